@@ -1,0 +1,1 @@
+"""Ways to run the games, each written once for all of them."""

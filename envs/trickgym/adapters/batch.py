@@ -1,0 +1,214 @@
+"""Many tables a call, with no Python work for each."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from trickgym.adapters import kernels
+from trickgym.adapters.game import MOST_TABLES, Game, game
+from trickgym.adapters.kernels import Flags, Floats, Ints, Records, Rows
+from trickgym.adapters.threads import MOST_THREADS, in_parts
+from trickgym.engine.cards import CARDS, NONE
+from trickgym.engine.errors import TrickgymError, check_flag, whole_number
+from trickgym.engine.rng import Stream, seeds
+
+
+class Step(NamedTuple):
+    """What a batch returns: arrays with a row for each table. Columns of seats are absolute seats."""
+
+    observation: Rows  # of the seat to move
+    action_mask: Rows
+    player: Ints  # the seat to move; −1 at a finished table
+    rewards: Floats  # tables × seats
+    done: Flags  # the game ended
+    final_scores: Ints  # tables × seats; zero unless `done`
+    deal_done: Flags  # a deal ended
+
+
+class Batch:
+    """Tables of one game. Get one from `trickgym.make_batch` or `Game.sample_worlds`."""
+
+    def __init__(
+        self,
+        game: Game,
+        states: Records,
+        *,
+        threads: int = 1,
+        autoreset: bool = True,
+        reuse_buffers: bool = False,
+        skip_forced: bool = False,
+        history: bool = False,
+    ) -> None:
+        self.game, self.states = game, states
+        self.threads = whole_number("threads", threads, 1, MOST_THREADS)
+        self.autoreset = check_flag("autoreset", autoreset)
+        self.reuse_buffers = check_flag("reuse_buffers", reuse_buffers)
+        self.skip_forced = check_flag("skip_forced", skip_forced)
+        self.history = check_flag("history", history)
+        self.observation_size = game.observation_size + (game.history_size if history else 0)
+        self._all = np.arange(len(states))
+        self._seats = int(states["players"].max())
+        self._started = bool(states["pack"].all())
+        self._buffers: Step | None = None
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def copy(self) -> "Batch":
+        """An independent batch that continues as this one would."""
+        return copy.deepcopy(self)
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None, *, tables: ArrayLike | None = None
+    ) -> Step:
+        """Start new games, at all tables or at those listed. `options` is as in the AEC environment."""
+        chosen_tables, folder = self._choose(tables), self.game.spec.folder
+        if tables is not None:
+            self._check_started()
+        chosen_deal = self.game.chosen_deal(options)
+        if seed is not None:
+            self.states["rng"][chosen_tables, 0] = seeds(seed, Stream.DECKS, len(self))[chosen_tables]
+        kernels.next_deal[folder](self.states, chosen_tables, True)
+        for member, value in chosen_deal.items():
+            self.states[member][chosen_tables] = value
+        if chosen_deal:
+            kernels.redeal[folder](self.states, chosen_tables)
+        self._started = True
+        return self.observe(tables)
+
+    def observe(self, tables: ArrayLike | None = None) -> Step:
+        """The present position of all tables, or of those listed, with no rewards."""
+        self._check_started()
+        chosen = self._choose(tables)
+        out = self._outputs(len(chosen))
+        in_parts(lambda part: self._observe(chosen, out, part), len(chosen), self.threads)
+        np.equal(out.player, NONE, out=out.done)
+        np.multiply(self.states["score"][chosen, : self._seats], out.done[:, None], out=out.final_scores)
+        out.rewards.fill(0)
+        out.deal_done.fill(False)
+        return out
+
+    def step(self, actions: ArrayLike, *, tables: ArrayLike | None = None) -> Step:
+        """Make a move at every table, or at those listed. A finished table ignores its action.
+
+        If any action is illegal, no table moves.
+        """
+        self._check_started()
+        chosen, folder = self._choose(tables), self.game.spec.folder
+        moves = _whole_numbers("actions", actions)
+        if moves.shape != chosen.shape:
+            raise TrickgymError(f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}")
+        row = kernels.first_illegal[folder](self.states, chosen, moves)
+        if row != NONE:
+            position = Batch(self.game, self.states[chosen[[row]]]).observe()
+            who = f"player_{position.player[0]} at table {chosen[row]}"
+            raise self.game.illegal(int(moves[row]), position.action_mask[0], who)
+        out, move = self._outputs(len(chosen)), kernels.move_many[folder]
+
+        def work(part: slice) -> None:
+            results = out.rewards[part], out.done[part], out.deal_done[part], out.final_scores[part]
+            move(self.states, chosen[part], moves[part], self.autoreset, self.skip_forced, *results)
+            self._observe(chosen, out, part)
+
+        in_parts(work, len(chosen), self.threads)
+        return out
+
+    def state(self) -> Rows:
+        """For each table: the observation of the seat to move, then all hands, then that seat, one-hot."""
+        self._check_started()
+        return global_state(self.game, self.states)
+
+    def hands(self) -> NDArray[np.bool_]:
+        """Who holds which card, as tables × absolute seats × 52."""
+        self._check_started()
+        return (self.states["hand"][:, : self._seats, None] >> np.arange(CARDS) & 1).astype(bool)
+
+    def _observe(self, chosen: Ints, out: Step, part: slice) -> None:
+        folder, tables, observations = self.game.spec.folder, chosen[part], out.observation[part]
+        kernels.observe_many[folder](self.states, tables, observations, out.action_mask[part], out.player[part])
+        if self.history:
+            seats = self.states["turn"][tables].astype(np.int64)
+            kernels.histories[folder](self.states, tables, seats, self.game.observation_size, observations)
+
+    def _outputs(self, rows: int) -> Step:
+        if self._buffers is not None and len(self._buffers.done) == rows:
+            return self._buffers
+        out = Step(
+            np.empty((rows, self.observation_size), np.int8),
+            np.empty((rows, self.game.num_actions), np.int8),
+            np.empty(rows, np.int64),
+            np.empty((rows, self._seats)),
+            np.empty(rows, bool),
+            np.empty((rows, self._seats), np.int64),
+            np.empty(rows, bool),
+        )
+        self._buffers = out if self.reuse_buffers else None
+        return out
+
+    def _choose(self, tables: ArrayLike | None) -> Ints:
+        if tables is None:
+            return self._all
+        chosen = _whole_numbers("tables", tables)
+        if chosen.ndim != 1 or (len(chosen) and (chosen[0] < 0 or chosen[-1] >= len(self))) or (chosen[1:] <= chosen[:-1]).any():
+            raise TrickgymError(f"tables must be a rising list of numbers from 0 to {len(self) - 1}, not {chosen}")
+        return chosen
+
+    def _check_started(self) -> None:
+        if not self._started:
+            raise TrickgymError("there are no games yet; call reset() first")
+
+
+def _whole_numbers(name: str, values: ArrayLike) -> Ints:
+    array = np.asarray(values)
+    if array.dtype.kind not in "iu" and array.size:
+        raise TrickgymError(f"{name} must be whole numbers, not {array.dtype}")
+    return array.astype(np.int64, order="C")  # a copy, which nothing else can change after it is checked
+
+
+def all_hands(game: Game, states: Records) -> Rows:
+    """Every hand, from the seat to move leftwards, in four equal suit blocks."""
+    rows = np.empty((len(states), game.hands_size), np.int8)
+    kernels.hands[game.spec.folder](states, rows)
+    return rows
+
+
+def global_state_size(game: Game) -> int:
+    return game.observation_size + game.hands_size + game.layout.seats
+
+
+def global_state(game: Game, states: Records) -> Rows:
+    seat = np.eye(game.layout.seats, dtype=np.int8)[states["turn"]]
+    return np.hstack([Batch(game, states).observe().observation, all_hands(game, states), seat])
+
+
+def make_batch(
+    name: str | Game,
+    tables: int,
+    seed: int | None = None,
+    *,
+    threads: int = 1,
+    autoreset: bool = True,
+    reuse_buffers: bool = False,
+    skip_forced: bool = False,
+    history: bool = False,
+    **options: object,
+) -> Batch:
+    """`tables` games of `name`, with rule `options`. Table 0 deals the cards of an AEC game with that seed.
+
+    With `autoreset`, a finished table starts a new game at once: on `done`, the rewards are the old game's
+    and the observation is the new one's. With `reuse_buffers`, each call overwrites the arrays of the one
+    before. With `skip_forced`, a step also makes every following move that has no alternative.
+    """
+    chosen = game(name, **options)
+    return Batch(
+        chosen,
+        chosen.records(whole_number("tables", tables, 1, MOST_TABLES), seed),
+        threads=threads,
+        autoreset=autoreset,
+        reuse_buffers=reuse_buffers,
+        skip_forced=skip_forced,
+        history=history,
+    )

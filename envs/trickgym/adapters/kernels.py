@@ -1,0 +1,123 @@
+"""The compiled entry points for one table and for many. Each takes an array of records.
+
+Callers check array shapes and table numbers; the kernels check actions.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trickgym.engine import contract, flow
+from trickgym.engine.cards import NONE
+from trickgym.engine.extras import write_hands, write_history
+from trickgym.engine.features import Row
+from trickgym.engine.jit import Kernel
+from trickgym.engine.rng import Rng
+from trickgym.engine.worlds import Ways, count_ways, deal_hidden
+
+Records = np.ndarray
+Ints = NDArray[np.int64]
+Rows = NDArray[np.int8]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+ILLEGAL, MOVED, DEAL_ENDED = range(3)
+
+
+@Kernel
+def next_deal(states: Records, tables: Ints, new_game: bool) -> None:
+    for table in tables:
+        flow.next_deal(states[table], new_game)
+
+
+@Kernel
+def redeal(states: Records, tables: Ints) -> None:
+    for table in tables:
+        flow.start_deal(states[table])
+
+
+@Kernel
+def move_one(states: Records, action: int, rewards: Floats) -> int:
+    if not flow.is_legal(states[0], action):
+        return ILLEGAL
+    if not flow.move(states[0], action):
+        return MOVED
+    flow.pay(states[0], rewards)
+    return DEAL_ENDED
+
+
+@Kernel
+def observe_one(states: Records, seat: int, observation: Row, mask: Row) -> None:
+    contract.observe(states[0], seat, observation)
+    flow.write_mask(states[0], seat, mask)
+
+
+@Kernel
+def first_illegal(states: Records, tables: Ints, actions: Ints) -> int:
+    for row, table in enumerate(tables):
+        if not states[table].over and not flow.is_legal(states[table], actions[row]):
+            return row
+    return NONE
+
+
+@Kernel
+def move_many(
+    states: Records,
+    tables: Ints,
+    actions: Ints,
+    autoreset: bool,
+    skip_forced: bool,
+    rewards: Floats,
+    done: Flags,
+    deal_done: Flags,
+    final_scores: Ints,
+) -> None:
+    for row, table in enumerate(tables):
+        state, action = states[table], actions[row]
+        done[row], deal_done[row] = state.over, False
+        for seat in range(rewards.shape[1]):
+            rewards[row, seat] = final_scores[row, seat] = 0
+        while not state.over and action != NONE:
+            if flow.move(state, action):
+                flow.pay(state, rewards[row])
+                done[row], deal_done[row] = state.over, True
+                if not state.over:
+                    flow.next_deal(state, state.over)
+            action = flow.forced_move(state) if skip_forced else NONE
+        if state.over:
+            for seat in range(state.players):
+                final_scores[row, seat] = state.score[seat]
+            if autoreset:
+                flow.next_deal(state, state.over)
+
+
+@Kernel
+def observe_many(states: Records, tables: Ints, observations: Rows, masks: Rows, players: Ints) -> None:
+    for row, table in enumerate(tables):
+        state = states[table]
+        seat = state.turn + 0
+        contract.observe(state, seat, observations[row])
+        flow.write_mask(state, seat, masks[row])
+        players[row] = NONE if state.over else seat
+
+
+@Kernel
+def histories(states: Records, tables: Ints, seats: Ints, start: int, rows: Rows) -> None:
+    for row, table in enumerate(tables):
+        write_history(states[table], seats[row], rows[row][start:])
+
+
+@Kernel
+def hands(states: Records, rows: Rows) -> None:
+    for table in range(len(states)):
+        write_hands(states[table], states[table].turn + 0, rows[table])
+
+
+@Kernel
+def sample_worlds(observation: Row, worlds: Records, ways: Ways, rng: Rng) -> bool:
+    contract.recall(observation, worlds[0])
+    if not count_ways(worlds[0], ways):
+        return False
+    for world in range(len(worlds) - 1, -1, -1):
+        worlds[world] = worlds[0]
+        deal_hidden(worlds[world], ways, rng)
+    return True

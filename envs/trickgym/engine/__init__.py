@@ -1,0 +1,1 @@
+"""What all games share: cards, tricks, random numbers, observations, and what a game must provide."""

@@ -1,0 +1,102 @@
+"""Processor instructions for sets of bits. A set is a non-negative int64. Only compiled code calls these."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from trickgym.engine.jit import compiled
+
+CHUNK = 32  # features that `spread` and `gather` move at once
+
+_INT64 = ir.IntType(64)
+_BITS = ir.VectorType(ir.IntType(1), CHUNK)
+_BYTES = ir.VectorType(ir.IntType(8), CHUNK)
+_ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
+
+
+@intrinsic
+def count(typing: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit, or 64 if none is set."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], _ZERO_IS_ALLOWED)
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def highest(typing: Any, bits: Any) -> Any:
+    """The position of the highest set bit, or -1 if none is set."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(_INT64(63), builder.ctlz(args[0], _ZERO_IS_ALLOWED))
+
+    return types.int64(types.int64), build
+
+
+@compiled
+def has(bits: int, position: int) -> bool:
+    return (bits >> position) & 1 == 1
+
+
+@compiled
+def nth(bits: int, n: int) -> int:
+    """The position of the set bit that has `n` set bits below it."""
+    for _ in range(n):
+        bits &= bits - 1
+    return lowest(bits)
+
+
+def _chunk_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.bitcast(builder.gep(array.data, [args[1]]), _BYTES.as_pointer())
+
+
+def _is_row_of_bytes(row: Any) -> bool:
+    return (row.dtype, row.ndim, row.layout) == (types.int8, 1, "C")
+
+
+@intrinsic
+def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
+    """Write the low `CHUNK` bits as zeros and ones to `row[start : start + CHUNK]`, in one store."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.bitcast(builder.trunc(args[2], ir.IntType(CHUNK)), _BITS)
+        builder.store(builder.zext(lanes, _BYTES), _chunk_at(context, builder, signature, args), align=1)
+        return context.get_dummy_value()
+
+    return (types.none(row, types.int64, types.int64), build) if _is_row_of_bytes(row) else None
+
+
+@intrinsic
+def gather(typing: Any, row: Any, start: Any) -> Any:
+    """The reverse of `spread`: a bit for each non-zero value of `row[start : start + CHUNK]`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.load(_chunk_at(context, builder, signature, args), align=1)
+        lanes = builder.icmp_unsigned("!=", values, ir.Constant(_BYTES, None))
+        return builder.zext(builder.bitcast(lanes, ir.IntType(CHUNK)), _INT64)
+
+    return (types.int64(row, types.int64), build) if _is_row_of_bytes(row) else None
+
+
+@intrinsic(prefer_literal=True)
+def stack_words(typing: Any, size: Any) -> Any:
+    """A pointer to `size` zeroed int64 words, which live until the calling function returns."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.ArrayType(_INT64, size.literal_value)
+        pointer = builder.bitcast(cgutils.alloca_once(builder, words), _INT64.as_pointer())
+        cgutils.memset(builder, pointer, _INT64(8 * size.literal_value), 0)
+        return pointer
+
+    return (types.CPointer(types.int64)(size), build) if isinstance(size, types.IntegerLiteral) else None

@@ -1,0 +1,46 @@
+"""The two optional extras of an observation: all hands, for a critic, and the moves in order."""
+
+from trickgym.engine import contract
+from trickgym.engine.bits import has, stack_words
+from trickgym.engine.cards import CARDS, RANKS, SUITS
+from trickgym.engine.features import Row, put_bits, unpack
+from trickgym.engine.jit import compiled
+from trickgym.engine.state import State
+from trickgym.engine.tricks import left_of
+
+MOST_PLANES = 8
+PLANE_WORDS = MOST_PLANES * CARDS // 64 + 2
+
+# A move in a history is its seat, one-hot, then its code in binary: the action plus one, or FACE_DOWN.
+CODE_DIGITS = 7
+FACE_DOWN = (1 << CODE_DIGITS) - 1
+
+
+@compiled
+def write_hands(state: State, observer: int, row: Row) -> None:
+    """Four suit blocks, each with every seat's hand and then, if `row` has room, every seat's cards to come."""
+    bits = stack_words(PLANE_WORDS)
+    seats, planes = len(state.hand), len(row) // CARDS
+    for places in range(state.players):
+        seat = left_of(state, observer, places)
+        hand, coming = state.hand[seat], contract.to_come(state, seat)
+        for suit in range(SUITS):
+            put_bits(bits, RANKS * (suit * planes + places), RANKS, hand >> RANKS * suit)
+            if planes > seats:
+                put_bits(bits, RANKS * (suit * planes + seats + places), RANKS, coming >> RANKS * suit)
+    unpack(bits, 0, len(row), row, 0)
+
+
+@compiled
+def write_history(state: State, observer: int, row: Row) -> None:
+    """This deal's moves, oldest first, with other seats' discards face down."""
+    seats = len(state.hand)
+    for feature in range(len(row)):
+        row[feature] = 0
+    for move in range(state.moves):
+        seat, action, start = state.move_seat[move], state.move_action[move], move * (seats + CODE_DIGITS)
+        secret = seat != observer and action < CARDS and has(state.discards[seat], action)
+        code = FACE_DOWN if secret else action + 1
+        row[start + (seat - observer) % state.players] = 1
+        for digit in range(CODE_DIGITS):
+            row[start + seats + digit] = code >> digit & 1

@@ -1,0 +1,117 @@
+"""The course of any game: shuffling, moves, scores, rewards and the end."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trickgym.engine import contract
+from trickgym.engine.bits import count, has, lowest, stack_words
+from trickgym.engine.cards import CARDS, HIGH, NONE
+from trickgym.engine.features import Row, put_bits, unpack
+from trickgym.engine.jit import compiled
+from trickgym.engine.options import POINTS, RAW
+from trickgym.engine.rng import below
+from trickgym.engine.state import State
+from trickgym.engine.tricks import clear_trick, left_of
+
+MOST_CALLS = 48
+
+
+@compiled
+def shuffle(state: State) -> None:
+    """Fisher–Yates from the sorted pack, so that the deck depends on the random state alone."""
+    cards = state.pack
+    for size in range(count(cards)):
+        place = below(state.rng, size + 1)
+        state.deck[size] = state.deck[place]
+        state.deck[place] = lowest(cards)
+        cards &= cards - 1
+
+
+@compiled
+def start_deal(state: State) -> None:
+    """Deal from `state.deck`, with `state.dealer` dealing."""
+    for seat in range(len(state.hand)):
+        state.hand[seat] = state.played[seat] = state.discards[seat] = 0
+        state.voids[seat] = state.tricks[seat] = state.points[seat] = 0
+    state.dealt = state.shown = state.gone = state.moves = 0
+    state.trump, state.ranking = NONE, HIGH
+    state.turn = left_of(state, state.dealer)
+    clear_trick(state)
+    contract.deal(state)
+
+
+@compiled
+def next_deal(state: State, new_game: bool) -> None:
+    """Shuffle and deal, for the first deal of a new game or after a finished deal."""
+    if new_game:
+        for seat in range(len(state.score)):
+            state.score[seat] = 0
+        state.deals, state.over = 0, False
+        state.pack = contract.pack(state)
+        state.dealer = below(state.rng, state.players + 0)
+    else:
+        state.dealer = contract.next_dealer(state)
+    shuffle(state)
+    start_deal(state)
+
+
+@compiled
+def is_legal(state: State, action: int) -> bool:
+    if state.over or not 0 <= action < CARDS + MOST_CALLS:
+        return False
+    cards, calls = contract.legal(state)
+    return has(cards, action) if action < CARDS else has(calls, action - CARDS)
+
+
+@compiled
+def forced_move(state: State) -> int:
+    """The only legal action, or `NONE` if there is a choice."""
+    cards, calls = contract.legal(state)
+    if count(cards) + count(calls) != 1:
+        return NONE
+    return lowest(cards) if cards else CARDS + lowest(calls)
+
+
+@compiled
+def move(state: State, action: int) -> bool:
+    """Make a legal move. If it ends the deal, score that and return True; `next_deal` then carries on."""
+    if state.moves >= len(state.move_seat):
+        raise ValueError("the deal has more moves than its rules allow")
+    state.move_seat[state.moves], state.move_action[state.moves] = state.turn, action
+    state.moves += 1
+    if not contract.apply(state, action):
+        return False
+    for seat in range(state.players):
+        state.score[seat] += state.points[seat]
+    state.deals += 1
+    state.over = state.deals >= state.max_deals or contract.is_over(state)
+    return True
+
+
+@compiled
+def pay(state: State, rewards: NDArray[np.float64]) -> None:
+    """Add the rewards for the deal that has just ended."""
+    players, total, top, winners = state.players, 0, state.score[0], 0
+    for seat in range(players):
+        total += state.points[seat]
+        top = max(top, state.score[seat])
+    for seat in range(players):
+        winners += state.score[seat] == top
+    for seat in range(players):
+        if state.reward == POINTS:
+            rewards[seat] += (state.points[seat] * players - total) / (players * contract.scale(state))
+        elif state.reward == RAW:
+            rewards[seat] += state.points[seat]
+        elif state.over and winners < players:
+            rewards[seat] += 1.0 if state.score[seat] == top else -winners / (players - winners)
+
+
+@compiled
+def write_mask(state: State, seat: int, mask: Row) -> None:
+    """The legal actions of `seat`: none, unless it is to move."""
+    bits = stack_words(3)
+    if seat == state.turn and not state.over:
+        cards, calls = contract.legal(state)
+        put_bits(bits, 0, CARDS, cards)
+        put_bits(bits, CARDS, MOST_CALLS, calls)
+    unpack(bits, 0, len(mask), mask, 0)

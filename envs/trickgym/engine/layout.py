@@ -1,0 +1,166 @@
+"""An observation's named fields, declared once. Its size, its decoder and its table in the docs follow.
+
+An observation is four equal suit blocks, then the table block, then the exact block. The first five are what
+a network learns from. The exact block holds binary digits, for code that needs the very number.
+
+Compiled code first writes the fields as bits to a scratch area, where each block has a fixed place.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trickgym.engine.bits import CHUNK
+from trickgym.engine.cards import CARD_NAMES, RANKS, SUIT_NAMES, SUITS
+
+# Places in the scratch area, in bits.
+SUIT_ROOM, TABLE_ROOM, EXACT_ROOM = 256, 512, 768
+TABLE_START = SUITS * SUIT_ROOM
+EXACT_START = TABLE_START + TABLE_ROOM
+SCRATCH_WORDS = (EXACT_START + EXACT_ROOM) // 64 + 1
+
+# How a field turns a value into features.
+BY_SUIT, SUIT_STEPS, ONE_HOT, STEPS, DIGITS, SIGNED_DIGITS, CARD_LIST = range(7)
+CARD_DIGITS = 6
+
+
+class Field(NamedTuple):
+    """What compiled code knows of a field. A field for each seat repeats its `width` features."""
+
+    start: int
+    width: int
+    encoding: int
+
+
+class Blocks(NamedTuple):
+    """The sizes of one suit block, the table block and the exact block."""
+
+    suit: int
+    table: int
+    exact: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A declared field. `labels` name the features of a one-hot field."""
+
+    name: str
+    meaning: str
+    form: str
+    field: Field
+    copies: int
+    labels: Sequence[Any] = ()
+
+    @property
+    def block(self) -> str:
+        return "suit" if self.field.start < TABLE_START else "table" if self.field.start < EXACT_START else "exact"
+
+
+class Layout:
+    """Each declaring method adds a field. `each=True` gives it a copy for every seat, the observer first."""
+
+    def __init__(self, seats: int) -> None:
+        self.seats = seats
+        self.entries: dict[str, Entry] = {}
+        self._used = {0: 0, TABLE_START: 0, EXACT_START: 0}
+
+    def cards(self, name: str, meaning: str, each: bool = False) -> Field:
+        """A set of cards."""
+        return self._add(name, meaning, "cards", RANKS, BY_SUIT, each)
+
+    def suits(self, name: str, meaning: str, each: bool = False) -> Field:
+        """A set of suits."""
+        return self._add(name, meaning, "suits", 1, BY_SUIT, each)
+
+    def suit_steps(self, name: str, meaning: str, most: int) -> Field:
+        """How many of a set of cards each suit has, as a thermometer."""
+        return self._add(name, meaning, "steps a suit", most, SUIT_STEPS, False)
+
+    def choice(self, name: str, meaning: str, labels: Sequence[Any]) -> Field:
+        """An index into `labels`, or `NONE`."""
+        return self._add(name, meaning, "one-hot", len(labels), ONE_HOT, False, labels)
+
+    def seat(self, name: str, meaning: str) -> Field:
+        """A seat, counted leftwards from the observer, or `NONE`."""
+        return self.choice(name, meaning, range(self.seats))
+
+    def flag(self, name: str, meaning: str, each: bool = False) -> Field:
+        return self._add(name, meaning, "flag", 1, STEPS, each)
+
+    def steps(self, name: str, meaning: str, most: int, each: bool = False) -> Field:
+        """A number as a thermometer: its first `n` features are 1. Numbers beyond 0 to `most` are clipped."""
+        return self._add(name, meaning, "steps", most, STEPS, each)
+
+    def digits(self, name: str, meaning: str, most: int, each: bool = False, signed: bool = False) -> Field:
+        """A number in binary, lowest digit first. A signed one is in two's complement."""
+        form, encoding = ("signed digits", SIGNED_DIGITS) if signed else ("digits", DIGITS)
+        return self._add(name, meaning, form, most.bit_length() + signed, encoding, each)
+
+    def card_list(self, name: str, meaning: str, most: int, each: bool = False) -> Field:
+        """A few cards, lowest first, each as its id plus one in binary: far smaller than a set of cards."""
+        return self._add(name, meaning, "card digits", most * CARD_DIGITS, CARD_LIST, each)
+
+    def _add(
+        self, name: str, meaning: str, form: str, width: int, encoding: int, each: bool, labels: Sequence[Any] = ()
+    ) -> Field:
+        block = 0 if encoding <= SUIT_STEPS else TABLE_START if encoding <= STEPS else EXACT_START
+        field, copies = Field(block + self._used[block], width, encoding), self.seats if each else 1
+        self._used[block] += width * copies
+        self.entries[name] = Entry(name, meaning, form, field, copies, labels)
+        return field
+
+    @property
+    def blocks(self) -> Blocks:
+        blocks = Blocks(*self._used.values())
+        rooms = (SUIT_ROOM, TABLE_ROOM, EXACT_ROOM)
+        if not all(CHUNK <= size <= room for size, room in zip(blocks, rooms, strict=True)):
+            raise RuntimeError(f"{blocks} must each have from {CHUNK} to {rooms} features")
+        return blocks
+
+    @property
+    def size(self) -> int:
+        suit, table, exact = self.blocks
+        return SUITS * suit + table + exact
+
+    def positions(self, name: str) -> NDArray[np.intp]:
+        """Where a field's features are: an array of (seat, suit, feature), with axes of 1 where it has none."""
+        entry, (suit, table, _) = self.entries[name], self.blocks
+        starts = {
+            "suit": [suit * block for block in range(SUITS)],
+            "table": [SUITS * suit - TABLE_START],
+            "exact": [SUITS * suit + table - EXACT_START],
+        }[entry.block]
+        within = entry.field.start + np.arange(entry.copies * entry.field.width).reshape(entry.copies, 1, -1)
+        return within + np.reshape(starts, (1, -1, 1))
+
+    def decode(self, observation: NDArray[np.int8]) -> dict[str, Any]:
+        """Every field as plain values. A field for each seat is a list, the observer first."""
+        fields = {name: observation[self.positions(name)] for name in self.entries}
+        players = _decode(self.entries["players"], fields["players"][0])
+        values = {name: [_decode(self.entries[name], copy) for copy in fields[name]] for name in fields}
+        return {name: copies[:players] if len(copies) > 1 else copies[0] for name, copies in values.items()}
+
+
+def _decode(entry: Entry, features: NDArray[np.int8]) -> Any:
+    ones = np.flatnonzero(features).tolist()
+    match entry.form:
+        case "cards":
+            return [CARD_NAMES[card] for card in ones]
+        case "card digits":
+            codes = features.reshape(-1, CARD_DIGITS) @ (1 << np.arange(CARD_DIGITS))
+            return [CARD_NAMES[code - 1] for code in codes if 0 < code <= len(CARD_NAMES)]
+        case "suits":
+            return [SUIT_NAMES[suit] for suit in ones]
+        case "steps a suit":
+            return dict(zip(SUIT_NAMES, features.sum(axis=1).tolist(), strict=True))
+        case "one-hot":
+            return entry.labels[ones[0]] if ones else None
+        case "flag":
+            return bool(ones)
+        case "steps":
+            return len(ones)
+    number, width = sum(1 << digit for digit in ones), entry.field.width
+    return number - (1 << width) if entry.form == "signed digits" and width - 1 in ones else number

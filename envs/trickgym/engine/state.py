@@ -1,0 +1,54 @@
+"""The record that holds a whole game. A copy of the record is a copy of the game, random state included."""
+
+from typing import Any
+
+import numpy as np
+
+from trickgym.engine.cards import CARDS
+
+State = Any  # a NumPy record of a game's dtype, with its fields as attributes
+Member = tuple[str, str] | tuple[str, str, int]
+
+
+def record(seats: int, max_moves: int, own: list[Member]) -> np.dtype:
+    """The dtype of a game for up to `seats` players: the members that all games share, and its `own`.
+
+    Each rule option is a member of the same name. Sets of cards, suits or seats are bit sets.
+    """
+    shared: list[Member] = [
+        # The game
+        ("rng", "u8", 1),  # shuffles alone draw on it, so a seed gives the same cards whoever plays
+        ("players", "i1"),
+        ("reward", "i1"),
+        ("max_deals", "i2"),
+        ("deals", "i2"),  # how many are finished
+        ("over", "?"),
+        ("score", "i8", seats),
+        # The deal
+        ("dealer", "i1"),
+        ("turn", "i1"),
+        ("phase", "i1"),
+        ("trump", "i1"),
+        ("ranking", "i1"),
+        ("pack", "i8"),  # the cards in use
+        ("deck", "i1", CARDS),  # the pack, top first
+        ("dealt", "i1"),  # how many cards have left the deck
+        ("shown", "i8"),  # cards that were turned up for all to see
+        ("gone", "i8"),  # cards that anybody has played
+        ("hand", "i8", seats),
+        ("played", "i8", seats),
+        ("discards", "i8", seats),
+        ("voids", "i1", seats),  # suits that a seat has shown that it lacks
+        ("tricks", "i1", seats),
+        ("points", "i8", seats),  # set when the deal ends
+        ("moves", "i2"),
+        ("move_seat", "i1", max_moves),
+        ("move_action", "i1", max_moves),
+        # The trick
+        ("trick", "i8"),
+        ("led", "i1"),  # the suit
+        ("winner", "i1"),  # who is winning it so far
+        ("beaters", "i8"),  # the cards that would take the lead in it
+    ]
+    widest_first = sorted(shared + own, key=lambda member: -np.dtype(member[1]).itemsize)
+    return np.dtype([(name, kind, tuple(shape)) for name, kind, *shape in widest_first], align=True)

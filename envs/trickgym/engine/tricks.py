@@ -1,0 +1,121 @@
+"""Seats, dealing and trick play: the rules that all games share."""
+
+from trickgym.engine.bits import count, has, lowest
+from trickgym.engine.cards import CARDS, NONE, SUITS, above, suit_of, whole_suit
+from trickgym.engine.jit import compiled
+from trickgym.engine.state import State
+
+
+@compiled
+def left_of(state: State, seat: int, places: int = 1) -> int:
+    """The seat `places` to the left of `seat`, for `places` up to the number of players."""
+    seat += places
+    return seat - state.players if seat >= state.players else seat
+
+
+@compiled
+def draw(state: State) -> int:
+    """Take the top card of the deck."""
+    if state.dealt >= CARDS:
+        raise ValueError("the deck has run out")
+    state.dealt += 1
+    return state.deck[state.dealt - 1]
+
+
+@compiled
+def deal_round(state: State, cards_each: int) -> None:
+    """Deal one card at a time, starting at the dealer's left."""
+    seat = state.dealer
+    for _ in range(cards_each * state.players):
+        seat = left_of(state, seat)
+        state.hand[seat] |= 1 << draw(state)
+
+
+@compiled
+def playable(state: State) -> int:
+    """The cards that the seat to move may play: those of the suit led, or any if it has none."""
+    hand = state.hand[state.turn]
+    return hand & whole_suit(state.led) or hand
+
+
+@compiled
+def beaters_of(state: State, card: int) -> int:
+    """The cards that take a trick from `card`, when `card` is winning it."""
+    trumps = 0 if suit_of(card) == state.trump else whole_suit(state.trump)
+    return above(card, state.ranking) | trumps
+
+
+@compiled
+def play_card(state: State, card: int) -> None:
+    """The seat to move plays `card` to the trick."""
+    seat = state.turn
+    if state.trick == 0:
+        state.led = suit_of(card)
+    elif suit_of(card) != state.led:
+        state.voids[seat] |= 1 << state.led
+    if has(state.beaters, card):
+        state.winner = seat
+        state.beaters = beaters_of(state, card)
+    state.hand[seat] &= ~(1 << card)
+    state.played[seat] |= 1 << card
+    state.gone |= 1 << card
+    state.trick |= 1 << card
+
+
+@compiled
+def clear_trick(state: State) -> None:
+    state.trick = 0
+    state.led = state.winner = NONE
+    state.beaters = state.pack
+
+
+@compiled
+def take_trick(state: State) -> None:
+    """The winner takes the trick, and leads to the next."""
+    state.turn = state.winner
+    state.tricks[state.winner] += 1
+    clear_trick(state)
+
+
+@compiled
+def play_in_turn(state: State, card: int) -> int:
+    """Play `card` where every seat plays to every trick. Returns the trick's cards if it is complete."""
+    play_card(state, card)
+    trick = state.trick
+    if count(trick) < state.players:
+        state.turn = left_of(state, state.turn)
+        return 0
+    take_trick(state)
+    return trick
+
+
+@compiled
+def unseen(state: State, seat: int) -> int:
+    """The cards whose place `seat` does not know."""
+    return state.pack & ~(state.hand[seat] | state.discards[seat] | state.gone | state.shown)
+
+
+@compiled
+def outstanding(state: State, seat: int) -> int:
+    """The cards that others may still play, as far as `seat` knows: unseen ones, and shown ones in a hand."""
+    return unseen(state, seat) | state.shown & state.hand[state.dealer] & ~state.hand[seat]
+
+
+@compiled
+def restore_trick(state: State) -> None:
+    """Work out `gone` and `beaters` from who played what."""
+    state.gone = 0
+    for seat in range(state.players):
+        state.gone |= state.played[seat]
+    state.beaters = state.pack
+    if state.winner != NONE and state.trick & state.played[state.winner]:
+        state.beaters = beaters_of(state, lowest(state.trick & state.played[state.winner]))
+
+
+@compiled
+def may_hold(state: State, seat: int) -> int:
+    """The cards of the suits that `seat` has not shown that it lacks."""
+    cards = 0
+    for suit in range(SUITS):
+        cards |= 0 if has(state.voids[seat], suit) else whole_suit(suit)
+    return cards

@@ -1,0 +1,120 @@
+"""The fields that a seat sees in every game."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trickgym.engine.bits import count, highest
+from trickgym.engine.cards import NONE, SUITS, above, best, whole_suit
+from trickgym.engine.features import Bits, get, get_each, put, put_each, put_seat
+from trickgym.engine.jit import compiled
+from trickgym.engine.layout import Field, Layout
+from trickgym.engine.options import MOST_DEALS
+from trickgym.engine.state import State
+from trickgym.engine.tricks import outstanding
+
+
+class SharedFields(NamedTuple):
+    hand: Field
+    trick: Field
+    winning: Field
+    masters: Field
+    trump: Field
+    led: Field
+    voids: Field
+    length: Field
+    outstanding: Field
+    phase: Field
+    players: Field
+    dealer: Field
+    turn: Field
+    winner: Field
+    trick_size: Field
+    ending: Field
+    tricks: Field
+    scores: Field
+    deals: Field
+    deals_left: Field
+
+
+def declare_shared(layout: Layout, phases: Sequence[str], tricks: int, highest_score: int) -> SharedFields:
+    """Declare the shared fields, for a game of `tricks` tricks a deal."""
+    return SharedFields(
+        layout.cards("hand", "The seat's own cards"),
+        layout.cards("trick", "The cards of the current trick"),
+        layout.cards("winning", "Own cards that beat the current trick so far"),
+        layout.cards("masters", "Own cards that no outstanding card of their suit beats"),
+        layout.suits("trump", "The trump suit, once known"),
+        layout.suits("led", "The suit led to the current trick"),
+        layout.suits("voids", "Suits that the seat has shown that it lacks", each=True),
+        layout.suit_steps("length", "Own cards in the suit", min(tricks, 6)),
+        layout.suit_steps("outstanding", "Cards of the suit that others may still play", 10),
+        layout.choice("phase", "The phase of the deal", phases),
+        layout.steps("players", "Players at the table", layout.seats),
+        layout.seat("dealer", "Who dealt"),
+        layout.seat("turn", "Who is to move; nobody once the game is over"),
+        layout.seat("winner", "Who is winning the current trick"),
+        layout.steps("trick_size", "Cards in the current trick", layout.seats - 1),
+        layout.steps("ending", "1 with four deals left, rising to 4 in the last deal", 4),
+        layout.digits("tricks", "Tricks taken in this deal", tricks, each=True),
+        layout.digits("scores", "Scores before this deal", highest_score, each=True, signed=True),
+        layout.digits("deals", "Deals finished", MOST_DEALS),
+        layout.digits("deals_left", "Deals left at most, this one included", MOST_DEALS),
+    )
+
+
+@compiled
+def masters(state: State, hand: int, others: int) -> int:
+    """The cards of `hand` that no card of `others` beats in its own suit."""
+    found = 0
+    for suit in range(SUITS):
+        rivals = others & whole_suit(suit)
+        found |= above(best(rivals, state.ranking), state.ranking) if rivals else whole_suit(suit)
+    return hand & found
+
+
+@compiled
+def write_shared(bits: Bits, fields: SharedFields, state: State, seat: int) -> None:
+    hand, others = state.hand[seat], outstanding(state, seat)
+    put(bits, fields.hand, hand)
+    put(bits, fields.trick, state.trick)
+    put(bits, fields.winning, hand & state.beaters if state.trick else 0)
+    put(bits, fields.masters, masters(state, hand, others))
+    put(bits, fields.trump, 1 << (state.trump + 1) >> 1)
+    put(bits, fields.led, 1 << (state.led + 1) >> 1)
+    put_each(bits, fields.voids, state, seat, state.voids)
+    put(bits, fields.length, hand)
+    put(bits, fields.outstanding, others)
+    put(bits, fields.phase, state.phase)
+    put(bits, fields.players, state.players)
+    put_seat(bits, fields.dealer, state, seat, state.dealer)
+    put_seat(bits, fields.turn, state, seat, NONE if state.over else state.turn)
+    put_seat(bits, fields.winner, state, seat, state.winner)
+    put(bits, fields.trick_size, count(state.trick))
+    put(bits, fields.ending, 5 - (state.max_deals - state.deals))
+    put_each(bits, fields.tricks, state, seat, state.tricks)
+    put_each(bits, fields.scores, state, seat, state.score)
+    put(bits, fields.deals, state.deals)
+    put(bits, fields.deals_left, state.max_deals - state.deals)
+
+
+@compiled
+def read_shared(bits: Bits, fields: SharedFields, state: State) -> None:
+    """Restore the shared fields with the observer in seat 0. Any bits give seats that are safe as indexes."""
+    for seat in range(len(state.hand)):
+        state.hand[seat] = state.discards[seat] = 0
+    state.shown = state.moves = 0
+    state.hand[0] = get(bits, fields.hand)
+    state.trick = get(bits, fields.trick)
+    state.trump = highest(get(bits, fields.trump))
+    state.led = highest(get(bits, fields.led))
+    get_each(bits, fields.voids, state.voids)
+    state.phase = get(bits, fields.phase)
+    state.players = max(get(bits, fields.players), 2)
+    state.dealer = min(max(get(bits, fields.dealer), 0), state.players - 1)
+    state.over = get(bits, fields.turn) == NONE
+    state.turn = min(max(get(bits, fields.turn), 0), state.players - 1)
+    state.winner = min(get(bits, fields.winner), state.players - 1)
+    get_each(bits, fields.tricks, state.tricks)
+    get_each(bits, fields.scores, state.score)
+    state.deals = get(bits, fields.deals)
+    state.max_deals = state.deals + get(bits, fields.deals_left)

@@ -1,0 +1,6 @@
+"""Chamberlain: one contract a deal, high or low, and four jacks to avoid."""
+
+from trickgym.engine.contract import Spec
+from trickgym.games.chamberlain import bot, rules, text, view
+
+SPEC = Spec("chamberlain", 0, "Chamberlain", rules, view, bot, text)

@@ -1,0 +1,165 @@
+"""The rule bot for Chamberlain."""
+
+from trickgym.engine.bits import count, lowest
+from trickgym.engine.cards import CARDS, HIGH, JACK, NONE, RANKS, SUITS, above, best, suit_of, whole_suit, worst
+from trickgym.engine.jit import compiled
+from trickgym.engine.state import State
+from trickgym.engine.tricks import left_of, may_hold, outstanding, playable
+from trickgym.engine.view import masters
+from trickgym.games.chamberlain.rules import (
+    ANNOUNCE_LOW,
+    CONTRACT_POINTS,
+    JACK_PRICES,
+    JACKS,
+    PLAY,
+    SEATS,
+    TRICKS,
+    jacks_among,
+    low_ranking,
+    price_of,
+)
+from trickgym.games.chamberlain.view import tricks_left, tricks_needed
+
+# The tricks that a card brings a holder whom the others let win, by how many cards of its suit beat it.
+TRUMP_TRICKS = (1.0, 0.95, 0.85, 0.8, 0.7, 0.65, 0.6, 0.6, 0.55, 0.55, 0.5, 0.5, 0.5)
+SIDE_TRICKS = (0.85, 0.7, 0.55, 0.45, 0.35, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0, 0.0, 0.0)
+CAUTION = 1.0  # tricks kept in hand when bidding freely
+DARING = 0.0  # tricks stretched to take the contract from another player
+CONTESTED = 0.8  # the share of those tricks that is left when tricks score, and everybody wants them
+
+
+@compiled
+def advise(state: State) -> int:
+    if state.phase != PLAY:
+        return CARDS + _announce(state)
+    if _wants_tricks(state):
+        return _follow_to_win(state) if state.trick else _lead_to_win(state)
+    return _follow_to_lose(state) if state.trick else _lead_to_lose(state)
+
+
+@compiled
+def expected_tricks(state: State, ranking: int) -> float:
+    cards, tricks = state.hand[state.turn], 0.0
+    while cards:
+        card = lowest(cards)
+        beaten_by = count(above(card, ranking) & state.pack) % RANKS
+        tricks += TRUMP_TRICKS[beaten_by] if suit_of(card) == state.trump else SIDE_TRICKS[beaten_by]
+        cards &= cards - 1
+    return tricks * (CONTESTED if state.trick_points else 1.0)
+
+
+@compiled
+def _announce(state: State) -> int:
+    high, low = expected_tricks(state, HIGH), expected_tricks(state, low_ranking(state))
+    tricks, ranking = max(high, low), ANNOUNCE_LOW if low > high else 0
+    enough = state.bid + 1
+    if enough > min(tricks + DARING, TRICKS):
+        return ranking
+    sound = int(tricks - CAUTION)
+    if state.turn == state.dealer and not state.exact_bid:  # the last to speak need only outbid
+        return ranking + enough
+    return ranking + max(enough, sound)
+
+
+@compiled
+def _wants_tricks(state: State) -> bool:
+    needed, left = tricks_needed(state), tricks_left(state)
+    if state.turn == state.holder:
+        if 0 < needed <= left:
+            return True
+        if state.exact_bid and needed == 0:
+            return False
+    elif 0 < needed <= left <= needed + 1 and not state.trick & JACKS:
+        return True  # the contract can be broken
+    return state.trick_points == 1 and _price_of_winning(state) <= 1
+
+
+@compiled
+def _price_of_winning(state: State) -> int:
+    """The jacks in this trick, and half of those that later players are known to be free to throw on it."""
+    price, seat, dumped = price_of(jacks_among(state.trick)), state.turn, 0
+    if state.trick:
+        for _ in range(state.players - 1 - count(state.trick)):
+            seat = left_of(state, seat)
+            possible = may_hold(state, seat)
+            dumped |= whole_suit(state.led) if possible & whole_suit(state.led) else possible
+    return price + price_of(jacks_among(dumped & outstanding(state, state.turn))) // 2
+
+
+@compiled
+def _dearest_jack(cards: int) -> int:
+    choice, most = NONE, 0
+    for suit in range(SUITS):
+        if cards >> (RANKS * suit + JACK) & 1 and JACK_PRICES[suit] > most:
+            choice, most = RANKS * suit + JACK, JACK_PRICES[suit]
+    return choice
+
+
+@compiled
+def _is_last(state: State) -> bool:
+    return count(state.trick) == state.players - 1
+
+
+@compiled
+def _follow_to_lose(state: State) -> int:
+    cards = playable(state)
+    losers = cards & ~state.beaters
+    if losers & JACKS:
+        return _dearest_jack(losers)
+    harmless = cards & ~JACKS or cards
+    if _is_last(state) and not state.trick & JACKS and not (state.exact_bid and state.turn == state.holder):
+        if outstanding(state, state.turn) & JACKS and harmless & whole_suit(state.led):
+            return best(harmless, state.ranking)  # a clean trick is the place to lose a dangerous card
+    if losers:
+        return best(losers, state.ranking)
+    return best(harmless, state.ranking) if _is_last(state) else worst(harmless, state.ranking)
+
+
+@compiled
+def _follow_to_win(state: State) -> int:
+    cards, trumps = playable(state), whole_suit(state.trump)
+    winners, losers = cards & state.beaters & ~JACKS, cards & ~state.beaters
+    spare = tricks_left(state) - tricks_needed(state)
+    can_wait = state.turn != state.holder or spare > tricks_needed(state)
+    if losers & JACKS and (can_wait or not winners):
+        return _dearest_jack(losers)
+    if losers and can_wait and price_of(jacks_among(state.trick)) > 1:
+        return worst(losers, state.ranking)
+    if not winners:
+        must_win = spare == 0 and cards & state.beaters != 0
+        return worst(cards & state.beaters if must_win else losers & ~trumps or losers or cards, state.ranking)
+    if _is_last(state) or not winners & whole_suit(state.led):
+        return worst(winners, state.ranking)
+    sure = masters(state, winners, outstanding(state, state.turn))
+    return worst(sure, state.ranking) if sure else best(winners, state.ranking)
+
+
+@compiled
+def _lead_to_win(state: State) -> int:
+    hand, others, trumps = state.hand[state.turn], outstanding(state, state.turn), whole_suit(state.trump)
+    cards = hand & ~JACKS or hand
+    clean = 0  # suits whose jack cannot fall on the trick
+    for suit in range(SUITS):
+        clean |= 0 if others & JACKS & whole_suit(suit) else whole_suit(suit)
+    winners = masters(state, cards, others)
+    for choice in (winners & clean & ~trumps, winners & ~trumps, winners, cards & ~trumps):
+        if choice:
+            return best(choice, state.ranking)
+    return best(cards, state.ranking)
+
+
+@compiled
+def _lead_to_lose(state: State) -> int:
+    """The card that the fewest outstanding cards can duck under, and the most must beat."""
+    hand, others = state.hand[state.turn], outstanding(state, state.turn)
+    choice, least = lowest(hand), 1_000
+    for suit in range(SUITS):
+        mine, theirs = hand & whole_suit(suit), others & whole_suit(suit)
+        if mine:
+            card = worst(mine & ~JACKS or mine, state.ranking)
+            higher = count(theirs & above(card, state.ranking))
+            risk = SEATS * (count(theirs) - higher) + count(mine) + (0 if higher else 100)
+            risk += CONTRACT_POINTS * JACK_PRICES[suit] if card % RANKS == JACK and count(theirs) > higher else 0
+            if risk < least:
+                choice, least = card, risk
+    return choice

@@ -1,0 +1,9 @@
+"""Partnership Okinawa: two pairs bid on five cards for a deal of thirteen tricks."""
+
+from trickgym.engine.contract import Spec
+from trickgym.games.okinawa import bot, rules, text, view
+
+SPEC = Spec(
+    "okinawa", 0, "Partnership Okinawa", rules, view, bot, text,
+    partnerships=True, deals_twice=True, suit_calls=rules.NAME_TRUMP,
+)  # fmt: skip

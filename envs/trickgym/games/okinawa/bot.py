@@ -1,0 +1,153 @@
+"""The rule bot for partnership Okinawa."""
+
+from trickgym.engine.bits import count, lowest
+from trickgym.engine.cards import CARDS, HIGH, RANKS, SUITS, above, best, suit_of, whole_suit, worst
+from trickgym.engine.jit import compiled
+from trickgym.engine.state import State
+from trickgym.engine.tricks import beaters_of, left_of, may_hold, playable, unseen
+from trickgym.engine.view import masters
+from trickgym.games.okinawa.rules import (
+    EARLY_PLAY,
+    FIRST_AUCTION,
+    NAME_TRUMP,
+    NAMING,
+    PASS,
+    PLAYERS,
+    TRICKS,
+    legal,
+)
+
+# A pair's tricks from one player's five cards: a least-squares fit to this bot's own deals.
+BASE_TRICKS = 5.0
+TRUMP_TRICKS = (0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.55, 0.55, 0.6, 0.65, 0.8, 0.95, 1.15)
+SIDE_TRICKS = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.05, 0.1, 0.2, 0.35, 0.55)
+NAMER_TRICKS = 0.9  # what it is worth that partner chose trump, and costs that an opponent did
+
+LOWEST_OPENING = 6
+CAUTION = 0.3  # tricks kept in hand when bidding freely
+DARING = 0.4  # tricks stretched to take the choice of trump from the other pair
+
+
+@compiled
+def advise(state: State) -> int:
+    if state.phase >= EARLY_PLAY:
+        return _follow(state) if state.trick else _lead(state)
+    if state.phase == NAMING:
+        return CARDS + NAME_TRUMP + _best_trump(state.hand[state.turn])
+    return CARDS + _call(state)
+
+
+@compiled
+def expected_tricks(hand: int, trump: int) -> float:
+    tricks = BASE_TRICKS
+    while hand:
+        card = lowest(hand)
+        tricks += TRUMP_TRICKS[card % RANKS] if suit_of(card) == trump else SIDE_TRICKS[card % RANKS]
+        hand &= hand - 1
+    return tricks
+
+
+@compiled
+def _best_trump(hand: int) -> int:
+    choice, most = 0, 0.0
+    for suit in range(SUITS):
+        tricks = expected_tricks(hand, suit)
+        if tricks > most:
+            choice, most = suit, tricks
+    return choice
+
+
+@compiled
+def _call(state: State) -> int:
+    seat, hand = state.turn, state.hand[state.turn]
+    if state.bid > 0 and state.bidder == seat ^ 2:
+        return PASS
+    if state.phase == FIRST_AUCTION:
+        tricks = expected_tricks(hand, _best_trump(hand))
+        stretch = DARING
+    else:
+        help_from_namer = 0.0 if state.namer == seat else NAMER_TRICKS * (1 if state.namer == seat ^ 2 else -1)
+        tricks = expected_tricks(hand, state.trump + 0) + help_from_namer
+        stretch = -CAUTION
+    sound = min(int(tricks - CAUTION), TRICKS)
+    if state.bid == 0:
+        may_pass = legal(state)[1] >> PASS & 1
+        return PASS if may_pass and sound < LOWEST_OPENING else sound
+    return max(state.bid + 1, sound) if state.bid + 1 <= min(tricks + stretch, TRICKS) else PASS
+
+
+@compiled
+def _threats(state: State, opponent: int, suit: int) -> int:
+    """The unseen cards that `opponent` can be expected to play to a trick in `suit`."""
+    possible = unseen(state, state.turn) & may_hold(state, opponent)
+    return possible & whole_suit(suit) or possible & whole_suit(state.trump)
+
+
+@compiled
+def _lead(state: State) -> int:
+    seat, hand, trumps = state.turn, state.hand[state.turn], whole_suit(state.trump)
+    others = unseen(state, seat)
+    winners = masters(state, hand, others)
+    enemy_trumps = others & trumps & (may_hold(state, seat ^ 1) | may_hold(state, seat ^ 3))
+    if winners & trumps and enemy_trumps and count(hand & trumps) > 1:
+        return best(hand & trumps, HIGH)
+    safe = 0  # side suits that no opponent is known to ruff
+    for suit in range(SUITS):
+        if not (_threats(state, seat ^ 1, suit) | _threats(state, seat ^ 3, suit)) & trumps:
+            safe |= whole_suit(suit) & ~trumps
+    if winners & safe:
+        return best(winners & safe, HIGH)
+    partner = may_hold(state, seat ^ 2)
+    if partner & others & trumps and hand & safe & ~partner:
+        return worst(hand & safe & ~partner, HIGH)  # for partner to ruff
+    if state.phase == EARLY_PLAY and hand & safe:
+        return best(hand & safe, HIGH)  # most cards are undealt, so a high one often holds
+    return _least_useful(state, hand & safe or hand)
+
+
+@compiled
+def _follow(state: State) -> int:
+    seat, cards = state.turn, playable(state)
+    winners = cards & state.beaters
+    last = count(state.trick) == PLAYERS - 1
+    threats = 0 if last else _threats(state, left_of(state, seat), state.led)
+    partner_leads = state.winner == seat ^ 2
+    if not winners or (partner_leads and _is_safe(state, threats & state.beaters)):
+        return _least_useful(state, cards & ~winners or cards)
+    cheapest = worst(winners, HIGH)
+    if suit_of(cheapest) != state.led:  # a ruff
+        return cheapest
+    sure = masters(state, winners, threats) if not threats & ~whole_suit(state.led) else 0
+    if sure:
+        return worst(sure, HIGH)
+    top = best(winners, HIGH)
+    if partner_leads and threats & state.beaters == threats & beaters_of(state, top):
+        return _least_useful(state, cards)  # overtaking would shut nothing out
+    if threats & ~whole_suit(state.led):
+        return cheapest
+    second_hand = count(state.trick) == 1
+    if second_hand and not _is_safe(state, threats & above(top, HIGH)):
+        return _least_useful(state, cards)
+    return top
+
+
+@compiled
+def _is_safe(state: State, threats: int) -> bool:
+    """Whether the next opponent is unlikely to hold one of `threats`."""
+    return count(threats) <= (2 if state.phase == EARLY_PLAY else 0)
+
+
+@compiled
+def _least_useful(state: State, cards: int) -> int:
+    """The card to part with: a low one, from a short side suit while there are trumps to ruff with."""
+    hand, trumps = state.hand[state.turn], whole_suit(state.trump)
+    cards = cards & ~trumps or cards
+    choice, least = lowest(cards), 1_000
+    for suit in range(SUITS):
+        if cards & whole_suit(suit):
+            card = lowest(cards & whole_suit(suit))
+            use = card % RANKS + (3 * count(hand & whole_suit(suit)) if hand & trumps else 0)
+            use += 0 if above(card, HIGH) & unseen(state, state.turn) else 20
+            if use < least:
+                choice, least = card, use
+    return choice

@@ -1,0 +1,6 @@
+"""Three-pot Okinawa: three cards, three pots, and the choice to fold."""
+
+from trickgym.engine.contract import Spec
+from trickgym.games.okinawa_pots import bot, rules, text, view
+
+SPEC = Spec("okinawa_pots", 0, "Three-pot Okinawa", rules, view, bot, text, stake=rules.stake)

@@ -1,0 +1,108 @@
+"""The rule bot for three-pot Okinawa."""
+
+from trickgym.engine.bits import count, lowest
+from trickgym.engine.cards import ACE, CARDS, HIGH, KING, TWOS, above, best, suit_of, whole_suit, worst
+from trickgym.engine.jit import compiled
+from trickgym.engine.state import State
+from trickgym.engine.tricks import left_of, playable, unseen
+from trickgym.games.okinawa_pots.rules import (
+    AT_ANY_TRICK,
+    DRAW,
+    EXCHANGE,
+    FIRST_TRICK,
+    FOLD,
+    HAND_SIZE,
+    LOST_TRICKS,
+    POTS,
+    THIRD_TRICK,
+    legal,
+)
+from trickgym.games.okinawa_pots.view import is_behind
+
+CARDS_SEEN = 5.4  # by a player who exchanges as this bot does, keeping every trump
+LIKELY_TO_STAY = 0.6  # for a rival who has yet to decide
+CLASH = 0.75  # the chance that a higher trump falls on the same trick as ours
+SUIT_LED = 0.35  # the chance that a side card gets to compete for a later trick
+
+
+@compiled
+def advise(state: State) -> int:
+    if state.phase == EXCHANGE:
+        return _exchange(state)
+    card = _card(state)
+    may_fold = legal(state)[1] >> FOLD & 1
+    return CARDS + FOLD if may_fold and _should_fold(state, card) else card
+
+
+@compiled
+def _exchange(state: State) -> int:
+    """Keep trumps, and those side cards that can hold at a table of this size."""
+    keep = whole_suit(state.trump)
+    keep |= TWOS << ACE if state.players <= 5 else 0
+    keep |= TWOS << KING if state.players <= 2 else 0
+    unwanted = state.hand[state.turn] & ~keep
+    return worst(unwanted, HIGH) if unwanted else CARDS + DRAW
+
+
+@compiled
+def _rivals(state: State) -> tuple[int, int]:
+    """How many others have played to this trick, and how many are yet to."""
+    behind = 0
+    for places in range(1, state.players):
+        behind += is_behind(state, left_of(state, state.turn, places))
+    return count(state.trick), behind
+
+
+@compiled
+def _card(state: State) -> int:
+    cards, trumps = playable(state), whole_suit(state.trump)
+    if not state.trick:
+        top = best(cards & trumps or cards, HIGH)
+        draws_trumps = count(cards & trumps) > 1 or not above(top, HIGH) & unseen(state, state.turn)
+        return top if draws_trumps else best(cards & ~trumps or cards, HIGH)
+    winners = cards & state.beaters
+    if not winners:
+        return worst(cards & ~trumps or cards, HIGH)
+    ruffs = suit_of(lowest(winners)) != state.led
+    return worst(winners, HIGH) if ruffs or _rivals(state)[1] == 0 else best(winners, HIGH)
+
+
+@compiled
+def _holds(state: State, card: int, led: int, rivals: float) -> float:
+    """The chance that none of `rivals` beats `card` in a trick of the suit `led`."""
+    hidden, cards_each = unseen(state, state.turn), HAND_SIZE - (state.phase - FIRST_TRICK)
+    share = min(CARDS_SEEN * cards_each / HAND_SIZE / max(count(hidden), 1), 0.5)
+    higher = count(hidden & above(card, HIGH))
+    follows = 0.0 if led == state.trump else 0.15 * cards_each
+    if suit_of(card) == state.trump:
+        beats = (1 - follows) * (1 - (1 - share) ** higher)
+    else:
+        ruffs = (1 - follows) * (1 - (1 - share) ** count(hidden & whole_suit(state.trump)))
+        beats = min(ruffs + 0.7 * share * higher, 1.0)
+    return (1 - beats) ** rivals
+
+
+@compiled
+def _should_fold(state: State, card: int) -> bool:
+    """Whether staying in, and playing `card` now, loses chips on average."""
+    played, behind = _rivals(state)
+    deciding = state.phase == FIRST_TRICK and state.fold != AT_ANY_TRICK
+    led = state.led if state.trick else suit_of(card)
+    wins_now = _holds(state, card, led + 0, behind * 0.85) if state.beaters >> card & 1 else 0.0
+    if state.fold == AT_ANY_TRICK and state.phase != THIRD_TRICK and (state.matching != LOST_TRICKS or not wins_now):
+        return False  # it costs nothing to decide later
+    rivals = played + behind * (LIKELY_TO_STAY if deciding else 1.0)
+    rest = state.hand[state.turn] & ~(1 << card)
+    value, blank, stake = 0.0, 1.0, 0
+    for pot in range(POTS):
+        chance, price = 0.0, min(state.pots[pot], state.pot_cap)
+        if pot == state.phase - FIRST_TRICK:
+            chance = 1.0 if state.fold == AT_ANY_TRICK and state.phase != THIRD_TRICK else wins_now
+        elif pot > state.phase - FIRST_TRICK and rest:
+            later = lowest(rest)
+            rest &= rest - 1
+            holds = _holds(state, later, suit_of(later), rivals * CLASH * 0.6)
+            chance = holds if suit_of(later) == state.trump else holds * SUIT_LED
+        value += chance * state.pots[pot] - (price * (1 - chance) if state.matching == LOST_TRICKS else 0.0)
+        blank, stake = blank * (1 - chance), stake + price
+    return value - (0.0 if state.matching == LOST_TRICKS else blank * stake) < 0

@@ -1,0 +1,197 @@
+"""The rules of three-pot Okinawa."""
+
+import numpy as np
+
+from trickgym.engine import options
+from trickgym.engine.bits import count
+from trickgym.engine.cards import CARDS, FULL_PACK, NONE, suit_of
+from trickgym.engine.jit import compiled
+from trickgym.engine.state import State, record
+from trickgym.engine.tricks import clear_trick, deal_round, draw, left_of, play_card, playable, take_trick
+
+SEATS, POTS, HAND_SIZE = 8, 3, 3
+HIGHEST_CAP = 1_000_000
+
+PHASES = ("exchange", "first trick", "second trick", "third trick")
+EXCHANGE, FIRST_TRICK, SECOND_TRICK, THIRD_TRICK = range(len(PHASES))
+
+CALL_NAMES = ("draw", "fold")
+DRAW, FOLD = range(len(CALL_NAMES))
+
+NO_TRICKS, LOST_TRICKS = range(2)
+AT_FIRST_TRICK, AT_ANY_TRICK = range(2)
+OPTIONS = (
+    options.Option("players", 4, "Players at the table", (2, SEATS)),
+    options.Option("pot_cap", 20, "The most that one player pays into one pot", (1, HIGHEST_CAP)),
+    options.Option(
+        "matching",
+        "no_tricks",
+        "Who matches: players with no trick, or each player for each pot that another took",
+        words=("no_tricks", "lost_tricks"),
+    ),
+    options.Option(
+        "fold",
+        "first_trick",
+        "When a player may fold: at the first trick, or at any while it has taken none",
+        words=("first_trick", "any_trick"),
+    ),
+    options.Option("ante_every_deal", True, "Antes are paid in every deal, not just the first"),
+    options.max_deals(30),
+    options.REWARD,
+)
+
+DTYPE = record(
+    seats=SEATS,
+    max_moves=SEATS * (2 * HAND_SIZE + 1),
+    own=[
+        ("pot_cap", "i4"),
+        ("matching", "i1"),
+        ("fold", "i1"),
+        ("ante_every_deal", "i1"),
+        ("pots", "i4", POTS),  # what each holds in this deal
+        ("matched", "i4", POTS),  # what was paid into each at the end of the last finished deal
+        ("takers", "i1", POTS),
+        ("exchanged", "i1", SEATS),
+        ("folded", "i1", SEATS),
+    ],
+)
+
+
+@compiled
+def pack(state: State) -> int:
+    return FULL_PACK
+
+
+@compiled
+def scale(state: State) -> int:
+    return state.players
+
+
+def stake(states: np.ndarray) -> np.ndarray:
+    return states["pots"].mean(axis=1) / states["players"]
+
+
+@compiled
+def ante(state: State) -> int:
+    """What each player pays into each pot in the current deal."""
+    return 1 if state.deals == 0 or state.ante_every_deal else 0
+
+
+@compiled
+def deal(state: State) -> None:
+    for pot in range(POTS):
+        state.pots[pot] = (state.matched[pot] if state.deals > 0 else 0) + ante(state) * state.players
+        state.takers[pot] = NONE
+    for seat in range(SEATS):
+        state.exchanged[seat] = state.folded[seat] = 0
+    cut = draw(state)
+    state.shown, state.trump = 1 << cut, suit_of(cut)
+    deal_round(state, HAND_SIZE)
+    state.phase = EXCHANGE
+
+
+@compiled
+def legal(state: State) -> tuple[int, int]:
+    if state.phase == EXCHANGE:
+        return state.hand[state.turn], 1 << DRAW
+    may_fold = state.tricks[state.turn] == 0 and (state.phase == FIRST_TRICK or state.fold == AT_ANY_TRICK)
+    return playable(state), may_fold << FOLD
+
+
+@compiled
+def apply(state: State, action: int) -> bool:
+    if state.phase == EXCHANGE:
+        _exchange(state, action)
+        return False
+    if action == CARDS + FOLD:
+        state.folded[state.turn] = 1
+    else:
+        play_card(state, action)
+    if not _pass_turn(state):
+        return False
+    _settle(state)
+    return True
+
+
+@compiled
+def _exchange(state: State, action: int) -> None:
+    seat = state.turn
+    if action < CARDS:
+        state.hand[seat] &= ~(1 << action)
+        state.discards[seat] |= 1 << action
+        state.exchanged[seat] += 1
+        return
+    for _ in range(HAND_SIZE - count(state.hand[seat])):
+        state.hand[seat] |= 1 << draw(state)
+    if seat == state.dealer:
+        state.phase = FIRST_TRICK
+    state.turn = left_of(state, seat)
+
+
+@compiled
+def players_in(state: State) -> int:
+    left = 0
+    for seat in range(state.players):
+        left += not state.folded[seat]
+    return left
+
+
+@compiled
+def _next_in(state: State) -> int:
+    """The next seat to the left that has not folded."""
+    seat = left_of(state, state.turn)
+    for _ in range(state.players):
+        if state.folded[seat]:
+            seat = left_of(state, seat)
+    return seat
+
+
+@compiled
+def _pass_turn(state: State) -> bool:
+    """Move on after a card or a fold, and return whether all pots are now taken."""
+    state.turn = _next_in(state)
+    if players_in(state) == 1:
+        for pot in range(state.phase - FIRST_TRICK, POTS):
+            state.takers[pot] = state.turn
+        clear_trick(state)
+        return True
+    if not state.played[state.turn] & state.trick:
+        return False
+    state.takers[state.phase - FIRST_TRICK] = state.winner
+    take_trick(state)
+    if state.phase == THIRD_TRICK:
+        return True
+    state.phase += 1
+    return False
+
+
+@compiled
+def owed(state: State, seat: int, pot: int) -> int:
+    """What `seat` pays into `pot` at the end of a finished deal."""
+    if state.folded[seat] or state.takers[pot] == seat:
+        return 0
+    must_match = state.tricks[seat] == 0 or state.matching == LOST_TRICKS
+    return min(state.pots[pot], state.pot_cap) if must_match else 0
+
+
+@compiled
+def _settle(state: State) -> None:
+    for seat in range(state.players):
+        state.points[seat] = -POTS * ante(state)
+    for pot in range(POTS):
+        state.points[state.takers[pot]] += state.pots[pot]
+        state.matched[pot] = 0
+        for seat in range(state.players):
+            state.points[seat] -= owed(state, seat, pot)
+            state.matched[pot] += owed(state, seat, pot)
+
+
+@compiled
+def is_over(state: State) -> bool:
+    """Nobody had to match."""
+    return state.matched[0] + state.matched[1] + state.matched[2] == 0
+
+
+@compiled
+def next_dealer(state: State) -> int:
+    return left_of(state, state.dealer)

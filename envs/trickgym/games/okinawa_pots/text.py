@@ -1,0 +1,30 @@
+"""Three-pot Okinawa in words."""
+
+from trickgym.engine.cards import cards_in, pretty
+from trickgym.engine.state import State
+from trickgym.games.okinawa_pots.rules import PHASES, POTS, owed
+
+
+def describe(state: State) -> list[str]:
+    pots = [
+        f"{chips} to player {taker}" if taker >= 0 else str(chips)
+        for chips, taker in zip(state.pots, state.takers, strict=True)
+    ]
+    cut = pretty(cards_in(state.shown)[0])
+    return [PHASES[state.phase].capitalize(), f"The cut was {cut}", f"Pots: {', '.join(pots)}"]
+
+
+def describe_seat(state: State, seat: int) -> str:
+    return "folded" if state.folded[seat] else f"exchanged {state.exchanged[seat]}" if state.exchanged[seat] else ""
+
+
+def explain(state: State) -> list[str]:
+    lines = []
+    for seat in range(state.players):
+        won = sum(int(state.pots[pot]) for pot in range(POTS) if state.takers[pot] == seat)
+        matched = sum(int(owed(state, seat, pot)) for pot in range(POTS))
+        amounts = {"antes": state.points[seat] - won + matched, "won": won, "matched": -matched}
+        parts = [f"{what} {chips:+}" for what, chips in amounts.items() if chips]
+        parts += ["folded"] if state.folded[seat] else []
+        lines.append(f"Player {seat}: {state.points[seat]:+} ({', '.join(parts)})")
+    return lines

@@ -1,0 +1,119 @@
+"""What a seat sees in three-pot Okinawa."""
+
+from trickgym.engine.bits import count, highest, stack_words
+from trickgym.engine.cards import FULL_PACK, HIGH
+from trickgym.engine.features import Row, get, get_each, pack_blocks, put, put_each, put_seat, unpack_blocks
+from trickgym.engine.jit import compiled
+from trickgym.engine.layout import SCRATCH_WORDS, Layout
+from trickgym.engine.options import MOST_DEALS
+from trickgym.engine.state import State
+from trickgym.engine.tricks import left_of, restore_trick
+from trickgym.engine.view import declare_shared, read_shared, write_shared
+from trickgym.games.okinawa_pots.rules import (
+    EXCHANGE,
+    HAND_SIZE,
+    HIGHEST_CAP,
+    PHASES,
+    POTS,
+    SEATS,
+    players_in,
+)
+
+LARGEST_POT = SEATS + (SEATS - 1) * HIGHEST_CAP
+
+LAYOUT = Layout(SEATS)
+SHARED = declare_shared(LAYOUT, PHASES, POTS, highest_score=POTS * LARGEST_POT * MOST_DEALS)
+OUT = LAYOUT.cards("out", "Cards that are played, cut or discarded by this seat")
+EXCHANGED = LAYOUT.steps("exchanged", "Cards that the seat has discarded", HAND_SIZE, each=True)
+FOLDED = LAYOUT.flag("folded", "The seat has folded", each=True)
+HAS_TRICK = LAYOUT.flag("has_trick", "The seat has taken a trick", each=True)
+RIVALS = LAYOUT.steps("rivals", "Other players who have not folded", SEATS - 1)
+BEHIND = LAYOUT.steps("behind", "Others who have yet to exchange, or to play to this trick", SEATS - 1)
+POT_SIZE = LAYOUT.steps("pot_size", "Binary digits of the largest pot", 8)
+RISK = tuple(
+    LAYOUT.steps(f"risk_{pot + 1}", f"What matching pot {pot + 1} costs, in eighths of that pot", 8)
+    for pot in range(POTS)
+)
+SHARE = tuple(
+    LAYOUT.steps(f"share_{pot + 1}", f"Pot {pot + 1} in quarters of the largest pot", 4) for pot in range(POTS)
+)
+LEAD = LAYOUT.steps("lead", "The seat's lead over its best rival, in largest pots up from −4", 8)
+LOST_TRICKS = LAYOUT.flag("lost_tricks", 'The option `matching` is "lost_tricks"')
+ANY_TRICK = LAYOUT.flag("any_trick", 'The option `fold` is "any_trick"')
+ANTE_EVERY_DEAL = LAYOUT.flag("ante_every_deal", "The option")
+SHOWN = LAYOUT.card_list("shown", "The cut card", 1)
+DISCARDS = LAYOUT.card_list("discards", "The seat's own discards", HAND_SIZE)
+PLAYED = LAYOUT.card_list("played", "Cards that the seat has played, the current trick included", HAND_SIZE, True)
+CHIPS = tuple(LAYOUT.digits(f"pot_{pot + 1}", f"Chips in pot {pot + 1}", LARGEST_POT) for pot in range(POTS))
+TAKERS = tuple(LAYOUT.seat(f"taker_{pot + 1}", f"Who took pot {pot + 1}") for pot in range(POTS))
+POT_CAP = LAYOUT.digits("pot_cap", "The option", HIGHEST_CAP)
+BLOCKS = LAYOUT.blocks
+
+
+@compiled
+def is_behind(state: State, seat: int) -> bool:
+    """Whether `seat` has yet to finish its exchange, or to play to this trick."""
+    if state.phase == EXCHANGE:
+        first = left_of(state, state.dealer)
+        return (seat < first, seat) >= (state.turn < first, state.turn)
+    return not state.folded[seat] and not state.played[seat] & state.trick
+
+
+@compiled
+def observe(state: State, seat: int, observation: Row) -> None:
+    bits = stack_words(SCRATCH_WORDS)
+    write_shared(bits, SHARED, state, seat)
+    put(bits, OUT, state.gone | state.shown | state.discards[seat])
+    put_each(bits, EXCHANGED, state, seat, state.exchanged)
+    put_each(bits, FOLDED, state, seat, state.folded)
+    put_each(bits, HAS_TRICK, state, seat, state.tricks)
+    put(bits, RIVALS, players_in(state) - (not state.folded[seat]))
+    behind, rival_score = 0, state.score[left_of(state, seat)]
+    for places in range(1, state.players):
+        behind += is_behind(state, left_of(state, seat, places))
+        rival_score = max(rival_score, state.score[left_of(state, seat, places)])
+    put(bits, BEHIND, behind)
+    largest = max(state.pots[0], state.pots[1], state.pots[2], 1)
+    put(bits, POT_SIZE, highest(largest) + 1)
+    for pot in range(POTS):
+        put(bits, RISK[pot], int(8 * state.pot_cap / max(state.pots[pot], state.pot_cap)))
+        put(bits, SHARE[pot], int(4 * state.pots[pot] / largest))
+        put(bits, CHIPS[pot], state.pots[pot])
+        put_seat(bits, TAKERS[pot], state, seat, state.takers[pot])
+    put(bits, LEAD, int((state.score[seat] - rival_score) / largest + 4.5))
+    put(bits, LOST_TRICKS, state.matching)
+    put(bits, ANY_TRICK, state.fold)
+    put(bits, ANTE_EVERY_DEAL, state.ante_every_deal)
+    put(bits, SHOWN, state.shown)
+    put(bits, DISCARDS, state.discards[seat])
+    put_each(bits, PLAYED, state, seat, state.played)
+    put(bits, POT_CAP, state.pot_cap)
+    unpack_blocks(bits, BLOCKS, observation)
+
+
+@compiled
+def recall(observation: Row, state: State) -> None:
+    bits = stack_words(SCRATCH_WORDS)
+    pack_blocks(observation, BLOCKS, bits)
+    read_shared(bits, SHARED, state)
+    state.pack, state.ranking = FULL_PACK, HIGH
+    get_each(bits, EXCHANGED, state.exchanged)
+    get_each(bits, FOLDED, state.folded)
+    for pot in range(POTS):
+        state.pots[pot], state.takers[pot] = get(bits, CHIPS[pot]), get(bits, TAKERS[pot])
+    state.matching, state.fold = get(bits, LOST_TRICKS), get(bits, ANY_TRICK)
+    state.ante_every_deal, state.pot_cap = get(bits, ANTE_EVERY_DEAL), get(bits, POT_CAP)
+    state.shown, state.discards[0] = get(bits, SHOWN), get(bits, DISCARDS)
+    get_each(bits, PLAYED, state.played)
+    restore_trick(state)
+
+
+@compiled
+def holding(state: State, seat: int) -> tuple[int, int]:
+    yet_to_draw = state.exchanged[seat] if state.phase == EXCHANGE and seat == state.turn else 0
+    return HAND_SIZE - count(state.played[seat]) - yet_to_draw, state.exchanged[seat] + 0
+
+
+@compiled
+def to_come(state: State, seat: int) -> int:
+    return 0
