@@ -1,5 +1,35 @@
-"""Trick-taking card games for reinforcement learning."""
+"""Trick-taking card games for reinforcement learning. Importing this registers them with PettingZoo."""
 
-from trickgym.adapters.aec import make
-from trickgym.adapters.batch import make_batch
-from trickgym.adapters.game import game
+import pettingzoo
+
+from trickgym.adapters.aec import TrickEnv, make
+from trickgym.adapters.batch import Batch, Step, make_batch
+from trickgym.adapters.game import Game, game
+from trickgym.agents.base import Agent
+from trickgym.agents.loading import AgentError, load_agent
+from trickgym.engine.errors import IllegalActionError, TrickgymError
+from trickgym.evaluation.match import evaluate
+from trickgym.evaluation.result import Result
+from trickgym.games import NAMES as GAMES
+
+__version__ = "0.1.0"
+__all__ = [
+    "GAMES",
+    "Agent",
+    "AgentError",
+    "Batch",
+    "Game",
+    "IllegalActionError",
+    "Result",
+    "Step",
+    "TrickEnv",
+    "TrickgymError",
+    "evaluate",
+    "game",
+    "load_agent",
+    "make",
+    "make_batch",
+]
+
+for _name in GAMES:
+    pettingzoo.register("aec", f"trickgym/{game(_name).id}", "trickgym:make", kwargs={"name": _name})

@@ -1,0 +1,10 @@
+"""Training for trickgym, in torch."""
+
+from trickgym.engine.errors import require
+
+require("train", "torch", "tensorboard", "pydantic")
+
+from trickgym_training.config import Config, load_config  # noqa: E402
+from trickgym_training.run import Run, train  # noqa: E402
+
+__all__ = ["Config", "Run", "load_config", "train"]

@@ -62,7 +62,11 @@ class Batch:
         return copy.deepcopy(self)
 
     def reset(
-        self, seed: int | None = None, options: Mapping[str, Any] | None = None, *, tables: ArrayLike | None = None
+        self,
+        seed: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        *,
+        tables: ArrayLike | None = None,
     ) -> Step:
         """Start new games, at all tables or at those listed. `options` is as in the AEC environment."""
         chosen_tables, folder = self._choose(tables), self.game.spec.folder
@@ -100,7 +104,9 @@ class Batch:
         chosen, folder = self._choose(tables), self.game.spec.folder
         moves = _whole_numbers("actions", actions)
         if moves.shape != chosen.shape:
-            raise TrickgymError(f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}")
+            raise TrickgymError(
+                f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}"
+            )
         row = kernels.first_illegal[folder](self.states, chosen, moves)
         if row != NONE:
             position = Batch(self.game, self.states[chosen[[row]]]).observe()
@@ -128,7 +134,9 @@ class Batch:
 
     def _observe(self, chosen: Ints, out: Step, part: slice) -> None:
         folder, tables, observations = self.game.spec.folder, chosen[part], out.observation[part]
-        kernels.observe_many[folder](self.states, tables, observations, out.action_mask[part], out.player[part])
+        kernels.observe_many[folder](
+            self.states, tables, observations, out.action_mask[part], out.player[part]
+        )
         if self.history:
             seats = self.states["turn"][tables].astype(np.int64)
             kernels.histories[folder](self.states, tables, seats, self.game.observation_size, observations)
@@ -152,8 +160,14 @@ class Batch:
         if tables is None:
             return self._all
         chosen = _whole_numbers("tables", tables)
-        if chosen.ndim != 1 or (len(chosen) and (chosen[0] < 0 or chosen[-1] >= len(self))) or (chosen[1:] <= chosen[:-1]).any():
-            raise TrickgymError(f"tables must be a rising list of numbers from 0 to {len(self) - 1}, not {chosen}")
+        if (
+            chosen.ndim != 1
+            or (len(chosen) and (chosen[0] < 0 or chosen[-1] >= len(self)))
+            or (chosen[1:] <= chosen[:-1]).any()
+        ):
+            raise TrickgymError(
+                f"tables must be a rising list of numbers from 0 to {len(self) - 1}, not {chosen}"
+            )
         return chosen
 
     def _check_started(self) -> None:

@@ -94,7 +94,7 @@ def move_many(
 def observe_many(states: Records, tables: Ints, observations: Rows, masks: Rows, players: Ints) -> None:
     for row, table in enumerate(tables):
         state = states[table]
-        seat = state.turn + 0
+        seat = state.turn
         contract.observe(state, seat, observations[row])
         flow.write_mask(state, seat, masks[row])
         players[row] = NONE if state.over else seat
@@ -109,7 +109,7 @@ def histories(states: Records, tables: Ints, seats: Ints, start: int, rows: Rows
 @Kernel
 def hands(states: Records, rows: Rows) -> None:
     for table in range(len(states)):
-        write_hands(states[table], states[table].turn + 0, rows[table])
+        write_hands(states[table], states[table].turn, rows[table])
 
 
 @Kernel

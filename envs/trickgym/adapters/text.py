@@ -1,5 +1,6 @@
 """A table as text that a card player can follow."""
 
+from trickgym.adapters.game import Game
 from trickgym.adapters.table import Table
 from trickgym.engine.cards import CARDS, NONE, SUIT_NAMES, SUIT_SYMBOLS, SUITS, cards_in, pretty, suit_of
 from trickgym.engine.state import State
@@ -10,7 +11,9 @@ Play = tuple[int, int]  # a seat and its card
 def tricks_of(state: State) -> list[list[Play]]:
     """The tricks of a deal so far, in order. An unfinished one comes last."""
     tricks: list[list[Play]] = []
-    for seat, action in zip(state.move_seat[: state.moves].tolist(), state.move_action.tolist(), strict=False):
+    for seat, action in zip(
+        state.move_seat[: state.moves].tolist(), state.move_action.tolist(), strict=False
+    ):
         if action < CARDS and int(state.played[seat]) >> action & 1:
             if not tricks or seat in dict(tricks[-1]):
                 tricks.append([])
@@ -22,7 +25,9 @@ def format_hand(cards: int) -> str:
     """Cards by suit, highest first: `♠ A 10 4  ♦ K`."""
     held = cards_in(cards)[::-1]
     suits = [[pretty(card)[:-1] for card in held if suit_of(card) == suit] for suit in range(SUITS)]
-    groups = [f"{SUIT_SYMBOLS[suit]} {' '.join(suits[suit])}" for suit in reversed(range(SUITS)) if suits[suit]]
+    groups = [
+        f"{SUIT_SYMBOLS[suit]} {' '.join(suits[suit])}" for suit in reversed(range(SUITS)) if suits[suit]
+    ]
     return "  ".join(groups) or "no cards"
 
 
@@ -32,23 +37,33 @@ def _format_trick(trick: list[Play]) -> str:
 
 def render(table: Table, viewer: int | None = None) -> str:
     """The table as a spectator sees it, with all hands, or as the seat `viewer` does."""
-    game, state, text = table.game, table.state, table.game.spec.text
+    state, lines = table.state, []
+    if state.deals > 0 and state.moves < table.game.players and not state.over:
+        lines = [f"Deal {state.deals} was scored:", *table.game.spec.text.explain(table.deals[-1]), ""]
+    return "\n".join([*lines, render_position(table.game, state, viewer)])
+
+
+def render_position(game: Game, state: State, viewer: int | None = None) -> str:
+    """`render` for a bare record, which knows nothing of earlier deals but their sum."""
+    text, scores = game.spec.text, state.score[: game.players].tolist()
     status = text.describe(state)
     if state.trump != NONE:
         status.insert(1, f"Trump: {SUIT_SYMBOLS[state.trump]} {SUIT_NAMES[state.trump]}")
     deal = state.deals + (not state.over)
     lines = [f"{game.spec.title}, deal {deal} of at most {state.max_deals}", ". ".join(status), ""]
-    if state.deals > 0 and state.moves < game.players:
-        lines[:0] = [f"Deal {state.deals} was scored:", *text.explain(table.deals[-1]), ""]
 
     notes = [text.describe_seat(state, seat) for seat in range(game.players)]
     width = max(len(note) for note in notes)
     lines.append(f"  {'':17} score tricks  {'':{width}}  hand")
     for seat, note in enumerate(notes):
         name = f"player {seat}{' (dealer)' if seat == state.dealer else ''}"
-        hand = format_hand(state.hand[seat]) if viewer in (None, seat) else "▒" * len(cards_in(state.hand[seat]))
+        hand = (
+            format_hand(state.hand[seat]) if viewer in (None, seat) else "▒" * len(cards_in(state.hand[seat]))
+        )
         marker = ">" if seat == state.turn and not state.over else " "
-        lines.append(f"{marker} {name:17} {state.score[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}")
+        lines.append(
+            f"{marker} {name:17} {state.score[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}"
+        )
 
     tricks = tricks_of(state)
     current = tricks.pop() if state.trick else None
@@ -58,7 +73,7 @@ def render(table: Table, viewer: int | None = None) -> str:
     if current:
         lines.append(f"This trick: {_format_trick(current)}")
     if state.over:
-        winners = [f"player {seat}" for seat, score in enumerate(table.scores) if score == max(table.scores)]
+        winners = [f"player {seat}" for seat, score in enumerate(scores) if score == max(scores)]
         lines += [*text.explain(state), f"Game over. Highest score: {' and '.join(winners)}"]
     else:
         lines.append(f"Player {state.turn} to move")

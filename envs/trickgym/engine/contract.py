@@ -18,7 +18,7 @@ from trickgym.engine.features import Row
 from trickgym.engine.jit import HELPER_OPTIONS
 from trickgym.engine.layout import Layout
 from trickgym.engine.options import Option
-from trickgym.engine.state import State
+from trickgym.engine.state import State, Style
 
 
 class Rules(Protocol):
@@ -77,7 +77,7 @@ class Bot(Protocol):
 
 
 class Text(Protocol):
-    """Words for people."""
+    """Words and figures for people."""
 
     def describe(self, state: State) -> list[str]:
         """The phase, and the contract or the pots."""
@@ -87,6 +87,9 @@ class Text(Protocol):
 
     def explain(self, state: State) -> list[str]:
         """How a finished deal was scored."""
+
+    def style(self, deals: np.ndarray) -> Style:
+        """How the seats played in some finished deals."""
 
 
 _BY_DTYPE: dict[np.dtype, "Spec"] = {}

@@ -1,7 +1,9 @@
 """The errors that bad input raises, and the checks that many callers share."""
 
 import difflib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from numbers import Integral
 
 import numpy as np
@@ -34,3 +36,25 @@ def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TrickgymError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def check_version(stored: Mapping[str, object], kind: str, newest: int) -> None:
+    """Refuse stored data that is of another kind, or from a later release."""
+    if stored.get("format") != kind:
+        raise TrickgymError(f"its format is {stored.get('format')!r}, not {kind!r}")
+    if whole_number("its version", stored.get("version"), 1, 1_000_000) > newest:
+        raise TrickgymError(f"it has version {stored['version']}, and this release reads up to {newest}; upgrade")
+
+
+class MissingExtraError(ImportError):
+    """An optional package is not installed."""
+
+
+def require(extra: str, *modules: str) -> None:
+    """Name the extra to install, if one of its `modules` is missing."""
+    for module in modules:
+        if sys.modules.get(module, False) is None or not (module in sys.modules or find_spec(module)):
+            raise MissingExtraError(
+                f'this needs the package {module}; install the "{extra}" extra, with pip install ".[{extra}]" '
+                "in trickgym's folder"
+            )

@@ -6,7 +6,7 @@ from trickgym.engine.cards import CARDS, RANKS, SUITS
 from trickgym.engine.features import Row, put_bits, unpack
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import State
-from trickgym.engine.tricks import left_of
+from trickgym.engine.tricks import seat_at
 
 MOST_PLANES = 8
 PLANE_WORDS = MOST_PLANES * CARDS // 64 + 2
@@ -22,7 +22,7 @@ def write_hands(state: State, observer: int, row: Row) -> None:
     bits = stack_words(PLANE_WORDS)
     seats, planes = len(state.hand), len(row) // CARDS
     for places in range(state.players):
-        seat = left_of(state, observer, places)
+        seat = seat_at(state, observer, places)
         hand, coming = state.hand[seat], contract.to_come(state, seat)
         for suit in range(SUITS):
             put_bits(bits, RANKS * (suit * planes + places), RANKS, hand >> RANKS * suit)

@@ -23,7 +23,7 @@ from trickgym.engine.layout import (
     Field,
 )
 from trickgym.engine.state import State
-from trickgym.engine.tricks import left_of
+from trickgym.engine.tricks import seat_at
 
 Bits = Any  # a pointer to the scratch area's words
 Row = NDArray[np.int8]
@@ -45,9 +45,14 @@ def get_bits(bits: Bits, start: int, width: int) -> int:
 
 
 @compiled
-def put(bits: Bits, field: Field, value: int, copy: int = 0) -> None:
-    """Write a field, or one seat's copy of it."""
-    start, width, encoding = field.start + copy * field.width, field.width, field.encoding
+def for_seat(field: Field, places: int) -> Field:
+    """The copy of a field that belongs to the seat `places` to the observer's left."""
+    return Field(field.start + places * field.width, field.width, field.encoding)
+
+
+@compiled
+def put(bits: Bits, field: Field, value: int) -> None:
+    start, width, encoding = field.start, field.width, field.encoding
     if encoding == BY_SUIT:
         for suit in range(SUITS):
             put_bits(bits, start + suit * SUIT_ROOM, width, value >> suit * width)
@@ -57,21 +62,21 @@ def put(bits: Bits, field: Field, value: int, copy: int = 0) -> None:
     elif encoding == ONE_HOT:
         put_bits(bits, start, width, 1 << (value + 1) >> 1)
     elif encoding == STEPS:
-        put_bits(bits, start, width, (1 << min(max(value + 0, 0), width)) - 1)
+        put_bits(bits, start, width, (1 << min(max(value, 0), width)) - 1)
     elif encoding == CARD_LIST:
-        cards, codes = value + 0, 0
+        cards, codes = value, 0
         for place in range(width // CARD_DIGITS):
             codes |= (lowest(cards) + 1 if cards else 0) << place * CARD_DIGITS
             cards &= cards - 1
         put_bits(bits, start, width, codes)
     else:
-        put_bits(bits, start, width, value + 0)
+        put_bits(bits, start, width, value)
 
 
 @compiled
-def get(bits: Bits, field: Field, copy: int = 0) -> int:
+def get(bits: Bits, field: Field) -> int:
     """Read back what `put` wrote. Whatever the bits are, the value is within the field's range."""
-    start, width, encoding = field.start + copy * field.width, field.width, field.encoding
+    start, width, encoding = field.start, field.width, field.encoding
     value = get_bits(bits, start, width)
     if encoding == BY_SUIT:
         for suit in range(1, SUITS):
@@ -101,13 +106,13 @@ def put_each(bits: Bits, field: Field, state: State, observer: int, values: NDAr
     """Write a value for each seat, the observer's first."""
     for places in range(len(values)):
         if places < state.players:
-            put(bits, field, np.int64(values[left_of(state, observer, places)]), places)  # type: ignore[arg-type]
+            put(bits, for_seat(field, places), np.int64(values[seat_at(state, observer, places)]))
 
 
 @compiled
 def get_each(bits: Bits, field: Field, values: NDArray[Any]) -> None:
     for seat in range(len(values)):
-        values[seat] = get(bits, field, seat)
+        values[seat] = get(bits, for_seat(field, seat))
 
 
 @compiled

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from trickgym.engine import contract
 from trickgym.engine.bits import count, has, lowest, stack_words
 from trickgym.engine.cards import CARDS, HIGH, NONE
-from trickgym.engine.features import Row, put_bits, unpack
+from trickgym.engine.features import Row, get_bits, pack, put_bits, unpack
 from trickgym.engine.jit import compiled
 from trickgym.engine.options import POINTS, RAW
 from trickgym.engine.rng import below
@@ -48,7 +48,7 @@ def next_deal(state: State, new_game: bool) -> None:
             state.score[seat] = 0
         state.deals, state.over = 0, False
         state.pack = contract.pack(state)
-        state.dealer = below(state.rng, state.players + 0)
+        state.dealer = below(state.rng, state.players)
     else:
         state.dealer = contract.next_dealer(state)
     shuffle(state)
@@ -115,3 +115,11 @@ def write_mask(state: State, seat: int, mask: Row) -> None:
         put_bits(bits, 0, CARDS, cards)
         put_bits(bits, CARDS, MOST_CALLS, calls)
     unpack(bits, 0, len(mask), mask, 0)
+
+
+@compiled
+def read_mask(mask: Row) -> tuple[int, int]:
+    """The cards and the calls that a mask allows."""
+    bits = stack_words(3)
+    pack(mask, 0, len(mask), bits, 0)
+    return get_bits(bits, 0, CARDS), get_bits(bits, CARDS, MOST_CALLS)

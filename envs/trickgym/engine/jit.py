@@ -49,7 +49,11 @@ class Kernel:
 
     def _version(self, folder: Path) -> Callable[..., Any]:
         original = self._function
-        sources = [*sorted(ENGINE.glob("*.py")), *sorted(folder.glob("*.py")), Path(inspect.getfile(original))]
+        sources = [
+            *sorted(ENGINE.glob("*.py")),
+            *sorted(folder.glob("*.py")),
+            Path(inspect.getfile(original)),
+        ]
         digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
         digest.update(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
         function = types.FunctionType(original.__code__, original.__globals__)

@@ -56,7 +56,13 @@ class Entry:
 
     @property
     def block(self) -> str:
-        return "suit" if self.field.start < TABLE_START else "table" if self.field.start < EXACT_START else "exact"
+        return (
+            "suit"
+            if self.field.start < TABLE_START
+            else "table"
+            if self.field.start < EXACT_START
+            else "exact"
+        )
 
 
 class Layout:
@@ -104,7 +110,14 @@ class Layout:
         return self._add(name, meaning, "card digits", most * CARD_DIGITS, CARD_LIST, each)
 
     def _add(
-        self, name: str, meaning: str, form: str, width: int, encoding: int, each: bool, labels: Sequence[Any] = ()
+        self,
+        name: str,
+        meaning: str,
+        form: str,
+        width: int,
+        encoding: int,
+        each: bool,
+        labels: Sequence[Any] = (),
     ) -> Field:
         block = 0 if encoding <= SUIT_STEPS else TABLE_START if encoding <= STEPS else EXACT_START
         field, copies = Field(block + self._used[block], width, encoding), self.seats if each else 1

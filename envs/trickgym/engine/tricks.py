@@ -7,10 +7,15 @@ from trickgym.engine.state import State
 
 
 @compiled
-def left_of(state: State, seat: int, places: int = 1) -> int:
+def seat_at(state: State, seat: int, places: int) -> int:
     """The seat `places` to the left of `seat`, for `places` up to the number of players."""
     seat += places
     return seat - state.players if seat >= state.players else seat
+
+
+@compiled
+def left_of(state: State, seat: int) -> int:
+    return seat_at(state, seat, 1)
 
 
 @compiled

@@ -48,7 +48,7 @@ def count_ways(view: State, ways: Ways) -> bool:
     if wanted > count(pool) or _missing(view, 0) != 0:
         return False
     for placed in range(restricted, -1, -1):
-        _count_level(pool, placed, view.voids[_owner(view, placed)] + 0, placed == restricted, ways)
+        _count_level(pool, placed, view.voids[_owner(view, placed)], placed == restricted, ways)
     return ways[0, 0, 0, 0] > 0
 
 
@@ -64,7 +64,9 @@ def _count_level(pool: int, placed: int, voids: int, last: bool, ways: Ways) -> 
                 total = 0.0
                 for suit, left in enumerate((clubs - c, diamonds - d, hearts - h, spades - s)):
                     if left > 0 and not last and not has(voids, suit):
-                        total += left * ways[c + (suit == 0), d + (suit == 1), h + (suit == 2), s + (suit == 3)]
+                        total += (
+                            left * ways[c + (suit == 0), d + (suit == 1), h + (suit == 2), s + (suit == 3)]
+                        )
                 ways[c, d, h, s] = 1.0 if last else total
 
 
@@ -97,7 +99,7 @@ def deal_hidden(world: State, ways: Ways, rng: Rng) -> None:
     pool, placed = unseen(world, 0), 0
     for seat in range(1, world.players):
         for _ in range(_missing(world, seat) if world.voids[seat] else 0):
-            suit = _pick_suit(pool & ~placed, placed, world.voids[seat] + 0, ways, rng)
+            suit = _pick_suit(pool & ~placed, placed, world.voids[seat], ways, rng)
             card = _pick(pool & ~placed & whole_suit(suit), 1, rng)
             world.hand[seat] |= card
             placed |= card

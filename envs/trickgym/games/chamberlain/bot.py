@@ -1,7 +1,19 @@
 """The rule bot for Chamberlain."""
 
 from trickgym.engine.bits import count, lowest
-from trickgym.engine.cards import CARDS, HIGH, JACK, NONE, RANKS, SUITS, above, best, suit_of, whole_suit, worst
+from trickgym.engine.cards import (
+    CARDS,
+    HIGH,
+    JACK,
+    NONE,
+    RANKS,
+    SUITS,
+    above,
+    best,
+    suit_of,
+    whole_suit,
+    worst,
+)
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import State
 from trickgym.engine.tricks import left_of, may_hold, outstanding, playable
@@ -127,7 +139,9 @@ def _follow_to_win(state: State) -> int:
         return worst(losers, state.ranking)
     if not winners:
         must_win = spare == 0 and cards & state.beaters != 0
-        return worst(cards & state.beaters if must_win else losers & ~trumps or losers or cards, state.ranking)
+        return worst(
+            cards & state.beaters if must_win else losers & ~trumps or losers or cards, state.ranking
+        )
     if _is_last(state) or not winners & whole_suit(state.led):
         return worst(winners, state.ranking)
     sure = masters(state, winners, outstanding(state, state.turn))
@@ -159,7 +173,9 @@ def _lead_to_lose(state: State) -> int:
             card = worst(mine & ~JACKS or mine, state.ranking)
             higher = count(theirs & above(card, state.ranking))
             risk = SEATS * (count(theirs) - higher) + count(mine) + (0 if higher else 100)
-            risk += CONTRACT_POINTS * JACK_PRICES[suit] if card % RANKS == JACK and count(theirs) > higher else 0
+            risk += (
+                CONTRACT_POINTS * JACK_PRICES[suit] if card % RANKS == JACK and count(theirs) > higher else 0
+            )
             if risk < least:
                 choice, least = card, risk
     return choice

@@ -20,7 +20,7 @@ from trickgym.engine.cards import (
 )
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import State, record
-from trickgym.engine.tricks import deal_round, left_of, play_in_turn, playable
+from trickgym.engine.tricks import deal_round, left_of, play_in_turn, playable, seat_at
 
 SEATS, TRICKS = 4, 13
 CONTRACT_POINTS = 5
@@ -50,12 +50,12 @@ DTYPE = record(
     seats=SEATS,
     max_moves=SEATS + CARDS,
     own=[
-        ("target", "i4"),
-        ("exact_bid", "i1"),
-        ("low_ace_best", "i1"),
-        ("trick_points", "i1"),
-        ("bid", "i1"),  # the largest number so far, or NONE
-        ("holder", "i1"),
+        ("target", "i8"),
+        ("exact_bid", "i8"),
+        ("low_ace_best", "i8"),
+        ("trick_points", "i8"),
+        ("bid", "i8"),  # the largest number so far, or NONE
+        ("holder", "i8"),
         ("announced", "i1", SEATS),  # each seat's number plus one, or 0 before its turn
         ("said_low", "i1", SEATS),
         ("jacks", "i1", SEATS),  # the suits of the jacks in each seat's tricks
@@ -163,7 +163,7 @@ def _score(state: State) -> None:
 def best_rival_score(state: State, seat: int) -> int:
     rival = state.score[left_of(state, seat)]
     for places in range(2, state.players):
-        rival = max(rival, state.score[left_of(state, seat, places)])
+        rival = max(rival, state.score[seat_at(state, seat, places)])
     return rival
 
 

@@ -1,8 +1,10 @@
 """Chamberlain in words."""
 
+import numpy as np
+
 from trickgym.engine.cards import HIGH, JACK, RANKS, SUITS, cards_in, pretty
-from trickgym.engine.state import State
-from trickgym.games.chamberlain.rules import PHASES, PLAY, contract_points, is_made, price_of
+from trickgym.engine.state import State, Style
+from trickgym.games.chamberlain.rules import PHASES, PLAY, SEATS, contract_points, is_made, price_of
 
 
 def _jacks(state: State, seat: int) -> str:
@@ -43,3 +45,14 @@ def explain(state: State) -> list[str]:
             parts.append(f"tricks {state.tricks[seat]:+}")
         lines.append(f"Player {seat}: {state.points[seat]:+} ({', '.join(parts) or 'no jacks'})")
     return lines
+
+
+def style(deals: np.ndarray) -> Style:
+    holds, bid = np.arange(SEATS) == deals["holder"][:, None], deals["bid"][:, None]
+    made = np.where(deals["exact_bid"][:, None], deals["tricks"] == bid, deals["tricks"] >= bid)
+    return {
+        "contracts held": (holds, np.ones_like(holds)),
+        "mean contract": (bid * holds, holds),
+        "contracts made": (made, holds),
+        "jacks a deal": (sum(deals["jacks"] >> suit & 1 for suit in range(SUITS)), np.ones_like(holds)),
+    }

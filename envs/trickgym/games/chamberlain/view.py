@@ -2,12 +2,22 @@
 
 from trickgym.engine.bits import count, stack_words
 from trickgym.engine.cards import HIGH, NONE, RANKS
-from trickgym.engine.features import Row, get, get_each, pack_blocks, put, put_each, put_seat, unpack_blocks
+from trickgym.engine.features import (
+    Row,
+    for_seat,
+    get,
+    get_each,
+    pack_blocks,
+    put,
+    put_each,
+    put_seat,
+    unpack_blocks,
+)
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import SCRATCH_WORDS, Layout
 from trickgym.engine.options import HIGHEST_TARGET, MOST_DEALS
 from trickgym.engine.state import State
-from trickgym.engine.tricks import left_of, restore_trick
+from trickgym.engine.tricks import restore_trick, seat_at
 from trickgym.engine.view import declare_shared, read_shared, write_shared
 from trickgym.games.chamberlain.rules import (
     CONTRACT_POINTS,
@@ -40,7 +50,9 @@ OVERSHOT = LAYOUT.flag("overshot", "The holder has more tricks than it announced
 TRICK_PRICE = LAYOUT.steps("trick_price", "What the jacks in the current trick cost", 7)
 CARDS_LEFT = LAYOUT.steps("cards_left", "Cards in the seat's own hand", TRICKS)
 LEAD = LAYOUT.steps("lead", "The seat's lead over its best rival, in steps of 4 points up from −16", 8)
-NEAR_TARGET = LAYOUT.steps("near_target", "Steps of 4 points that the seat has come within 12 of the target", 3, True)
+NEAR_TARGET = LAYOUT.steps(
+    "near_target", "Steps of 4 points that the seat has come within 12 of the target", 3, True
+)
 EXACT_BID = LAYOUT.flag("exact_bid", "The option")
 LOW_ACE_BEST = LAYOUT.flag("low_ace_best", "The option")
 TRICK_POINTS = LAYOUT.flag("trick_points", "The option")
@@ -84,7 +96,11 @@ def observe(state: State, seat: int, observation: Row) -> None:
     put(bits, CARDS_LEFT, count(state.hand[seat]))
     put(bits, LEAD, (state.score[seat] - best_rival_score(state, seat) + 18) // 4)
     for places in range(state.players):
-        put(bits, NEAR_TARGET, (state.score[left_of(state, seat, places)] - state.target + 16) // 4, places)
+        put(
+            bits,
+            for_seat(NEAR_TARGET, places),
+            (state.score[seat_at(state, seat, places)] - state.target + 16) // 4,
+        )
     put(bits, EXACT_BID, state.exact_bid)
     put(bits, LOW_ACE_BEST, state.low_ace_best)
     put(bits, TRICK_POINTS, state.trick_points)

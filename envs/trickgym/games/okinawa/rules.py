@@ -16,7 +16,12 @@ FIRST_AUCTION, NAMING, SECOND_AUCTION, EARLY_PLAY, LATE_PLAY = range(len(PHASES)
 
 # Calls. A bid of n tricks is call n, and Okinawa ranks as a bid of 14.
 PASS, OKINAWA, NAME_TRUMP = 0, 14, 15
-CALL_NAMES = ("pass", *(f"bid {n}" for n in range(1, 14)), "Okinawa", *(f"trump {suit}" for suit in SUIT_NAMES))
+CALL_NAMES = (
+    "pass",
+    *(f"bid {n}" for n in range(1, 14)),
+    "Okinawa",
+    *(f"trump {suit}" for suit in SUIT_NAMES),
+)
 
 OPTIONS = (
     options.target(300),
@@ -29,12 +34,12 @@ DTYPE = record(
     seats=PLAYERS,
     max_moves=99,  # the longest auctions have 46 calls; then naming trump and 52 cards
     own=[
-        ("target", "i4"),
-        ("defender_points", "i1"),
-        ("bid", "i1"),  # the standing bid, or 0
-        ("bidder", "i1"),
-        ("namer", "i1"),  # who named trump
-        ("passes", "i1"),  # in a row
+        ("target", "i8"),
+        ("defender_points", "i8"),
+        ("bid", "i8"),  # the standing bid, or 0
+        ("bidder", "i8"),
+        ("namer", "i8"),  # who named trump
+        ("passes", "i8"),  # in a row
         ("first_bids", "i1", PLAYERS),  # each seat's highest, in each auction
         ("second_bids", "i1", PLAYERS),
         ("passed", "i1", PLAYERS),  # whether the seat has passed in the first auction

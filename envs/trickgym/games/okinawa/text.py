@@ -1,7 +1,9 @@
 """Partnership Okinawa in words."""
 
-from trickgym.engine.state import State
-from trickgym.games.okinawa.rules import EARLY_PLAY, OKINAWA, PHASES, TRICKS, pair_tricks
+import numpy as np
+
+from trickgym.engine.state import State, Style
+from trickgym.games.okinawa.rules import EARLY_PLAY, OKINAWA, PHASES, PLAYERS, TRICKS, pair_tricks
 
 
 def _bid(tricks: int) -> str:
@@ -33,3 +35,12 @@ def explain(state: State) -> list[str]:
         f"{_pair(bidder).capitalize()} bid {_bid(state.bid)} and took {taken}: {outcome}, {state.points[bidder]:+}",
         f"{_pair(bidder ^ 1).capitalize()} defended and took {TRICKS - taken}: {state.points[bidder ^ 1]:+}",
     ]
+
+
+def style(deals: np.ndarray) -> Style:
+    holds = np.arange(PLAYERS) % 2 == deals["bidder"][:, None] % 2
+    return {
+        "contracts held": (holds, np.ones_like(holds)),
+        "mean contract": (deals["bid"][:, None] * holds, holds),
+        "contracts made": (deals["points"] > 0, holds),
+    }

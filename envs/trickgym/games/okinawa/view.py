@@ -2,7 +2,17 @@
 
 from trickgym.engine.bits import count, stack_words
 from trickgym.engine.cards import CARDS, FULL_PACK, HIGH
-from trickgym.engine.features import Row, get, get_each, pack_blocks, put, put_each, put_seat, unpack_blocks
+from trickgym.engine.features import (
+    Row,
+    for_seat,
+    get,
+    get_each,
+    pack_blocks,
+    put,
+    put_each,
+    put_seat,
+    unpack_blocks,
+)
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import SCRATCH_WORDS, Layout
 from trickgym.engine.options import HIGHEST_TARGET, MOST_DEALS
@@ -34,7 +44,9 @@ PASSES = LAYOUT.steps("passes", "Passes in a row", PLAYERS - 1)
 WE_NEED = LAYOUT.steps("we_need", "Tricks that our pair still needs to make or break the contract", 10)
 THEY_NEED = LAYOUT.steps("they_need", "The same for the other pair", 10)
 CARDS_LEFT = LAYOUT.steps("cards_left", "Cards in the seat's own hand", 8)
-NEAR_TARGET = LAYOUT.steps("near_target", "Steps of 25 points that the seat has come within 150 of the target", 6, True)
+NEAR_TARGET = LAYOUT.steps(
+    "near_target", "Steps of 25 points that the seat has come within 150 of the target", 6, True
+)
 LEAD = LAYOUT.steps("lead", "Our lead, in steps of 40 points up from −160", 8)
 DEFENDER_POINTS = LAYOUT.flag("defender_points", "The option")
 SECOND_BIDS = LAYOUT.digits("second_bids", "The seat's highest bid in the second auction", OKINAWA, each=True)
@@ -67,7 +79,7 @@ def observe(state: State, seat: int, observation: Row) -> None:
         put(bits, THEY_NEED, tricks_needed(state, seat ^ 1))
     put(bits, CARDS_LEFT, count(state.hand[seat]))
     for places in range(PLAYERS):
-        put(bits, NEAR_TARGET, (state.score[seat ^ places & 1] - state.target + 175) // 25, places)
+        put(bits, for_seat(NEAR_TARGET, places), (state.score[seat ^ places & 1] - state.target + 175) // 25)
     put(bits, LEAD, (state.score[seat] - state.score[seat ^ 1] + 180) // 40)
     put(bits, DEFENDER_POINTS, state.defender_points)
     put_each(bits, SECOND_BIDS, state, seat, state.second_bids)

@@ -4,7 +4,7 @@ from trickgym.engine.bits import count, lowest
 from trickgym.engine.cards import ACE, CARDS, HIGH, KING, TWOS, above, best, suit_of, whole_suit, worst
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import State
-from trickgym.engine.tricks import left_of, playable, unseen
+from trickgym.engine.tricks import playable, seat_at, unseen
 from trickgym.games.okinawa_pots.rules import (
     AT_ANY_TRICK,
     DRAW,
@@ -49,7 +49,7 @@ def _rivals(state: State) -> tuple[int, int]:
     """How many others have played to this trick, and how many are yet to."""
     behind = 0
     for places in range(1, state.players):
-        behind += is_behind(state, left_of(state, state.turn, places))
+        behind += is_behind(state, seat_at(state, state.turn, places))
     return count(state.trick), behind
 
 
@@ -88,8 +88,12 @@ def _should_fold(state: State, card: int) -> bool:
     played, behind = _rivals(state)
     deciding = state.phase == FIRST_TRICK and state.fold != AT_ANY_TRICK
     led = state.led if state.trick else suit_of(card)
-    wins_now = _holds(state, card, led + 0, behind * 0.85) if state.beaters >> card & 1 else 0.0
-    if state.fold == AT_ANY_TRICK and state.phase != THIRD_TRICK and (state.matching != LOST_TRICKS or not wins_now):
+    wins_now = _holds(state, card, led, behind * 0.85) if state.beaters >> card & 1 else 0.0
+    if (
+        state.fold == AT_ANY_TRICK
+        and state.phase != THIRD_TRICK
+        and (state.matching != LOST_TRICKS or not wins_now)
+    ):
         return False  # it costs nothing to decide later
     rivals = played + behind * (LIKELY_TO_STAY if deciding else 1.0)
     rest = state.hand[state.turn] & ~(1 << card)

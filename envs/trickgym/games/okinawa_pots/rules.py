@@ -44,13 +44,13 @@ DTYPE = record(
     seats=SEATS,
     max_moves=SEATS * (2 * HAND_SIZE + 1),
     own=[
-        ("pot_cap", "i4"),
-        ("matching", "i1"),
-        ("fold", "i1"),
-        ("ante_every_deal", "i1"),
-        ("pots", "i4", POTS),  # what each holds in this deal
-        ("matched", "i4", POTS),  # what was paid into each at the end of the last finished deal
-        ("takers", "i1", POTS),
+        ("pot_cap", "i8"),
+        ("matching", "i8"),
+        ("fold", "i8"),
+        ("ante_every_deal", "i8"),
+        ("pots", "i8", POTS),  # what each holds in this deal
+        ("matched", "i8", POTS),  # what was paid into each at the end of the last finished deal
+        ("takers", "i8", POTS),
         ("exchanged", "i1", SEATS),
         ("folded", "i1", SEATS),
     ],

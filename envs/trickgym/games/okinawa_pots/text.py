@@ -1,7 +1,9 @@
 """Three-pot Okinawa in words."""
 
+import numpy as np
+
 from trickgym.engine.cards import cards_in, pretty
-from trickgym.engine.state import State
+from trickgym.engine.state import State, Style
 from trickgym.games.okinawa_pots.rules import PHASES, POTS, owed
 
 
@@ -15,7 +17,13 @@ def describe(state: State) -> list[str]:
 
 
 def describe_seat(state: State, seat: int) -> str:
-    return "folded" if state.folded[seat] else f"exchanged {state.exchanged[seat]}" if state.exchanged[seat] else ""
+    return (
+        "folded"
+        if state.folded[seat]
+        else f"exchanged {state.exchanged[seat]}"
+        if state.exchanged[seat]
+        else ""
+    )
 
 
 def explain(state: State) -> list[str]:
@@ -28,3 +36,12 @@ def explain(state: State) -> list[str]:
         parts += ["folded"] if state.folded[seat] else []
         lines.append(f"Player {seat}: {state.points[seat]:+} ({', '.join(parts)})")
     return lines
+
+
+def style(deals: np.ndarray) -> Style:
+    folded = deals["folded"] == 1
+    return {
+        "fold rate": (folded, np.ones_like(folded)),
+        "cards exchanged": (deals["exchanged"], np.ones_like(folded)),
+        "stays with no trick": ((deals["tricks"] == 0) & (deals["points"] < 0), ~folded),
+    }

@@ -7,7 +7,7 @@ from trickgym.engine.jit import compiled
 from trickgym.engine.layout import SCRATCH_WORDS, Layout
 from trickgym.engine.options import MOST_DEALS
 from trickgym.engine.state import State
-from trickgym.engine.tricks import left_of, restore_trick
+from trickgym.engine.tricks import left_of, restore_trick, seat_at
 from trickgym.engine.view import declare_shared, read_shared, write_shared
 from trickgym.games.okinawa_pots.rules import (
     EXCHANGE,
@@ -35,7 +35,8 @@ RISK = tuple(
     for pot in range(POTS)
 )
 SHARE = tuple(
-    LAYOUT.steps(f"share_{pot + 1}", f"Pot {pot + 1} in quarters of the largest pot", 4) for pot in range(POTS)
+    LAYOUT.steps(f"share_{pot + 1}", f"Pot {pot + 1} in quarters of the largest pot", 4)
+    for pot in range(POTS)
 )
 LEAD = LAYOUT.steps("lead", "The seat's lead over its best rival, in largest pots up from −4", 8)
 LOST_TRICKS = LAYOUT.flag("lost_tricks", 'The option `matching` is "lost_tricks"')
@@ -43,7 +44,9 @@ ANY_TRICK = LAYOUT.flag("any_trick", 'The option `fold` is "any_trick"')
 ANTE_EVERY_DEAL = LAYOUT.flag("ante_every_deal", "The option")
 SHOWN = LAYOUT.card_list("shown", "The cut card", 1)
 DISCARDS = LAYOUT.card_list("discards", "The seat's own discards", HAND_SIZE)
-PLAYED = LAYOUT.card_list("played", "Cards that the seat has played, the current trick included", HAND_SIZE, True)
+PLAYED = LAYOUT.card_list(
+    "played", "Cards that the seat has played, the current trick included", HAND_SIZE, True
+)
 CHIPS = tuple(LAYOUT.digits(f"pot_{pot + 1}", f"Chips in pot {pot + 1}", LARGEST_POT) for pot in range(POTS))
 TAKERS = tuple(LAYOUT.seat(f"taker_{pot + 1}", f"Who took pot {pot + 1}") for pot in range(POTS))
 POT_CAP = LAYOUT.digits("pot_cap", "The option", HIGHEST_CAP)
@@ -70,8 +73,8 @@ def observe(state: State, seat: int, observation: Row) -> None:
     put(bits, RIVALS, players_in(state) - (not state.folded[seat]))
     behind, rival_score = 0, state.score[left_of(state, seat)]
     for places in range(1, state.players):
-        behind += is_behind(state, left_of(state, seat, places))
-        rival_score = max(rival_score, state.score[left_of(state, seat, places)])
+        behind += is_behind(state, seat_at(state, seat, places))
+        rival_score = max(rival_score, state.score[seat_at(state, seat, places)])
     put(bits, BEHIND, behind)
     largest = max(state.pots[0], state.pots[1], state.pots[2], 1)
     put(bits, POT_SIZE, highest(largest) + 1)
@@ -111,7 +114,7 @@ def recall(observation: Row, state: State) -> None:
 @compiled
 def holding(state: State, seat: int) -> tuple[int, int]:
     yet_to_draw = state.exchanged[seat] if state.phase == EXCHANGE and seat == state.turn else 0
-    return HAND_SIZE - count(state.played[seat]) - yet_to_draw, state.exchanged[seat] + 0
+    return HAND_SIZE - count(state.played[seat]) - yet_to_draw, int(state.exchanged[seat])
 
 
 @compiled

@@ -1,0 +1,1 @@
+"""Agents: the interface, the built-in ones, and seating them at tables."""

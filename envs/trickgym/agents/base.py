@@ -1,0 +1,78 @@
+"""What an agent is."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trickgym.adapters.game import Game
+from trickgym.adapters.kernels import Floats, Ints, Rows
+from trickgym.engine.errors import TrickgymError
+from trickgym.engine.rng import Stream, seeds
+
+
+class Agent(Protocol):
+    """Anything with `act`. It may also have `act_batch(observations, masks)`, `reseed(seed)` and `name`."""
+
+    def act(self, observation: Mapping[str, Any]) -> int:
+        """A legal action, given `{"observation": …, "action_mask": …}`."""
+
+
+class BatchAgent(ABC):
+    """The base of the built-in agents, which decide for many tables at once and keep no memory."""
+
+    def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
+        self.name, self.game = name, game
+        self.reseed(seed)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name} for {self.game.id}>"
+
+    @abstractmethod
+    def choose(self, observations: Rows, masks: Rows) -> Ints:
+        """`act_batch` for checked arrays."""
+
+    def weigh(self, observations: Rows, masks: Rows) -> Floats:
+        """`probabilities` for checked arrays."""
+        return np.eye(masks.shape[1])[self.choose(observations, masks)] * masks
+
+    def reseed(self, seed: int | None) -> None:
+        self.rng = seeds(seed, Stream.AGENTS)
+
+    def for_game(self, game: Game, seed: int | None) -> Self:
+        """A copy with random numbers of its own, if this agent can play `game`."""
+        if game.id != self.game.id:
+            raise TrickgymError(f"the agent {self.name} plays {self.game.id}, not {game.id}")
+        twin = copy.copy(self)
+        twin.reseed(seed)
+        return twin
+
+    def act(self, observation: Mapping[str, Any]) -> int:
+        """An action for one observation of an AEC environment."""
+        return int(self.choose(*self._one(observation))[0])
+
+    def act_batch(self, observations: ArrayLike, masks: ArrayLike) -> Ints:
+        """An action for each row. A row with no legal action, as at a finished table, gets 0."""
+        return self.choose(*self._many(observations, masks))
+
+    def probabilities(self, observation: Mapping[str, Any]) -> Floats:
+        """How likely the agent is to take each action."""
+        return self.weigh(*self._one(observation))[0]
+
+    def _one(self, observation: Mapping[str, Any]) -> tuple[Rows, Rows]:
+        if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
+            raise TrickgymError('an agent takes a dict of "observation" and "action_mask", as env.last() gives')
+        rows, masks = self._many(*(np.asarray(observation[key])[None] for key in ("observation", "action_mask")))
+        if not masks.any():
+            raise TrickgymError("the action mask is empty: the game is over, or this seat is not to move")
+        return rows, masks
+
+    def _many(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Rows, Rows]:
+        rows, masks = self.game.rows(observations, ndim=2), np.asarray(masks)
+        if masks.shape != (len(rows), self.game.num_actions) or masks.dtype.kind not in "biuf":
+            shape = (len(rows), self.game.num_actions)
+            raise TrickgymError(f"the action masks must be numbers of shape {shape}, not {masks.dtype} {masks.shape}")
+        return rows, np.ascontiguousarray(masks, np.int8)

@@ -1,0 +1,72 @@
+"""The agents `random` and `rule`."""
+
+import numpy as np
+
+from trickgym.adapters.game import Game
+from trickgym.adapters.kernels import Floats, Ints, Records, Rows
+from trickgym.agents.base import BatchAgent
+from trickgym.engine import contract
+from trickgym.engine.bits import count, nth
+from trickgym.engine.cards import CARDS, NONE, best, worst
+from trickgym.engine.flow import read_mask
+from trickgym.engine.jit import ENGINE, Kernel, compiled
+from trickgym.engine.rng import Rng, below
+from trickgym.engine.state import State
+
+
+@Kernel
+def _pick(masks: Rows, rng: Rng, actions: Ints) -> None:
+    for row in range(len(masks)):
+        cards, calls = read_mask(masks[row])
+        choice = below(rng, count(cards) + count(calls))
+        if choice < count(cards):
+            actions[row] = nth(cards, choice)
+        else:
+            actions[row] = CARDS + nth(calls, choice - count(cards)) if calls else 0
+
+
+class RandomAgent(BatchAgent):
+    """Every legal action is equally likely."""
+
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        super().__init__("random-v0", game, seed)
+
+    def choose(self, observations: Rows, masks: Rows) -> Ints:
+        actions = np.empty(len(masks), np.int64)
+        _pick[ENGINE](masks, self.rng, actions)
+        return actions
+
+    def weigh(self, observations: Rows, masks: Rows) -> Floats:
+        return masks / masks.sum(axis=1, keepdims=True)
+
+
+@compiled
+def _plain_move(view: State, cards: int, calls: int) -> int:
+    """For a mask that forbids the bot's move: the best card that wins, else the worst, else the first call."""
+    if not cards:
+        return CARDS + nth(calls, 0) if calls else 0
+    return best(cards & view.beaters, view.ranking) if cards & view.beaters else worst(cards, view.ranking)
+
+
+@Kernel
+def _advise(observations: Rows, masks: Rows, views: Records, actions: Ints) -> None:
+    for row in range(len(masks)):
+        cards, calls = read_mask(masks[row])
+        action = NONE
+        if count(cards) + count(calls) > 1:
+            contract.recall(observations[row], views[0])
+            action = contract.advise(views[0])
+        allowed = 0 <= action < masks.shape[1] and masks[row, action]
+        actions[row] = action if allowed else _plain_move(views[0], cards, calls)
+
+
+class RuleAgent(BatchAgent):
+    """The game's rule bot. It always makes the same move in the same position."""
+
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        super().__init__("rule-v0", game, seed)
+
+    def choose(self, observations: Rows, masks: Rows) -> Ints:
+        actions, views = np.empty(len(masks), np.int64), np.zeros(1, self.game.spec.rules.DTYPE)
+        _advise[self.game.spec.folder](observations, masks, views, actions)
+        return actions

@@ -1,0 +1,99 @@
+"""A trained policy's file: safetensors, with JSON under the metadata key `trickgym`. Nothing is pickled."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from trickgym.adapters.game import Game
+from trickgym.agents.network import DEEPEST, WIDEST, Shape, layer_sizes
+from trickgym.engine import files
+from trickgym.engine.errors import TrickgymError, check_version, whole_number
+from trickgym.engine.options import FREE_OPTIONS, Value
+
+FORMAT_VERSION = 1
+LARGEST_FILE = 2**30
+
+
+def write_tensors(path: files.PathLike, tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> None:
+    files.write(path, safetensors.numpy.save(tensors, {"trickgym": json.dumps(metadata)}))
+
+
+def read_tensors(path: files.PathLike, what: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the metadata that `write_tensors` wrote."""
+    data = files.read_bytes(path, what, LARGEST_FILE)
+    try:
+        tensors = safetensors.numpy.load(data)
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise TrickgymError(f"{path} is not a whole safetensors file of a {what} ({error})") from error
+    try:
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        return tensors, dict(json.loads(header["__metadata__"]["trickgym"]))
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        raise TrickgymError(f"{path} has no readable trickgym metadata, so it is not a {what}") from error
+
+
+def binding_options(game: Game) -> dict[str, Value]:
+    """The options that a policy is tied to."""
+    return {name: value for name, value in game.options.items() if name not in FREE_OPTIONS}
+
+
+def describe_options(options: dict[str, Value]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in options.items())
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A network's weights, the settings of one game that it was trained on, and notes on its training."""
+
+    settings: tuple[Game, ...]
+    shape: Shape
+    weights: dict[str, NDArray[np.float32]]
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, path: files.PathLike) -> None:
+        metadata = {
+            "format": "policy",
+            "version": FORMAT_VERSION,
+            "game": self.settings[0].id,
+            "settings": [game.options for game in self.settings],
+            "network": self.shape._asdict(),
+            "training": self.training,
+        }
+        write_tensors(path, self.weights, metadata)
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "Checkpoint":
+        weights, metadata = read_tensors(path, "checkpoint")
+        try:
+            check_version(metadata, "policy", FORMAT_VERSION)
+            settings = tuple(Game(metadata["game"], options) for options in metadata["settings"])
+            limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
+            shape = Shape(*(whole_number(key, metadata["network"][key], 1, most) for key, most in limits.items()))
+            _check_weights(weights, layer_sizes(settings[0], shape))
+            return cls(settings, shape, {k: w.astype(np.float32) for k, w in weights.items()}, dict(metadata["training"]))
+        except KeyError as error:
+            raise TrickgymError(f"the checkpoint {path} is broken: its metadata lacks {error}") from error
+        except (IndexError, TypeError, AttributeError, ValueError) as error:
+            raise TrickgymError(f"cannot use the checkpoint {path}: {error}") from error
+
+    def covers(self, game: Game) -> bool:
+        """Whether the policy was trained under the rules of `game`."""
+        return any((own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings)
+
+
+def _check_weights(weights: dict[str, np.ndarray], sizes: dict[str, tuple[int, int]]) -> None:
+    wanted: dict[str, tuple[int, ...]] = {}
+    for layer, (inputs, outputs) in sizes.items():
+        wanted |= {f"{layer}.weight": (outputs, inputs), f"{layer}.bias": (outputs,)}
+    for name in sorted(wanted.keys() | weights.keys()):
+        if name not in weights or name not in wanted:
+            raise TrickgymError(f"the tensor {name} is {'missing' if name in wanted else 'not of this network'}")
+        if weights[name].shape != wanted[name]:
+            raise TrickgymError(f"the tensor {name} has shape {weights[name].shape}, not {wanted[name]}")
+        if weights[name].dtype.kind != "f" or not np.isfinite(weights[name]).all():
+            raise TrickgymError(f"the tensor {name} must hold finite floating-point numbers")

@@ -1,0 +1,86 @@
+"""Agents in the seats of a batch. Evaluation, single-seat environments and training all play through this."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trickgym.adapters.batch import Batch, Step
+from trickgym.adapters.kernels import Ints
+from trickgym.adapters.text import render_position
+from trickgym.agents.loading import AgentError
+from trickgym.agents.players import MoveError, Player
+
+CALLER = -1
+
+
+class Lineup:
+    """`seating[table, seat]` is an index into `players`, or `CALLER` for a seat that the caller moves for.
+
+    Every call returns once each of its tables is finished or waits for the caller, with the rewards of all the
+    moves in between. The batch must not reset by itself, or reuse its buffers. `seed` is for error messages.
+    """
+
+    def __init__(self, batch: Batch, players: Sequence[Player], seed: int | None = None) -> None:
+        self.batch, self.players, self.seed = batch, list(players), seed
+        self.seating = np.full((len(batch), batch.game.layout.seats), CALLER)
+        self._all = np.arange(len(batch))
+
+    def reset(self, tables: Ints | None = None, options: dict | None = None) -> Step:
+        """Start new games, at all tables or at those listed."""
+        out, tables = self.batch.reset(options=options, tables=tables), self._all if tables is None else tables
+        for player in self.players:
+            player.forget(tables)
+        return self._play_on(out, tables)
+
+    def step(self, actions: Ints, tables: Ints | None = None) -> Step:
+        """Make the caller's moves, at all tables or at those listed."""
+        return self._play_on(self.batch.step(actions, tables=tables), self._all if tables is None else tables)
+
+    def restart(self, out: Step) -> None:
+        """Start new games at the finished tables of `out`, a step of all tables, and put their positions in it."""
+        tables = np.flatnonzero(out.done)
+        if len(tables):
+            new = self.reset(tables)
+            out.observation[tables], out.action_mask[tables], out.player[tables] = new[:3]
+
+    def _play_on(self, out: Step, tables: Ints) -> Step:
+        rows, latest = np.arange(len(tables)), out
+        while self.players:
+            holders = np.where(latest.done, CALLER, self.seating[tables[rows], latest.player])
+            moving = holders != CALLER
+            if latest is not out:
+                _merge(latest, np.flatnonzero(~moving), out, rows)
+            if not moving.any():
+                break
+            actions = self._choose(latest, holders, tables[rows])
+            rows = rows[moving]
+            latest = self.batch.step(actions[moving], tables=tables[rows])
+        return out
+
+    def _choose(self, position: Step, holders: Ints, tables: Ints) -> Ints:
+        actions = np.empty(len(holders), np.int64)
+        for index in np.flatnonzero(np.bincount(holders + 1)[1:]):
+            player, rows = self.players[index], np.flatnonzero(holders == index)
+            seen = position.observation, position.action_mask
+            if len(rows) < len(holders):
+                seen = position.observation.take(rows, axis=0), position.action_mask.take(rows, axis=0)
+            try:
+                actions[rows] = player.choose(*seen, tables[rows], position.player[rows])
+            except MoveError as error:
+                raise self._report(player, tables[rows[error.row]], error) from error.__cause__
+        return actions
+
+    def _report(self, player: Player, table: int, error: MoveError) -> AgentError:
+        state = self.batch.states.view(np.recarray)[table]
+        where = f"seed {self.seed}, " * (self.seed is not None) + f"seat {state.turn}, move {state.moves + 1}"
+        position = render_position(self.batch.game, state)
+        return AgentError(f"the agent {player.name} failed ({where}): {error}\n\n{position}")
+
+
+def _merge(latest: Step, stopped: Ints, out: Step, rows: Ints) -> None:
+    """Add to `out` a step that was made at its `rows`. Positions matter only where play has `stopped`."""
+    paid = np.flatnonzero(latest.deal_done)
+    out.rewards[rows[paid]] += latest.rewards[paid]
+    out.deal_done[rows[paid]] = True
+    for name in ("observation", "action_mask", "player", "done", "final_scores") if len(stopped) else ():
+        getattr(out, name)[rows[stopped]] = getattr(latest, name).take(stopped, axis=0)

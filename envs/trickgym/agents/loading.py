@@ -1,0 +1,116 @@
+"""From a name, a path or an object to an agent."""
+
+import importlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trickgym.adapters.game import Game
+from trickgym.adapters.game import game as find_game
+from trickgym.agents.base import Agent, BatchAgent
+from trickgym.agents.baselines import RandomAgent, RuleAgent
+from trickgym.agents.checkpoint import Checkpoint
+from trickgym.agents.policy import PolicyAgent
+from trickgym.engine.errors import TrickgymError, check_flag, unknown
+from trickgym.engine.rng import check_seed
+
+AgentLike = str | os.PathLike[str] | Agent | Callable[..., Agent]
+
+POLICY_FILE = "policy.safetensors"
+BUILT_IN = {"random": RandomAgent, "rule": RuleAgent}
+
+
+class AgentError(TrickgymError):
+    """An agent raised an error, or chose an illegal action."""
+
+
+def name_of(agent: object) -> str:
+    name = getattr(agent, "name", None)
+    return name if isinstance(name, str) else getattr(agent, "__name__", type(agent).__name__)
+
+
+@dataclass(frozen=True)
+class Factory:
+    """A user's function or class that makes agents. It is given `game` and `seed` if it names them."""
+
+    name: str
+    make: Callable[..., Any]
+    game: Game
+
+    def __call__(self, seed: int | None) -> Agent:
+        try:
+            wanted = inspect.signature(self.make).parameters
+            agent = self.make(**{key: value for key, value in (("game", self.game), ("seed", seed)) if key in wanted})
+        except Exception as error:
+            raise AgentError(f"the factory {self.name} raised {type(error).__name__}: {error}") from error
+        if not hasattr(agent, "act"):
+            raise AgentError(f"the factory {self.name} must return an object with an act method, not {agent!r}")
+        return agent
+
+
+def resolve(
+    agent: AgentLike, game: Game, seed: int | None, *, deterministic: bool = False, any_options: bool = False
+) -> Agent | Factory:
+    """The agent that `agent` stands for, or the factory that makes it."""
+    check_seed(seed)
+    policy = {"deterministic": check_flag("deterministic", deterministic), "any_options": check_flag("any_options", any_options)}
+    if isinstance(agent, str) and agent.removesuffix("-v0") in BUILT_IN:
+        return BUILT_IN[agent.removesuffix("-v0")](game, seed)
+    if isinstance(agent, str) and re.fullmatch(r"[\w.]{2,}:[\w.]+", agent) and not Path(agent).exists():
+        return _adopt(_import(agent), agent, game, seed)
+    if isinstance(agent, str | os.PathLike):
+        path = Path(agent).expanduser()
+        if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
+            raise unknown("agent", agent, [*BUILT_IN, "a checkpoint's path", "module:factory"])
+        checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
+        return PolicyAgent(os.fspath(agent), checkpoint, game, seed, **policy)
+    return _adopt(agent, name_of(agent), game, seed)
+
+
+def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Factory:
+    if isinstance(agent, BatchAgent):
+        return agent.for_game(game, seed)
+    if hasattr(agent, "act") and not isinstance(agent, type):
+        return agent
+    if callable(agent):
+        return Factory(name, agent, game)
+    raise TrickgymError(f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}")
+
+
+def _import(name: str) -> Any:
+    """The object that `module:attribute` names. The current folder is searched too, as `python -m` would."""
+    module, attributes = name.split(":")
+    folder = str(Path.cwd())
+    sys.path.append(folder)
+    try:
+        found = importlib.import_module(module)
+        for attribute in attributes.split("."):
+            found = getattr(found, attribute)
+    except Exception as error:
+        raise TrickgymError(f"cannot import the agent {name}: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(folder)
+    return found
+
+
+def load_agent(
+    agent: AgentLike,
+    game: str | Game,
+    seed: int | None = None,
+    *,
+    deterministic: bool = False,
+    any_options: bool = False,
+    **options: object,
+) -> Any:
+    """An agent for `game` under rule `options`.
+
+    `agent` is `"random"`, `"rule"`, a checkpoint or its run's folder, or `"module:factory"`. A policy takes
+    its likeliest move if `deterministic`, and refuses options that it was not trained with unless `any_options`.
+    """
+    found = resolve(agent, find_game(game, **options), seed, deterministic=deterministic, any_options=any_options)
+    return found(seed) if isinstance(found, Factory) else found

@@ -1,0 +1,101 @@
+"""Any agent, seated at many tables."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from trickgym.adapters.game import Game
+from trickgym.adapters.kernels import Ints, Rows
+from trickgym.agents.base import Agent
+from trickgym.agents.loading import AgentLike, Factory, name_of, resolve
+from trickgym.engine.rng import Stream, generator
+
+
+class MoveError(Exception):
+    """An agent failed at `row` of a call. The caller knows the position, and reports it."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+class Player:
+    """Asks an agent for moves in whichever way it offers them, and checks them.
+
+    A factory's agents may keep memory, so each seat of each game gets its own. If they have `act_batch`,
+    they serve many tables by design, and one is enough.
+    """
+
+    def __init__(self, agent: AgentLike, game: Game, seed: int | None, **loading: bool) -> None:
+        self.game = game
+        found = resolve(agent, game, seed, **loading)
+        self.name = agent if isinstance(agent, str) and ":" in agent and not hasattr(found, "name") else name_of(found)
+        self._agent: Any = found(seed) if isinstance(found, Factory) else found
+        self._factory = found if isinstance(found, Factory) and not hasattr(self._agent, "act_batch") else None
+        self._instances: dict[int, dict[int, Agent]] = {}
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self._rng = generator(seed, Stream.AGENTS)
+        if seed is not None and hasattr(self._agent, "reseed"):
+            self._agent.reseed(seed)
+
+    def forget(self, tables: Ints) -> None:
+        """New games start at `tables`."""
+        for table in tables.tolist() if self._instances else ():
+            self._instances.pop(table, None)
+
+    def choose(self, observations: Rows, masks: Rows, tables: Ints, seats: Ints) -> Ints:
+        """A legal action for each row, or a `MoveError`."""
+        if not hasattr(self._agent, "act_batch"):
+            agents = map(self._instance, tables.tolist(), seats.tolist())
+            return np.array([self._act(agent, observations, masks, row) for row, agent in enumerate(agents)])
+        actions = self._act_batch(observations, masks)
+        legal = (actions >= 0) & (actions < masks.shape[1])
+        legal &= masks[np.arange(len(masks)), actions * legal] != 0
+        if not legal.all():
+            row = int(legal.argmin())
+            raise self._illegal(actions[row].item(), masks, row)
+        return actions
+
+    def _instance(self, table: int, seat: int) -> Agent:
+        if self._factory is None:
+            return self._agent
+        seats = self._instances.setdefault(table, {})
+        if seat not in seats:
+            seats[seat] = self._factory(int(self._rng.integers(2**31)))
+        return seats[seat]
+
+    def _act(self, agent: Agent, observations: Rows, masks: Rows, row: int) -> int:
+        try:
+            action = agent.act({"observation": observations[row].copy(), "action_mask": masks[row].copy()})
+        except Exception as error:
+            raise MoveError(row, f"it raised {type(error).__name__}: {error}") from error
+        try:
+            number = -1 if isinstance(action, bool) else operator.index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < masks.shape[1] or not masks[row, number]:
+            raise self._illegal(action, masks, row)
+        return number
+
+    def _act_batch(self, observations: Rows, masks: Rows) -> Ints:
+        try:
+            actions = np.asarray(self._agent.act_batch(observations, masks.copy()))
+        except Exception as error:
+            row = next((row for row in range(len(masks)) if self._fails(observations[[row]], masks[[row]])), 0)
+            raise MoveError(row, f"it raised {type(error).__name__}: {error}") from error
+        if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
+            raise MoveError(0, f"act_batch must return {len(masks)} whole numbers, not {actions.dtype} {actions.shape}")
+        return actions.astype(np.int64, copy=False)
+
+    def _fails(self, observations: Rows, masks: Rows) -> bool:
+        try:
+            self._agent.act_batch(observations, masks)
+        except Exception:
+            return True
+        return False
+
+    def _illegal(self, action: object, masks: Rows, row: int) -> MoveError:
+        return MoveError(row, str(self.game.illegal(action, masks[row], "it")))

@@ -1,0 +1,1 @@
+"""Duplicate matches, and what can be said from them."""

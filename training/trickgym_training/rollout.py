@@ -1,0 +1,77 @@
+"""Playing the policy at a batch of tables, to gather decisions to learn from."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trickgym import Batch, Game
+from trickgym.adapters.batch import all_hands
+from trickgym.agents.lineup import Lineup
+from trickgym.agents.policy import sample
+from trickgym.engine.rng import Stream, seeds
+from trickgym_training.advantages import advantages_by_seat
+from trickgym_training.network import ActorCritic
+
+ONE_DEAL_TABLES = 4  # every fourth table plays one-deal games, so that a game's last deal is familiar
+
+
+class Decisions(NamedTuple):
+    observations: Tensor
+    hands: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_chances: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+    def take(self, rows: Tensor) -> "Decisions":
+        return Decisions(*(column.index_select(0, rows) for column in self))
+
+
+class Collector:
+    """Tables that carry on from one rollout to the next. Forced moves are made without asking the policy.
+
+    With rewards after each deal, a deal is an episode: later deals would only add noise to its advantages.
+    Its rewards are divided by its stake, which leaves the best play as it is and keeps large pots from
+    drowning out the rest.
+    """
+
+    def __init__(self, game: Game, tables: int, steps: int, seed: int) -> None:
+        self.game, self.steps = game, steps
+        self.by_deal = game.options["reward"] != "win"
+        states = game.records(tables, seed)
+        if self.by_deal:
+            states["max_deals"][::ONE_DEAL_TABLES] = 1
+        self.scale = game.spec.rules.scale(states.view(np.recarray)[0]) if game.options["reward"] == "raw" else 1
+        self.rng = seeds(seed, Stream.AGENTS)
+        self.lineup = Lineup(Batch(game, states, autoreset=False, skip_forced=True), [])
+        self.lineup.reset()
+        self._observations = np.empty((steps, tables, game.observation_size), np.int8)
+        self._hands = np.empty((steps, tables, game.hands_size), np.int8)
+        self._masks = np.empty((steps, tables, game.num_actions), np.int8)
+
+    @torch.no_grad()
+    def collect(self, model: ActorCritic, gae_lambda: float) -> tuple[Decisions, np.ndarray]:
+        """One rollout, valid until the next, and the rows of it that can be learnt from."""
+        batch, stake = self.lineup.batch, self.game.spec.stake
+        observations, hands, masks = self._observations, self._hands, self._masks
+        shape = self.steps, len(batch)
+        seats, actions, ends = np.empty(shape, np.int64), np.empty(shape, np.int64), np.empty(shape, bool)
+        values, log_chances = np.empty(shape, np.float32), np.empty(shape, np.float32)
+        rewards = np.empty((*shape, self.game.players))
+        out = batch.observe()
+        for step in range(self.steps):
+            observations[step], masks[step], seats[step] = out.observation, out.action_mask, out.player
+            hands[step] = all_hands(self.game, batch.states)
+            logits, value = model(torch.from_numpy(observations[step]), torch.from_numpy(hands[step]))
+            actions[step], log_chances[step] = sample(logits.numpy(), masks[step], self.rng)
+            values[step] = value.numpy()
+            scale = self.scale * stake(batch.states)[:, None] if stake and self.by_deal else self.scale
+            out = self.lineup.step(actions[step])
+            rewards[step], ends[step] = out.rewards / scale, out.deal_done if self.by_deal else out.done
+            self.lineup.restart(out)
+        advantages, known = advantages_by_seat(seats, values, rewards, ends, gae_lambda)
+        columns = observations, hands, masks.view(bool), actions, log_chances, advantages, advantages + values
+        return Decisions(*(torch.from_numpy(column).flatten(0, 1) for column in columns)), np.flatnonzero(known)
