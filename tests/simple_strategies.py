@@ -26,7 +26,7 @@ class RandomCards(Variant):
 
 class AlwaysZero(Variant):
     def change(self, actions, observations, masks):
-        return np.where(actions >= 66, 66, np.minimum(actions, 52))
+        return np.minimum(actions, 52)
 
 
 class AlwaysFold(Variant):
@@ -41,4 +41,8 @@ class NeverFold(Variant):
         return self.rule.act_batch(observations, masks)
 
 
-SIMPLE = {"okinawa": [RandomCards], "chamberlain": [AlwaysZero, RandomCards], "okinawa_pots": [AlwaysFold, NeverFold]}
+SIMPLE = {
+    "okinawa": [RandomCards],
+    "chamberlain": [AlwaysZero, RandomCards],
+    "okinawa_pots": [AlwaysFold, NeverFold],
+}

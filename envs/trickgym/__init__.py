@@ -7,10 +7,10 @@ from trickgym.adapters.batch import Batch, Step, make_batch
 from trickgym.adapters.game import Game, game
 from trickgym.agents.base import Agent
 from trickgym.agents.loading import AgentError, load_agent
-from trickgym.engine.errors import IllegalActionError, TrickgymError
 from trickgym.evaluation.match import evaluate
 from trickgym.evaluation.result import Result
 from trickgym.games import NAMES as GAMES
+from trickgym.support.errors import IllegalActionError, TrickgymError
 
 __version__ = "0.1.0"
 __all__ = [

@@ -1,6 +1,6 @@
 """Training for trickgym, in torch."""
 
-from trickgym.engine.errors import require
+from trickgym.support.errors import require
 
 require("train", "torch", "tensorboard", "pydantic")
 

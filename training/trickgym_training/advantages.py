@@ -5,7 +5,11 @@ from numpy.typing import NDArray
 
 
 def advantages_by_seat(
-    seats: NDArray[np.int64], values: np.ndarray, rewards: np.ndarray, ends: NDArray[np.bool_], gae_lambda: float
+    seats: NDArray[np.int64],
+    values: np.ndarray,
+    rewards: np.ndarray,
+    ends: NDArray[np.bool_],
+    gae_lambda: float,
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
     """The advantage of each decision along its own seat's decisions, and whether it is known.
 

@@ -1,5 +1,6 @@
 """A training recipe, from a TOML file or from keywords."""
 
+import math
 import os
 import tomllib
 from collections.abc import Mapping
@@ -10,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 import trickgym
 from trickgym.agents.network import DEEPEST, WIDEST, Shape
-from trickgym.engine import files
-from trickgym.engine.errors import TrickgymError, unknown
+from trickgym.support import files
+from trickgym.support.errors import TrickgymError, unknown
 
 LARGEST_FILE = 2**20
 LARGEST_ROLLOUT = 2**22
@@ -58,12 +59,17 @@ class Config(Section):
     steps: int | None = Field(None, ge=1, le=10**15)
     seed: int = Field(0, ge=0, lt=2**63)
     threads: int = Field(2, ge=1, le=64)
+    against: dict[str, Share] = {}
     network: Network = Network()
     ppo: PPO = PPO()
 
     @property
     def rules(self) -> trickgym.Game:
         return trickgym.game(self.game, **self.options)
+
+    def progress(self, steps: int, seconds: float) -> float:
+        """How far through the run that is, from 0 to 1."""
+        return min(max(steps / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf)), 1.0)
 
 
 def load_config(recipe: str | os.PathLike[str] | Config, **changes: Any) -> Config:
@@ -83,7 +89,9 @@ def load_config(recipe: str | os.PathLike[str] | Config, **changes: Any) -> Conf
     for key, value in changes.items():
         if key not in Config.model_fields:
             key, value = "options", {key: value}
-        values[key] = {**values.get(key, {}), **value} if isinstance(value, Mapping) else value
+        values[key] = (
+            {**values.get(key, {}), **value} if isinstance(value, Mapping) and key != "against" else value
+        )
     if values.get("minutes") is None and values.get("steps") is None:
         values["minutes"] = DEFAULT_MINUTES
     return _validate(values, "")
@@ -112,13 +120,17 @@ def _validate(values: dict[str, Any], prefix: str) -> Config:
         rules = config.rules
         if config.ppo.tables * config.ppo.rollout_steps > LARGEST_ROLLOUT:
             raise TrickgymError(f"ppo.tables × ppo.rollout_steps must be at most {LARGEST_ROLLOUT:,}")
+        if sum(config.against.values()) > 1 + 1e-9:
+            raise TrickgymError("the shares of tables in [against] must add up to 1 or less")
         if config.threads > min(config.ppo.tables, config.ppo.minibatch):
             raise TrickgymError("threads must be at most ppo.tables and ppo.minibatch")
     except ValidationError as error:
         raise TrickgymError(prefix + "; ".join(map(_describe, error.errors()))) from None
     except TrickgymError as error:
         raise TrickgymError(f"{prefix}{error}") from None
-    return config.model_copy(update={"game": rules.id, "options": {key: rules.options[key] for key in config.options}})
+    return config.model_copy(
+        update={"game": rules.id, "options": {key: rules.options[key] for key in config.options}}
+    )
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -129,5 +141,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         section: Any = Config.model_fields[sections[0]].annotation if sections else Config
         return str(unknown(f"key in [{sections[0]}]" if sections else "key", key, section.model_fields))
-    allowed = "should be a table of keys" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
+    allowed = (
+        "should be a table of keys" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
+    )
     return f"{name} {allowed}, not {fault['input']!r}"

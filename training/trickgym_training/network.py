@@ -1,4 +1,4 @@
-"""The suit-sharing network in torch, and the critic that sees all hands."""
+"""The suit-sharing network in torch, with a value head."""
 
 import numpy as np
 import torch
@@ -7,65 +7,66 @@ from torch import Tensor, nn
 
 from trickgym import Game
 from trickgym.agents import network
-from trickgym.agents.network import Shape
+from trickgym.agents.network import Graph, Input, Layer, Shape
 from trickgym.engine.cards import SUITS
+from trickgym_training import sparse
 
-CRITIC_SUIT_WIDTH, CRITIC_TABLE_WIDTH = 32, 64
-
-
-def linear(inputs: int, outputs: int, generator: torch.Generator | None, gain: float = 1.0) -> nn.Linear:
-    """A layer whose first weights come from `generator`, not from torch's global random state."""
-    layer = nn.utils.skip_init(nn.Linear, inputs, outputs)
-    nn.init.normal_(layer.weight, std=gain / inputs**0.5, generator=generator)
-    nn.init.zeros_(layer.bias)
-    return layer
+CRITIC_WIDTH = 64
+GAINS = {"suit_out": 0.01, "table_out": 0.01, "value": 0.1}
 
 
-class Policy(nn.Module):
-    """The part that a checkpoint holds. It takes observations as the environments give them."""
-
-    def __init__(self, game: Game, shape: Shape, generator: torch.Generator | None = None) -> None:
-        super().__init__()
-        self.game, self.shape = game, shape
-        gains = {"suit_out": 0.01, "table_out": 0.01} | {f"pool_{block}": 0.5 for block in range(shape.depth)}
-        sizes = network.layer_sizes(game, shape)
-        self.layers = nn.ModuleDict({name: linear(*sizes[name], generator, gains.get(name, 1.0)) for name in sizes})
-
-    @property
-    def _backend(self) -> network.Backend:
-        return network.Backend(lambda name, x: self.layers[name](x), torch.relu_, lambda parts: torch.cat(parts, -1))
-
-    def encode(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        blocks = network.split(self.game, observations)
-        return network.encode(self._backend, self.shape, *(block.float().contiguous() for block in blocks))
-
-    def logits(self, suits: Tensor, table: Tensor) -> Tensor:
-        return network.logits(self._backend, self.game, suits, table)
-
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.logits(*self.encode(observations))
-
-    def export(self) -> dict[str, NDArray[np.float32]]:
-        return {name: weights.detach().cpu().numpy().copy() for name, weights in self.layers.state_dict().items()}
-
-    def restore(self, weights: dict[str, NDArray[np.float32]]) -> None:
-        self.layers.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+def critic_graph(game: Game, shape: Shape, sees_hands: bool) -> Graph:
+    """The value head, on the policy's last features. All hands may follow the observation in the input."""
+    suits, graph = f"suits_{shape.depth}", Graph()
+    if sees_hands:
+        graph["hands"] = Input(game.observation_size, game.hands_size // SUITS, SUITS)
+        graph["critic_known"] = Layer(suits, CRITIC_WIDTH, SUITS)
+        graph["critic_suits"] = Layer("hands", CRITIC_WIDTH, SUITS, plus="critic_known", relu=True)
+    graph["critic_table"] = Layer(f"table_{shape.depth}", CRITIC_WIDTH)
+    graph["critic_pool"] = Layer(
+        "critic_suits" if sees_hands else suits, CRITIC_WIDTH, plus="critic_table", relu=True
+    )
+    graph["value"] = Layer("critic_pool", 1)
+    return graph
 
 
 class ActorCritic(nn.Module):
-    """The policy, and a value head that adds the hidden cards to the policy's features."""
+    """Logits and a value for each row of features. All its weights are views of one flat parameter."""
 
-    def __init__(self, game: Game, shape: Shape, generator: torch.Generator) -> None:
+    def __init__(
+        self, game: Game, shape: Shape, generator: torch.Generator | None = None, sees_hands: bool = True
+    ):
         super().__init__()
-        self.policy = Policy(game, shape, generator)
-        self.hands_in = linear(game.hands_size // SUITS, CRITIC_SUIT_WIDTH, generator)
-        self.suits_in = linear(shape.suit_width, CRITIC_SUIT_WIDTH, generator)
-        self.pool = linear(CRITIC_SUIT_WIDTH + shape.table_width, CRITIC_TABLE_WIDTH, generator)
-        self.value_out = linear(CRITIC_TABLE_WIDTH, 1, generator, 0.1)
+        self.game, self.shape = game, shape
+        self.plan = sparse.Plan(network.policy_graph(game, shape) | critic_graph(game, shape, sees_hands))
+        columns = {name: self.plan.columns(name) for name in ("suit_out", "table_out", "value")}
+        self._columns = np.append(network.logits(game, columns, np.concatenate), columns["value"])
+        self.flat = nn.Parameter(torch.zeros(self.plan.parameters))
+        for name, weights in self.plan.weights(self.flat.detach()).items():
+            layer, kind = name.split(".")
+            if kind == "weight":
+                gain = GAINS.get(layer, 0.5 if "pool" in layer else 1.0)
+                weights.copy_(torch.randn(weights.shape, generator=generator) * gain / len(weights) ** 0.5)
 
-    def forward(self, observations: Tensor, hands: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and values."""
-        suits, table = self.policy.encode(observations)
-        all_seen = torch.relu_(self.hands_in(hands.float().view(len(hands), SUITS, -1)) + self.suits_in(suits))
-        values = self.value_out(torch.relu_(self.pool(torch.cat([all_seen.sum(1), table], -1))))
-        return self.policy.logits(suits, table), values[:, 0]
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        if not (self.flat.is_cpu and self.flat.dtype == torch.float32):
+            return self.dense(features)
+        outputs = sparse.run(self.plan, self.flat, features, self._columns)
+        logits, values = outputs.split(self.game.num_actions, 1)
+        return logits, values[:, 0]
+
+    def dense(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The same as `forward`, in torch's own operations, for any device."""
+        values = network.run(self.plan.graph, self.plan.weights(self.flat), features.to(self.flat.dtype))
+        return network.logits(self.game, values, torch.cat), values["value"][:, 0, 0]
+
+    def policy_weights(self) -> dict[str, NDArray[np.float32]]:
+        """What a checkpoint holds: all but the value head."""
+        weights = self.plan.weights(self.flat.detach().cpu())
+        names = network.weight_shapes(network.policy_graph(self.game, self.shape))
+        return {name: weights[name].numpy().copy() for name in names}
+
+    def load_policy(self, weights: dict[str, NDArray[np.float32]]) -> None:
+        views = self.plan.weights(self.flat.detach())
+        for name, array in weights.items():
+            views[name].copy_(torch.tensor(array))

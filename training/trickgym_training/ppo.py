@@ -1,16 +1,18 @@
 """Masked PPO by self-play. Each thread has its own tables and a share of every minibatch."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trickgym.adapters.threads import in_parts
 from trickgym.agents.checkpoint import Checkpoint
-from trickgym.engine.errors import TrickgymError
+from trickgym.agents.loading import AgentLike
 from trickgym.engine.rng import Stream, generator, seeds
+from trickgym.support.errors import TrickgymError
+from trickgym.support.threads import in_parts
 from trickgym_training.config import Config
 from trickgym_training.network import ActorCritic
 from trickgym_training.rollout import Collector, Decisions
@@ -23,15 +25,19 @@ ILLEGAL_LOGIT = -1e4
 FIGURES = ("loss/policy", "loss/value", "policy/entropy", "policy/kl", "policy/clipped")
 
 
-def ppo_loss(model: ActorCritic, batch: Decisions, clip: float, entropy_weight: float) -> tuple[Tensor, Tensor]:
+def ppo_loss(
+    model: ActorCritic, batch: Decisions, clip: float, entropy_weight: float
+) -> tuple[Tensor, Tensor]:
     """The loss, and the `FIGURES` to log."""
-    logits, values = model(batch.observations, batch.hands)
+    logits, values = model(batch.features)
     log_chances = torch.where(batch.masks, logits, ILLEGAL_LOGIT).log_softmax(-1)
     # Very negative exponents take a slow path in exp(), and their results are nothing anyway.
     entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum(-1).mean()
     log_ratio = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
     ratio = log_ratio.exp()
-    policy_loss = -torch.minimum(ratio * batch.advantages, ratio.clamp(1 - clip, 1 + clip) * batch.advantages).mean()
+    policy_loss = -torch.minimum(
+        ratio * batch.advantages, ratio.clamp(1 - clip, 1 + clip) * batch.advantages
+    ).mean()
     value_loss = (values - batch.returns).square().mean()
     with torch.no_grad():
         kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
@@ -42,27 +48,39 @@ def ppo_loss(model: ActorCritic, batch: Decisions, clip: float, entropy_weight: 
 class Learner:
     """The model, its optimiser and its tables."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, against: Sequence[tuple[AgentLike, float]] | None = None) -> None:
+        against = list(config.against.items()) if against is None else against
         self.config, self.game, ppo = config, config.rules, config.ppo
         model_seed, *table_seeds = seeds(config.seed, Stream.TRAINING, 1 + config.threads).tolist()
         self.model = ActorCritic(self.game, config.network.shape, torch.Generator().manual_seed(model_seed))
-        self.parameters = list(self.model.parameters())
-        self.optimiser = torch.optim.Adam(self.parameters, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.optimiser = torch.optim.Adam([self.model.flat], betas=(0.9, 0.99), eps=1e-6, fused=True)
         tables = ppo.tables // config.threads
-        self.collectors = [Collector(self.game, tables, ppo.rollout_steps, seed) for seed in table_seeds]
+        self.collectors = [
+            Collector(self.game, tables, ppo.rollout_steps, seed, against) for seed in table_seeds
+        ]
         self.rng = generator(config.seed, Stream.TRAINING)
         self.steps = 0
 
     def checkpoint(self, **notes: object) -> Checkpoint:
         training = {"config": self.config.model_dump(), "steps": self.steps, **notes}
-        return Checkpoint((self.game,), self.config.network.shape, self.model.policy.export(), training)
+        return Checkpoint((self.game,), self.config.network.shape, self.model.policy_weights(), training)
+
+    def warm_up(self) -> None:
+        """Compile the network's kernels, without changing anything."""
+        features = torch.zeros(1, self.model.plan.inputs)
+        with torch.enable_grad():
+            torch.autograd.grad(self.model(features)[1].sum(), self.model.flat)
 
     def improve(self, progress: float) -> dict[str, float]:
         """One rollout and its updates, `progress` of the way through the schedules. Returns figures to log."""
         ppo = self.config.ppo
-        self.optimiser.param_groups[0]["lr"] = float(np.interp(progress, (0, 1), (ppo.learning_rate, ppo.final_learning_rate)))
+        self.optimiser.param_groups[0]["lr"] = float(
+            np.interp(progress, (0, 1), (ppo.learning_rate, ppo.final_learning_rate))
+        )
         entropy_weight = float(np.interp(progress, (0, 1), (ppo.entropy, ppo.final_entropy)))
-        rollouts = self._on_each_thread(lambda thread: self.collectors[thread].collect(self.model, ppo.gae_lambda))
+        rollouts = self._on_each_thread(
+            lambda thread: self.collectors[thread].collect(self.model, ppo.gae_lambda)
+        )
         self.steps += sum(len(decisions.actions) for decisions, _ in rollouts)
 
         advantages = torch.cat([decisions.advantages[rows] for decisions, rows in rollouts])
@@ -76,20 +94,24 @@ class Learner:
                 figures.append(self._update([decisions for decisions, _ in rollouts], rows, entropy_weight))
         return dict(zip(FIGURES, torch.stack(figures).mean(0).tolist(), strict=True))
 
-    def _update(self, rollouts: list[Decisions], rows: tuple[np.ndarray, ...], entropy_weight: float) -> Tensor:
-        def gradients_of(thread: int) -> tuple[tuple[Tensor, ...], Tensor]:
+    def _update(
+        self, rollouts: list[Decisions], rows: tuple[np.ndarray, ...], entropy_weight: float
+    ) -> Tensor:
+        def gradient_of(thread: int) -> tuple[Tensor, Tensor]:
             batch = rollouts[thread].take(torch.from_numpy(rows[thread]))
             with torch.enable_grad():
                 loss, figures = ppo_loss(self.model, batch, self.config.ppo.clip, entropy_weight)
-                return torch.autograd.grad(loss / len(rollouts), self.parameters), figures
+                return torch.autograd.grad(loss / len(rollouts), self.model.flat)[0], figures
 
-        (gradients, figures), *others = self._on_each_thread(gradients_of)
+        (gradient, figures), *others = self._on_each_thread(gradient_of)
         for more, _ in others:
-            torch._foreach_add_(gradients, more)
-        for parameter, gradient in zip(self.parameters, gradients, strict=True):
-            parameter.grad = gradient
-        if not torch.nn.utils.clip_grad_norm_(self.parameters, LARGEST_GRADIENT, foreach=True).isfinite():
-            raise TrickgymError(f"the loss is not a number after {self.steps:,} steps; try a lower ppo.learning_rate")
+            gradient += more
+        size = gradient.norm().item()
+        if not math.isfinite(size):
+            raise TrickgymError(
+                f"the loss is not a number after {self.steps:,} steps; try a lower ppo.learning_rate"
+            )
+        self.model.flat.grad = gradient * (LARGEST_GRADIENT / size) if size > LARGEST_GRADIENT else gradient
         self.optimiser.step()
         return figures
 
@@ -102,10 +124,5 @@ class Learner:
                 torch.set_num_threads(1)
             results[part.start] = work(part.start)
 
-        before = torch.get_num_threads()
-        try:
-            in_parts(run, self.config.threads, self.config.threads)
-        finally:
-            if before != 1:
-                torch.set_num_threads(before)
+        in_parts(run, self.config.threads, self.config.threads)
         return [results[thread] for thread in range(self.config.threads)]

@@ -12,7 +12,7 @@ from trickgym.adapters import text
 from trickgym.adapters.batch import global_state, global_state_size
 from trickgym.adapters.game import Game, game
 from trickgym.adapters.table import Table
-from trickgym.engine.errors import TrickgymError, check_flag, unknown
+from trickgym.support.errors import TrickgymError, check_flag, unknown
 
 RENDER_MODES = ("ansi", "human")
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from trickgym.adapters import kernels
 from trickgym.adapters.game import MOST_TABLES, Game, game
 from trickgym.adapters.kernels import Flags, Floats, Ints, Records, Rows
-from trickgym.adapters.threads import MOST_THREADS, in_parts
 from trickgym.engine.cards import CARDS, NONE
-from trickgym.engine.errors import TrickgymError, check_flag, whole_number
 from trickgym.engine.rng import Stream, seeds
+from trickgym.support.errors import TrickgymError, check_flag, whole_number
+from trickgym.support.threads import MOST_THREADS, in_parts
 
 
 class Step(NamedTuple):
@@ -69,17 +69,17 @@ class Batch:
         tables: ArrayLike | None = None,
     ) -> Step:
         """Start new games, at all tables or at those listed. `options` is as in the AEC environment."""
-        chosen_tables, folder = self._choose(tables), self.game.spec.folder
+        chosen_tables, sources = self._choose(tables), self.game.spec.sources
         if tables is not None:
             self._check_started()
         chosen_deal = self.game.chosen_deal(options)
         if seed is not None:
             self.states["rng"][chosen_tables, 0] = seeds(seed, Stream.DECKS, len(self))[chosen_tables]
-        kernels.next_deal[folder](self.states, chosen_tables, True)
+        kernels.next_deal[sources](self.states, chosen_tables, True)
         for member, value in chosen_deal.items():
             self.states[member][chosen_tables] = value
         if chosen_deal:
-            kernels.redeal[folder](self.states, chosen_tables)
+            kernels.redeal[sources](self.states, chosen_tables)
         self._started = True
         return self.observe(tables)
 
@@ -101,18 +101,18 @@ class Batch:
         If any action is illegal, no table moves.
         """
         self._check_started()
-        chosen, folder = self._choose(tables), self.game.spec.folder
+        chosen, sources = self._choose(tables), self.game.spec.sources
         moves = _whole_numbers("actions", actions)
         if moves.shape != chosen.shape:
             raise TrickgymError(
                 f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}"
             )
-        row = kernels.first_illegal[folder](self.states, chosen, moves)
+        row = kernels.first_illegal[sources](self.states, chosen, moves)
         if row != NONE:
             position = Batch(self.game, self.states[chosen[[row]]]).observe()
             who = f"player_{position.player[0]} at table {chosen[row]}"
             raise self.game.illegal(int(moves[row]), position.action_mask[0], who)
-        out, move = self._outputs(len(chosen)), kernels.move_many[folder]
+        out, move = self._outputs(len(chosen)), kernels.move_many[sources]
 
         def work(part: slice) -> None:
             results = out.rewards[part], out.done[part], out.deal_done[part], out.final_scores[part]
@@ -133,13 +133,13 @@ class Batch:
         return (self.states["hand"][:, : self._seats, None] >> np.arange(CARDS) & 1).astype(bool)
 
     def _observe(self, chosen: Ints, out: Step, part: slice) -> None:
-        folder, tables, observations = self.game.spec.folder, chosen[part], out.observation[part]
-        kernels.observe_many[folder](
+        sources, tables, observations = self.game.spec.sources, chosen[part], out.observation[part]
+        kernels.observe_many[sources](
             self.states, tables, observations, out.action_mask[part], out.player[part]
         )
         if self.history:
             seats = self.states["turn"][tables].astype(np.int64)
-            kernels.histories[folder](self.states, tables, seats, self.game.observation_size, observations)
+            kernels.histories[sources](self.states, tables, seats, self.game.observation_size, observations)
 
     def _outputs(self, rows: int) -> Step:
         if self._buffers is not None and len(self._buffers.done) == rows:
@@ -185,7 +185,7 @@ def _whole_numbers(name: str, values: ArrayLike) -> Ints:
 def all_hands(game: Game, states: Records) -> Rows:
     """Every hand, from the seat to move leftwards, in four equal suit blocks."""
     rows = np.empty((len(states), game.hands_size), np.int8)
-    kernels.hands[game.spec.folder](states, rows)
+    kernels.hands[game.spec.sources](states, rows)
     return rows
 
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from trickgym import games
 from trickgym.engine.cards import CARD_NAMES, CARDS, parse_deck
-from trickgym.engine.errors import IllegalActionError, TrickgymError, unknown, whole_number
 from trickgym.engine.extras import CODE_DIGITS, FACE_DOWN
 from trickgym.engine.options import Value
 from trickgym.engine.rng import Stream, seeds
+from trickgym.support.errors import IllegalActionError, TrickgymError, unknown, whole_number
 
 if TYPE_CHECKING:
     from trickgym.adapters.batch import Batch

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from trickgym.adapters import kernels
 from trickgym.adapters.game import Game
-from trickgym.engine.errors import IllegalActionError, whole_number
 from trickgym.engine.rng import Stream, seeds
 from trickgym.engine.state import State
+from trickgym.support.errors import IllegalActionError, whole_number
 
 _FIRST = np.zeros(1, np.int64)
 
@@ -25,11 +25,11 @@ class Table:
         self.states = game.records(1, None)
         self.finished = self.states[:0].copy()  # the record of each finished deal, as it ended
         self._bind()
-        kernels.next_deal[game.spec.folder](self.states, _FIRST, True)
+        kernels.next_deal[game.spec.sources](self.states, _FIRST, True)
 
     def _bind(self) -> None:
-        self._move = kernels.move_one[self.game.spec.folder]
-        self._observe = kernels.observe_one[self.game.spec.folder]
+        self._move = kernels.move_one[self.game.spec.sources]
+        self._observe = kernels.observe_one[self.game.spec.sources]
         self._turn = self.states["turn"]
         self._rewards = np.zeros(self.game.players)
 
@@ -69,7 +69,7 @@ class Table:
         if seed is not None:
             self.states["rng"] = seeds(seed, Stream.DECKS)
         self.finished = self.finished[:0]
-        kernels.next_deal[self.game.spec.folder](self.states, _FIRST, True)
+        kernels.next_deal[self.game.spec.sources](self.states, _FIRST, True)
         self._redeal(chosen)
 
     def redeal(self, options: Mapping[str, Any]) -> None:
@@ -82,7 +82,7 @@ class Table:
         for member, value in chosen.items():
             self.states[member] = value
         if chosen:
-            kernels.redeal[self.game.spec.folder](self.states, _FIRST)
+            kernels.redeal[self.game.spec.sources](self.states, _FIRST)
 
     def step(self, action: Any) -> list[float] | None:
         """Make a move. If it ends a deal, return each seat's reward."""
@@ -101,7 +101,7 @@ class Table:
         self._rewards.fill(0)
         self._keep_deal()
         if not self.over:
-            kernels.next_deal[self.game.spec.folder](self.states, _FIRST, False)
+            kernels.next_deal[self.game.spec.sources](self.states, _FIRST, False)
         return rewards
 
     def _keep_deal(self) -> None:
@@ -116,6 +116,6 @@ class Table:
         observation, mask = np.empty(self.observation_size, np.int8), np.empty(game.num_actions, np.int8)
         self._observe(self.states, seat, observation, mask)
         if self.history:
-            write = kernels.histories[game.spec.folder]
+            write = kernels.histories[game.spec.sources]
             write(self.states, _FIRST, np.array([seat]), game.observation_size, observation[None])
         return {"observation": observation, "action_mask": mask}

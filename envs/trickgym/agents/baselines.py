@@ -68,5 +68,5 @@ class RuleAgent(BatchAgent):
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         actions, views = np.empty(len(masks), np.int64), np.zeros(1, self.game.spec.rules.DTYPE)
-        _advise[self.game.spec.folder](observations, masks, views, actions)
+        _advise[self.game.spec.sources](observations, masks, views, actions)
         return actions

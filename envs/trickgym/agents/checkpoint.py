@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from trickgym.adapters.game import Game
-from trickgym.agents.network import DEEPEST, WIDEST, Shape, layer_sizes
-from trickgym.engine import files
-from trickgym.engine.errors import TrickgymError, check_version, whole_number
+from trickgym.agents.network import DEEPEST, WIDEST, Shape, policy_graph, weight_shapes
 from trickgym.engine.options import FREE_OPTIONS, Value
+from trickgym.support import files
+from trickgym.support.errors import TrickgymError, check_version, whole_number
 
 FORMAT_VERSION = 1
 LARGEST_FILE = 2**30
@@ -73,9 +73,16 @@ class Checkpoint:
             check_version(metadata, "policy", FORMAT_VERSION)
             settings = tuple(Game(metadata["game"], options) for options in metadata["settings"])
             limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
-            shape = Shape(*(whole_number(key, metadata["network"][key], 1, most) for key, most in limits.items()))
-            _check_weights(weights, layer_sizes(settings[0], shape))
-            return cls(settings, shape, {k: w.astype(np.float32) for k, w in weights.items()}, dict(metadata["training"]))
+            shape = Shape(
+                *(whole_number(key, metadata["network"][key], 1, most) for key, most in limits.items())
+            )
+            _check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
+            return cls(
+                settings,
+                shape,
+                {k: w.astype(np.float32) for k, w in weights.items()},
+                dict(metadata["training"]),
+            )
         except KeyError as error:
             raise TrickgymError(f"the checkpoint {path} is broken: its metadata lacks {error}") from error
         except (IndexError, TypeError, AttributeError, ValueError) as error:
@@ -83,16 +90,17 @@ class Checkpoint:
 
     def covers(self, game: Game) -> bool:
         """Whether the policy was trained under the rules of `game`."""
-        return any((own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings)
+        return any(
+            (own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings
+        )
 
 
-def _check_weights(weights: dict[str, np.ndarray], sizes: dict[str, tuple[int, int]]) -> None:
-    wanted: dict[str, tuple[int, ...]] = {}
-    for layer, (inputs, outputs) in sizes.items():
-        wanted |= {f"{layer}.weight": (outputs, inputs), f"{layer}.bias": (outputs,)}
+def _check_weights(weights: dict[str, np.ndarray], wanted: dict[str, tuple[int, ...]]) -> None:
     for name in sorted(wanted.keys() | weights.keys()):
         if name not in weights or name not in wanted:
-            raise TrickgymError(f"the tensor {name} is {'missing' if name in wanted else 'not of this network'}")
+            raise TrickgymError(
+                f"the tensor {name} is {'missing' if name in wanted else 'not of this network'}"
+            )
         if weights[name].shape != wanted[name]:
             raise TrickgymError(f"the tensor {name} has shape {weights[name].shape}, not {wanted[name]}")
         if weights[name].dtype.kind != "f" or not np.isfinite(weights[name]).all():

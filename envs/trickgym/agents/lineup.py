@@ -27,7 +27,10 @@ class Lineup:
 
     def reset(self, tables: Ints | None = None, options: dict | None = None) -> Step:
         """Start new games, at all tables or at those listed."""
-        out, tables = self.batch.reset(options=options, tables=tables), self._all if tables is None else tables
+        out, tables = (
+            self.batch.reset(options=options, tables=tables),
+            self._all if tables is None else tables,
+        )
         for player in self.players:
             player.forget(tables)
         return self._play_on(out, tables)

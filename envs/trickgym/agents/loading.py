@@ -16,8 +16,8 @@ from trickgym.agents.base import Agent, BatchAgent
 from trickgym.agents.baselines import RandomAgent, RuleAgent
 from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.policy import PolicyAgent
-from trickgym.engine.errors import TrickgymError, check_flag, unknown
 from trickgym.engine.rng import check_seed
+from trickgym.support.errors import TrickgymError, check_flag, unknown
 
 AgentLike = str | os.PathLike[str] | Agent | Callable[..., Agent]
 
@@ -45,11 +45,15 @@ class Factory:
     def __call__(self, seed: int | None) -> Agent:
         try:
             wanted = inspect.signature(self.make).parameters
-            agent = self.make(**{key: value for key, value in (("game", self.game), ("seed", seed)) if key in wanted})
+            agent = self.make(
+                **{key: value for key, value in (("game", self.game), ("seed", seed)) if key in wanted}
+            )
         except Exception as error:
             raise AgentError(f"the factory {self.name} raised {type(error).__name__}: {error}") from error
         if not hasattr(agent, "act"):
-            raise AgentError(f"the factory {self.name} must return an object with an act method, not {agent!r}")
+            raise AgentError(
+                f"the factory {self.name} must return an object with an act method, not {agent!r}"
+            )
         return agent
 
 
@@ -58,14 +62,22 @@ def resolve(
 ) -> Agent | Factory:
     """The agent that `agent` stands for, or the factory that makes it."""
     check_seed(seed)
-    policy = {"deterministic": check_flag("deterministic", deterministic), "any_options": check_flag("any_options", any_options)}
+    policy = {
+        "deterministic": check_flag("deterministic", deterministic),
+        "any_options": check_flag("any_options", any_options),
+    }
     if isinstance(agent, str) and agent.removesuffix("-v0") in BUILT_IN:
         return BUILT_IN[agent.removesuffix("-v0")](game, seed)
     if isinstance(agent, str) and re.fullmatch(r"[\w.]{2,}:[\w.]+", agent) and not Path(agent).exists():
         return _adopt(_import(agent), agent, game, seed)
     if isinstance(agent, str | os.PathLike):
         path = Path(agent).expanduser()
-        if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
+        if (
+            isinstance(agent, str)
+            and len(path.parts) <= 1
+            and not path.suffix
+            and not (agent and path.exists())
+        ):
             raise unknown("agent", agent, [*BUILT_IN, "a checkpoint's path", "module:factory"])
         checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
         return PolicyAgent(os.fspath(agent), checkpoint, game, seed, **policy)
@@ -79,7 +91,9 @@ def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Facto
         return agent
     if callable(agent):
         return Factory(name, agent, game)
-    raise TrickgymError(f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}")
+    raise TrickgymError(
+        f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}"
+    )
 
 
 def _import(name: str) -> Any:
@@ -112,5 +126,7 @@ def load_agent(
     `agent` is `"random"`, `"rule"`, a checkpoint or its run's folder, or `"module:factory"`. A policy takes
     its likeliest move if `deterministic`, and refuses options that it was not trained with unless `any_options`.
     """
-    found = resolve(agent, find_game(game, **options), seed, deterministic=deterministic, any_options=any_options)
+    found = resolve(
+        agent, find_game(game, **options), seed, deterministic=deterministic, any_options=any_options
+    )
     return found(seed) if isinstance(found, Factory) else found

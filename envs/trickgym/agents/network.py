@@ -1,14 +1,11 @@
-"""The suit-sharing network, written once for NumPy and for torch.
+"""The suit-sharing network, declared once as a list of layers that NumPy and torch can both run.
 
 One layer encodes each suit, and one decodes each suit's logits, so what is learnt in one suit holds in all.
 Between them, the suits are pooled into a summary of the table, which then informs each suit.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from trickgym.adapters.game import Game
 from trickgym.engine.cards import CARDS, RANKS, SUITS
@@ -24,65 +21,88 @@ class Shape(NamedTuple):
     depth: int = 1
 
 
-class Backend(NamedTuple):
-    """The operations that differ between array libraries. `relu` may work in place."""
+class Input(NamedTuple):
+    """`copies` blocks of `width` features, from column `start` of the network's input on."""
 
-    layer: Callable[[str, Array], Array]
-    relu: Callable[[Array], Array]
-    join: Callable[[list[Array]], Array]  # along the last axis
+    start: int
+    width: int
+    copies: int
 
 
-def layer_sizes(game: Game, shape: Shape) -> dict[str, tuple[int, int]]:
-    """Each linear layer's inputs and outputs."""
+class Layer(NamedTuple):
+    """`source` @ weight + bias + `plus`, rectified if `relu`.
+
+    It has a copy for each suit, or one for the table. A table layer sums the copies of a suit source.
+    """
+
+    source: str
+    width: int
+    copies: int = 1
+    plus: str | None = None
+    relu: bool = False
+
+
+Graph = dict[str, Input | Layer]
+
+
+def policy_graph(game: Game, shape: Shape) -> Graph:
+    """The network reads an observation's suit blocks and table block, and nothing else."""
     blocks, (suit, table, depth) = game.layout.blocks, shape
-    sizes = {"suit_in": (blocks.suit, suit), "table_in": (blocks.table, suit + table)}
-    for block in range(depth):
-        sizes |= {
-            f"pool_{block}": (suit, table),
-            f"table_{block}": (table, table),
-            f"spread_{block}": (table, suit),
-            f"suit_{block}": (suit, suit),
+    graph: Graph = {
+        "suit_blocks": Input(0, blocks.suit, SUITS),
+        "table_block": Input(SUITS * blocks.suit, blocks.table, 1),
+        "spread_0": Layer("table_block", suit),
+        "suits_0": Layer("suit_blocks", suit, SUITS, plus="spread_0", relu=True),
+        "table_0": Layer("table_block", table),
+    }
+    for n in range(1, depth + 1):
+        graph |= {
+            f"pool_{n}": Layer(f"suits_{n - 1}", table, plus=f"table_{n - 1}", relu=True),
+            f"table_{n}": Layer(f"pool_{n}", table, relu=True),
+            f"spread_{n}": Layer(f"table_{n}", suit),
+            f"suits_{n}": Layer(f"suits_{n - 1}", suit, SUITS, plus=f"spread_{n}", relu=True),
         }
-    by_suit = game.spec.suit_calls is not None
-    calls = game.num_actions - CARDS - SUITS * by_suit
-    return sizes | {"suit_out": (suit, RANKS + by_suit), "table_out": (table, calls)}
+    suit_calls = game.spec.suit_calls is not None
+    graph["suit_out"] = Layer(f"suits_{depth}", RANKS + suit_calls, SUITS)
+    graph["table_out"] = Layer(f"table_{depth}", game.num_actions - CARDS - SUITS * suit_calls)
+    return graph
 
 
-def split(game: Game, observations: Array) -> tuple[Array, Array]:
-    """The suit blocks (rows × 4 × features) and the table block. The network reads nothing else."""
-    suit, table, _ = game.layout.blocks
-    return observations[:, : SUITS * suit].reshape(-1, SUITS, suit), observations[:, SUITS * suit :][:, :table]
+def weight_shapes(graph: Graph) -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {}
+    for name, layer in graph.items():
+        if isinstance(layer, Layer):
+            shapes |= {
+                f"{name}.weight": (graph[layer.source].width, layer.width),
+                f"{name}.bias": (layer.width,),
+            }
+    return shapes
 
 
-def encode(backend: Backend, shape: Shape, suit_blocks: Array, table_block: Array) -> tuple[Array, Array]:
-    """Features of each suit and of the table."""
-    layer, relu, _ = backend
-    context = layer("table_in", table_block)
-    suits = relu(layer("suit_in", suit_blocks) + context[:, None, : shape.suit_width])
-    table = context[:, shape.suit_width :]
-    for block in range(shape.depth):
-        mixed = relu(layer(f"table_{block}", relu(table + layer(f"pool_{block}", suits.sum(1)))))
-        table = table + mixed if block else mixed
-        informed = relu(layer(f"suit_{block}", suits) + layer(f"spread_{block}", table)[:, None])
-        suits = suits + informed if block else informed
-    return suits, table
+def run(graph: Graph, weights: Mapping[str, Array], inputs: Array) -> dict[str, Array]:
+    """Every node's values, as rows × copies × width, for rows of floating-point `inputs`."""
+    values, rows = {}, len(inputs)
+    for name, node in graph.items():
+        if isinstance(node, Input):
+            values[name] = inputs[:, node.start :][:, : node.copies * node.width].reshape(
+                rows, node.copies, node.width
+            )
+            continue
+        source = values[node.source]
+        source = source.sum(1) if source.shape[1] > node.copies else source.reshape(-1, source.shape[2])
+        total = (source @ weights[f"{name}.weight"] + weights[f"{name}.bias"]).reshape(
+            rows, node.copies, node.width
+        )
+        if node.plus:
+            total += values[node.plus]
+        values[name] = total.clip(min=0) if node.relu else total
+    return values
 
 
-def logits(backend: Backend, game: Game, suits: Array, table: Array) -> Array:
-    """A logit for every action, legal or not."""
-    by_suit, calls = backend.layer("suit_out", suits), backend.layer("table_out", table)
-    cards, first = by_suit[:, :, :RANKS].reshape(-1, CARDS), game.spec.suit_calls
+def logits(game: Game, values: Mapping[str, Array], join: Callable[[Sequence[Array], int], Array]) -> Array:
+    """A logit for every action, legal or not. `join` is the array library's `concatenate`."""
+    by_suit, calls, first = values["suit_out"], values["table_out"][:, 0], game.spec.suit_calls
+    cards = by_suit[:, :, :RANKS].reshape(-1, CARDS)
     if first is None:
-        return backend.join([cards, calls])
-    return backend.join([cards, calls[:, :first], by_suit[:, :, RANKS], calls[:, first:]])
-
-
-def numpy_backend(weights: dict[str, NDArray[np.float32]]) -> Backend:
-    """`weights` holds `NAME.weight` (outputs × inputs) and `NAME.bias` for each layer."""
-
-    def layer(name: str, inputs: Array) -> Array:
-        outputs = inputs.reshape(-1, inputs.shape[-1]) @ weights[f"{name}.weight"].T
-        outputs += weights[f"{name}.bias"]
-        return outputs.reshape(*inputs.shape[:-1], outputs.shape[-1])
-
-    return Backend(layer, lambda x: np.maximum(x, 0, out=x), lambda parts: np.concatenate(parts, axis=-1))
+        return join([cards, calls], 1)
+    return join([cards, calls[:, :first], by_suit[:, :, RANKS], calls[:, first:]], 1)

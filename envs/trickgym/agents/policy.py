@@ -11,13 +11,13 @@ from trickgym.adapters.kernels import Floats, Ints, Rows
 from trickgym.agents import network
 from trickgym.agents.base import BatchAgent
 from trickgym.agents.checkpoint import Checkpoint, binding_options, describe_options
-from trickgym.engine.errors import TrickgymError
 from trickgym.engine.jit import ENGINE, Kernel
 from trickgym.engine.rng import Rng, uniform
+from trickgym.support.errors import TrickgymError
 
 Logits = NDArray[np.float32]
 
-ROWS_AT_ONCE = 1_024  # so that the network's activations stay in the processor's cache
+ROWS_AT_ONCE = 256  # so that the network's activations stay in the processor's cache
 
 
 @Kernel
@@ -61,6 +61,7 @@ class PolicyAgent(BatchAgent):
         super().__init__(name, game, seed)
         self.checkpoint, self.deterministic, self.any_options = checkpoint, deterministic, any_options
         self._check_rules(game)
+        self._graph = network.policy_graph(game, checkpoint.shape)
 
     def for_game(self, game: Game, seed: int | None) -> Self:
         self._check_rules(game)
@@ -79,17 +80,19 @@ class PolicyAgent(BatchAgent):
 
     def logits(self, observations: Rows) -> Logits:
         """The network's output for every action, legal or not."""
-        rows, backend = self.game.rows(observations, ndim=2), network.numpy_backend(self.checkpoint.weights)
+        rows = self.game.rows(observations, ndim=2)
         logits = np.empty((len(rows), self.game.num_actions), np.float32)
         for start in range(0, len(rows), ROWS_AT_ONCE):
-            blocks = network.split(self.game, rows[start : start + ROWS_AT_ONCE])
-            features = network.encode(backend, self.checkpoint.shape, *(b.astype(np.float32) for b in blocks))
-            logits[start : start + ROWS_AT_ONCE] = network.logits(backend, self.game, *features)
+            part = slice(start, start + ROWS_AT_ONCE)
+            values = network.run(self._graph, self.checkpoint.weights, rows[part].astype(np.float32))
+            logits[part] = network.logits(self.game, values, np.concatenate)
         return logits
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         actions, choices = masks.argmax(axis=1), np.flatnonzero(masks.sum(axis=1) > 1)
-        actions[choices] = sample(self.logits(observations[choices]), masks[choices], self.rng, self.deterministic)[0]
+        actions[choices] = sample(
+            self.logits(observations[choices]), masks[choices], self.rng, self.deterministic
+        )[0]
         return actions
 
     def weigh(self, observations: Rows, masks: Rows) -> Floats:

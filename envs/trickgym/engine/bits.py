@@ -58,11 +58,12 @@ def nth(bits: int, n: int) -> int:
 
 def _chunk_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.bitcast(builder.gep(array.data, [args[1]]), _BYTES.as_pointer())
+    lanes = ir.VectorType(ir.IntType(signature.args[0].dtype.bitwidth), CHUNK)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), lanes.as_pointer())
 
 
-def _is_row_of_bytes(row: Any) -> bool:
-    return (row.dtype, row.ndim, row.layout) == (types.int8, 1, "C")
+def _is_row(row: Any) -> bool:
+    return (row.ndim, row.layout) == (1, "C")
 
 
 @intrinsic
@@ -74,7 +75,11 @@ def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
         builder.store(builder.zext(lanes, _BYTES), _chunk_at(context, builder, signature, args), align=1)
         return context.get_dummy_value()
 
-    return (types.none(row, types.int64, types.int64), build) if _is_row_of_bytes(row) else None
+    return (
+        (types.none(row, types.int64, types.int64), build)
+        if _is_row(row) and row.dtype == types.int8
+        else None
+    )
 
 
 @intrinsic
@@ -83,10 +88,10 @@ def gather(typing: Any, row: Any, start: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = builder.load(_chunk_at(context, builder, signature, args), align=1)
-        lanes = builder.icmp_unsigned("!=", values, ir.Constant(_BYTES, None))
+        lanes = builder.icmp_unsigned("!=", values, ir.Constant(values.type, None))
         return builder.zext(builder.bitcast(lanes, ir.IntType(CHUNK)), _INT64)
 
-    return (types.int64(row, types.int64), build) if _is_row_of_bytes(row) else None
+    return (types.int64(row, types.int64), build) if _is_row(row) else None
 
 
 @intrinsic(prefer_literal=True)

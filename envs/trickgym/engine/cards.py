@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from numbers import Integral
 
 from trickgym.engine.bits import highest, lowest
-from trickgym.engine.errors import TrickgymError
 from trickgym.engine.jit import compiled
+from trickgym.support.errors import TrickgymError
 
 SUITS, RANKS, CARDS = 4, 13, 52
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")

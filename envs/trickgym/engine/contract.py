@@ -7,7 +7,6 @@ its *calls*: call `i` is action 52 + `i`.
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,7 +14,7 @@ import numpy as np
 from numba.extending import overload
 
 from trickgym.engine.features import Row
-from trickgym.engine.jit import HELPER_OPTIONS
+from trickgym.engine.jit import ENGINE, HELPER_OPTIONS
 from trickgym.engine.layout import Layout
 from trickgym.engine.options import Option
 from trickgym.engine.state import State, Style
@@ -95,7 +94,7 @@ class Text(Protocol):
 _BY_DTYPE: dict[np.dtype, "Spec"] = {}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Spec:
     """A game, apart from the values of its options."""
 
@@ -113,15 +112,11 @@ class Spec:
 
     def __post_init__(self) -> None:
         _BY_DTYPE[self.rules.DTYPE] = self
+        self.sources = ENGINE.plus(self.name, Path(inspect.getfile(self.rules.apply)).parent.glob("*.py"))
 
     @property
     def id(self) -> str:
         return f"{self.name}-v{self.version}"
-
-    @cached_property
-    def folder(self) -> Path:
-        """Where the game's sources are: the key of its kernels."""
-        return Path(inspect.getfile(self.rules.apply)).parent
 
 
 def _by_game(module: str, name: str) -> Callable[..., Any]:

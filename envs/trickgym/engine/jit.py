@@ -6,9 +6,9 @@ it is compiled for one game at a time, on first use, and cached on disk.
 
 import hashlib
 import inspect
-import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,8 +16,6 @@ import numba
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-ENGINE = Path(__file__).parent
 
 # Helpers never allocate, and are inlined so that the layouts' offsets become constants.
 HELPER_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -28,38 +26,45 @@ def compiled(function: Function) -> Function:
     return register_jitable(**HELPER_OPTIONS)(function)
 
 
-class Kernel:
-    """A compiled entry point. `kernel[folder]` is its version for the game whose sources are in `folder`.
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """The code that a kernel may call, read when it is imported so that the digest is of what runs."""
 
-    Numba's cache misses edits to other files, so each version's name holds a digest of all that it can call:
+    name: str
+    digest: bytes
+
+    def plus(self, name: str, paths: Iterable[Path]) -> "Sources":
+        contents = b"".join(path.read_bytes() for path in sorted(paths))
+        return Sources(name, hashlib.sha256(self.digest + contents).digest())
+
+
+ENGINE = Sources("", f"boundscheck={numba.config.BOUNDSCHECK}".encode()).plus(
+    "engine", Path(__file__).parent.glob("*.py")
+)
+
+
+class Kernel:
+    """A compiled entry point. `kernel[spec.sources]` is its version for a game, and `kernel[ENGINE]` for none.
+
+    Numba's cache misses edits to other files, so each version's name holds a digest of all that it may call:
     the engine, the game and the kernel's own file. Separate names also keep two processes that compile
     different games from writing to one cache file.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._versions: dict[Path, Callable[..., Any]] = {}
-        self._lock = threading.Lock()
+        self._own_file = ENGINE.plus("", [Path(inspect.getfile(function))])
+        self._versions: dict[Sources, Callable[..., Any]] = {}
 
-    def __getitem__(self, folder: Path) -> Callable[..., Any]:
-        if folder not in self._versions:
-            with self._lock:
-                self._versions.setdefault(folder, self._version(folder))
-        return self._versions[folder]
+    def __getitem__(self, sources: Sources) -> Callable[..., Any]:
+        return self._versions.get(sources) or self._versions.setdefault(sources, self._version(sources))
 
-    def _version(self, folder: Path) -> Callable[..., Any]:
-        original = self._function
-        sources = [
-            *sorted(ENGINE.glob("*.py")),
-            *sorted(folder.glob("*.py")),
-            Path(inspect.getfile(original)),
-        ]
-        digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
-        digest.update(f"boundscheck={numba.config.BOUNDSCHECK}".encode())
+    def _version(self, sources: Sources) -> Callable[..., Any]:
+        original, digest = self._function, hashlib.sha256(sources.digest + self._own_file.digest)
         function = types.FunctionType(original.__code__, original.__globals__)
-        function.__qualname__ = f"{original.__name__}_{folder.name}_{digest.hexdigest()[:12]}"
+        function.__qualname__ = f"{original.__name__}_{sources.name}_{digest.hexdigest()[:12]}"
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         try:
             return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # Numba found no folder that it can write to
+        except RuntimeError:  # Numba found no sources that it can write to
             return numba.njit(**options)(function)

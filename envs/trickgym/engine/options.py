@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trickgym.engine.errors import TrickgymError, check_flag, whole_number
+from trickgym.support.errors import TrickgymError, check_flag, whole_number
 
 Value = bool | int | str
 

@@ -5,8 +5,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.engine.errors import whole_number
 from trickgym.engine.jit import compiled
+from trickgym.support.errors import whole_number
 
 Rng = NDArray[np.uint64]
 

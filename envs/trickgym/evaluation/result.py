@@ -25,7 +25,9 @@ class Result:
     by: str  # "deals" or "games"
     scores: Ints  # shuffles × seatings × sides: the final scores. In seating i, the agent is side i
     lengths: Ints  # shuffles × seatings: the deals played
-    style: dict[str, tuple[float, int]]  # by deals: the sum and the number of each of the agent's style figures
+    style: dict[
+        str, tuple[float, int]
+    ]  # by deals: the sum and the number of each of the agent's style figures
 
     @property
     def shuffles(self) -> int:
@@ -92,11 +94,18 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """The figures and what they were measured on, as plain values."""
-        wins = {} if self.win_interval is None else dict(zip(("win_rate", "win_low", "win_high"), self.win_interval, strict=True))
+        wins = (
+            {}
+            if self.win_interval is None
+            else dict(zip(("win_rate", "win_low", "win_high"), self.win_interval, strict=True))
+        )
         return {
             "format": "result",
             "version": FORMAT_VERSION,
-            **{key: getattr(self, key) for key in ("game", "options", "agent", "opponent", "seed", "by", "shuffles")},
+            **{
+                key: getattr(self, key)
+                for key in ("game", "options", "agent", "opponent", "seed", "by", "shuffles")
+            },
             **self.interval._asdict(),
             "deals_per_game": self.deals_per_game,
             **wins,

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from trickgym.engine.contract import Spec
-from trickgym.engine.errors import unknown
+from trickgym.support.errors import unknown
 
 NAMES = ("okinawa", "chamberlain", "okinawa_pots")
 

@@ -35,9 +35,11 @@ from trickgym.games.chamberlain.view import tricks_left, tricks_needed
 # The tricks that a card brings a holder whom the others let win, by how many cards of its suit beat it.
 TRUMP_TRICKS = (1.0, 0.95, 0.85, 0.8, 0.7, 0.65, 0.6, 0.6, 0.55, 0.55, 0.5, 0.5, 0.5)
 SIDE_TRICKS = (0.85, 0.7, 0.55, 0.45, 0.35, 0.25, 0.2, 0.15, 0.1, 0.05, 0.0, 0.0, 0.0)
-CAUTION = 1.0  # tricks kept in hand when bidding freely
-DARING = 0.0  # tricks stretched to take the contract from another player
 CONTESTED = 0.8  # the share of those tricks that is left when tricks score, and everybody wants them
+
+ALL_JACKS = sum(JACK_PRICES)
+WORTH_BIDDING = 0.8  # points over the others that a contract must promise
+WORTH_KEEPING = 1.5  # any promise beyond this is spent on a higher number, to shut later players out
 
 
 @compiled
@@ -61,16 +63,33 @@ def expected_tricks(state: State, ranking: int) -> float:
 
 
 @compiled
+def _contract_worth(state: State, number: int, tricks: float) -> float:
+    """The holder's points over the others' mean, by rough fits to this bot's own deals.
+
+    A strong hand makes its number, but is also left with the jacks: the weaker ranking is often the better.
+    """
+    if state.exact_bid:
+        fails = 0.5 + 0.1 * abs(number + 2 - tricks) + 0.15 * (tricks - 3.5)
+    else:
+        fails = 0.25 + 0.17 * (number - tricks) if number else 0.0
+    jacks = min(0.6 * tricks + 0.7 * number - 0.2, ALL_JACKS)
+    own = CONTRACT_POINTS * (1 - 2 * min(max(fails, 0.0), 1.0)) - jacks + state.trick_points * tricks
+    return own - (jacks - ALL_JACKS + state.trick_points * (TRICKS - tricks)) / (state.players - 1)
+
+
+@compiled
 def _announce(state: State) -> int:
-    high, low = expected_tricks(state, HIGH), expected_tricks(state, low_ranking(state))
-    tricks, ranking = max(high, low), ANNOUNCE_LOW if low > high else 0
-    enough = state.bid + 1
-    if enough > min(tricks + DARING, TRICKS):
-        return ranking
-    sound = int(tricks - CAUTION)
-    if state.turn == state.dealer and not state.exact_bid:  # the last to speak need only outbid
-        return ranking + enough
-    return ranking + max(enough, sound)
+    speaks_last = state.turn == state.dealer
+    choice, most = 0, WORTH_BIDDING if state.holder != NONE else -100.0  # the first to speak holds even 0
+    for first_call in (0, ANNOUNCE_LOW):
+        tricks = expected_tricks(state, low_ranking(state) if first_call else HIGH)
+        for number in range(state.bid + 1, min(int(tricks) + 1, TRICKS) + 1):
+            worth = _contract_worth(state, number, tricks)
+            if worth > WORTH_KEEPING and not speaks_last:
+                worth = WORTH_KEEPING + number + worth / 100
+            if worth > most:
+                choice, most = first_call + number, worth
+    return choice
 
 
 @compiled
@@ -135,8 +154,12 @@ def _follow_to_win(state: State) -> int:
     can_wait = state.turn != state.holder or spare > tricks_needed(state)
     if losers & JACKS and (can_wait or not winners):
         return _dearest_jack(losers)
-    if losers and can_wait and price_of(jacks_among(state.trick)) > 1:
+    if losers and can_wait and _price_of_winning(state) > 1:
         return worst(losers, state.ranking)
+    if (
+        state.exact_bid and state.turn == state.holder
+    ):  # spend the high cards, to have low ones left for ducking
+        return best(winners & trumps or winners or losers or cards, state.ranking)
     if not winners:
         must_win = spare == 0 and cards & state.beaters != 0
         return worst(
@@ -152,14 +175,18 @@ def _follow_to_win(state: State) -> int:
 def _lead_to_win(state: State) -> int:
     hand, others, trumps = state.hand[state.turn], outstanding(state, state.turn), whole_suit(state.trump)
     cards = hand & ~JACKS or hand
-    clean = 0  # suits whose jack cannot fall on the trick
+    if state.exact_bid and state.turn == state.holder and cards & trumps:
+        return best(cards & trumps, state.ranking)
+    choice, least = lowest(cards), 1_000
     for suit in range(SUITS):
-        clean |= 0 if others & JACKS & whole_suit(suit) else whole_suit(suit)
-    winners = masters(state, cards, others)
-    for choice in (winners & clean & ~trumps, winners & ~trumps, winners, cards & ~trumps):
-        if choice:
-            return best(choice, state.ranking)
-    return best(cards, state.ranking)
+        if cards & whole_suit(suit):
+            card = best(cards & whole_suit(suit), state.ranking)
+            jack_may_fall = others & JACKS & whole_suit(suit) & ~above(card, state.ranking) != 0
+            cost = 3 * count(others & above(card, state.ranking)) + 2 * jack_may_fall * JACK_PRICES[suit]
+            cost += suit == state.trump
+            if cost < least:
+                choice, least = card, cost
+    return choice
 
 
 @compiled

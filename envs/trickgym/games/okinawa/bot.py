@@ -18,10 +18,10 @@ from trickgym.games.okinawa.rules import (
 )
 
 # A pair's tricks from one player's five cards: a least-squares fit to this bot's own deals.
-BASE_TRICKS = 5.0
-TRUMP_TRICKS = (0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.55, 0.55, 0.6, 0.65, 0.8, 0.95, 1.15)
-SIDE_TRICKS = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.05, 0.1, 0.2, 0.35, 0.55)
-NAMER_TRICKS = 0.9  # what it is worth that partner chose trump, and costs that an opponent did
+BASE_TRICKS = 5.96
+TRUMP_TRICKS = (0.29, 0.29, 0.31, 0.31, 0.34, 0.36, 0.37, 0.41, 0.43, 0.5, 0.56, 0.63, 0.87)
+SIDE_TRICKS = (0.0, 0.0, 0.0, 0.0, 0.01, 0.01, 0.01, 0.01, 0.02, 0.05, 0.11, 0.17, 0.27)
+NAMER_TRICKS = 0.93  # what it is worth that partner chose trump, and costs that an opponent did
 
 LOWEST_OPENING = 6
 CAUTION = 0.3  # tricks kept in hand when bidding freely

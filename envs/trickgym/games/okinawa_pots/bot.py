@@ -21,7 +21,7 @@ from trickgym.games.okinawa_pots.view import is_behind
 
 CARDS_SEEN = 5.4  # by a player who exchanges as this bot does, keeping every trump
 LIKELY_TO_STAY = 0.6  # for a rival who has yet to decide
-CLASH = 0.75  # the chance that a higher trump falls on the same trick as ours
+CLASH = 0.45  # the chance that a higher trump falls on the same trick as ours
 SUIT_LED = 0.35  # the chance that a side card gets to compete for a later trick
 
 
@@ -105,7 +105,7 @@ def _should_fold(state: State, card: int) -> bool:
         elif pot > state.phase - FIRST_TRICK and rest:
             later = lowest(rest)
             rest &= rest - 1
-            holds = _holds(state, later, suit_of(later), rivals * CLASH * 0.6)
+            holds = _holds(state, later, suit_of(later), rivals * CLASH)
             chance = holds if suit_of(later) == state.trump else holds * SUIT_LED
         value += chance * state.pots[pot] - (price * (1 - chance) if state.matching == LOST_TRICKS else 0.0)
         blank, stake = blank * (1 - chance), stake + price

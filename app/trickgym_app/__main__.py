@@ -1,0 +1,5 @@
+import sys
+
+from trickgym_app.cli import main
+
+sys.exit(main())

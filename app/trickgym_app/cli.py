@@ -1,0 +1,49 @@
+"""The `trickgym` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import trickgym
+from trickgym.support.errors import MissingExtraError
+
+# Each is a module of `commands`, with a docstring, `add_arguments(parser)` and `run(arguments)`.
+COMMANDS = ("train", "eval")
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="trickgym", description="Trick-taking card games for reinforcement learning.")
+    parser.add_argument("--version", action="version", version=f"trickgym {trickgym.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"trickgym_app.commands.{name}")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        command.set_defaults(run=module.run, parser=command)
+        module.add_arguments(command)
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        arguments.parser.error(f"unknown arguments: {' '.join(unknown)}")
+    try:
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (trickgym.TrickgymError, MissingExtraError, OSError) as error:
+        print(f"trickgym: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("trickgym: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,30 @@
+"""Measure an agent against an opponent, on duplicate seatings."""
+
+import argparse
+import json
+
+import trickgym
+from trickgym.evaluation.match import match_length
+from trickgym.support.progress import progress_bar
+from trickgym_app import flags
+from trickgym_app.tables import print_results
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_game(parser)
+    parser.add_argument("agent", help=flags.AGENTS)
+    parser.add_argument(
+        "--against", default="rule", metavar="AGENT", help="holds all other sides (default: rule)"
+    )
+    flags.add_match(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    game, settings = flags.chosen_game(arguments), flags.match_settings(arguments)
+    with progress_bar("Playing", match_length(arguments.deals, arguments.games)[1]) as advance:
+        result = trickgym.evaluate(game, arguments.agent, arguments.against, progress=advance, **settings)
+    if arguments.json:
+        print(json.dumps(result.summary(), indent=2))
+    else:
+        print_results([result])

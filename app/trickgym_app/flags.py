@@ -1,0 +1,66 @@
+"""Arguments that several commands share."""
+
+import argparse
+from typing import Any
+
+import trickgym
+from trickgym.engine.options import Option
+from trickgym.games import SPECS
+
+AGENTS = "random, rule, a checkpoint's path or module:factory"
+
+
+def _options() -> dict[str, dict[str, Option]]:
+    """Every rule option, by name and then by game."""
+    options: dict[str, dict[str, Option]] = {}
+    for game, spec in SPECS.items():
+        for option in spec.rules.OPTIONS:
+            options.setdefault(option.name, {})[game] = option
+    return options
+
+
+def add_game(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", help=", ".join(trickgym.GAMES))
+    add_rule_options(parser)
+
+
+def add_rule_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("rule options")
+    for name, by_game in _options().items():
+        option = next(iter(by_game.values()))
+        flag = f"--{name.replace('_', '-')}"
+        defaults = ", ".join(f"{game}: {own.default}" for game, own in by_game.items())
+        kind: dict[str, Any] = {"type": int, "metavar": "N"}
+        if isinstance(option.default, bool):
+            kind = {"action": argparse.BooleanOptionalAction}
+        elif option.words:
+            kind = {"metavar": "|".join(option.words)}
+        group.add_argument(flag, help=f"{option.meaning} ({defaults})", **kind)
+
+
+def rule_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The rule options that the user gave."""
+    return {name: value for name in _options() if (value := getattr(arguments, name)) is not None}
+
+
+def chosen_game(arguments: argparse.Namespace) -> trickgym.Game:
+    return trickgym.game(arguments.game, **rule_options(arguments))
+
+
+def add_match(parser: argparse.ArgumentParser) -> None:
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument(
+        "--deals", type=int, metavar="N", help="play N shuffles as one-deal games (default: 1000)"
+    )
+    length.add_argument("--games", type=int, metavar="N", help="play N whole games")
+    parser.add_argument("--seed", type=int, default=0, help="decides the cards (default: 0)")
+    parser.add_argument("--deterministic", action="store_true", help="policies take their likeliest move")
+    parser.add_argument(
+        "--any-options", action="store_true", help="let policies play options they were not trained on"
+    )
+
+
+def match_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: getattr(arguments, name) for name in ("deals", "games", "seed", "deterministic", "any_options")
+    }

@@ -1,0 +1,46 @@
+"""Results as tables in the terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from trickgym import Result
+from trickgym.agents.checkpoint import describe_options
+from trickgym.evaluation.intervals import Interval
+
+
+def span(interval: Interval, form: str = "+.2f") -> str:
+    return f"{interval.low:{form}} to {interval.high:{form}}"
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:
+    """The first `names` columns are words and the rest are figures. Nothing in a cell is read as markup."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for column, heading in enumerate(header):
+        table.add_column(heading, justify="left" if column < names else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 1_000
+    console.print(title, soft_wrap=True)
+    console.print(table)
+
+
+def print_results(results: Sequence[Result]) -> None:
+    """Matches of one agent, under the same rules and on the same cards."""
+    first = results[0]
+    header = ["against", first.by, "points a deal", "95% interval"]
+    rows = [
+        [result.opponent, f"{result.shuffles:,}", f"{result.mean:+.2f}", span(result.interval)]
+        for result in results
+    ]
+    for row, result in zip(rows, results, strict=True):
+        if result.win_interval:
+            row += [f"{result.win_rate:.1%}", span(result.win_interval, ".1%")]
+    header += ["wins", "95% interval"] if first.win_interval else []
+    print_table(
+        f"{first.agent} in {first.game} ({describe_options(first.options)}), seed {first.seed}", header, rows
+    )
