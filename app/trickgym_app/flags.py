@@ -49,18 +49,12 @@ def chosen_game(arguments: argparse.Namespace) -> trickgym.Game:
 
 def add_match(parser: argparse.ArgumentParser) -> None:
     length = parser.add_mutually_exclusive_group()
-    length.add_argument(
-        "--deals", type=int, metavar="N", help="play N shuffles as one-deal games (default: 1000)"
-    )
+    length.add_argument("--deals", type=int, metavar="N", help="play N shuffles as one-deal games (default: 1000)")
     length.add_argument("--games", type=int, metavar="N", help="play N whole games")
     parser.add_argument("--seed", type=int, default=0, help="decides the cards (default: 0)")
     parser.add_argument("--deterministic", action="store_true", help="policies take their likeliest move")
-    parser.add_argument(
-        "--any-options", action="store_true", help="let policies play options they were not trained on"
-    )
+    parser.add_argument("--any-options", action="store_true", help="let policies play options they were not trained on")
 
 
 def match_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {
-        name: getattr(arguments, name) for name in ("deals", "games", "seed", "deterministic", "any_options")
-    }
+    return {name: getattr(arguments, name) for name in ("deals", "games", "seed", "deterministic", "any_options")}

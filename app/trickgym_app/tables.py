@@ -34,13 +34,10 @@ def print_results(results: Sequence[Result]) -> None:
     first = results[0]
     header = ["against", first.by, "points a deal", "95% interval"]
     rows = [
-        [result.opponent, f"{result.shuffles:,}", f"{result.mean:+.2f}", span(result.interval)]
-        for result in results
+        [result.opponent, f"{result.shuffles:,}", f"{result.mean:+.2f}", span(result.interval)] for result in results
     ]
     for row, result in zip(rows, results, strict=True):
         if result.win_interval:
             row += [f"{result.win_rate:.1%}", span(result.win_interval, ".1%")]
     header += ["wins", "95% interval"] if first.win_interval else []
-    print_table(
-        f"{first.agent} in {first.game} ({describe_options(first.options)}), seed {first.seed}", header, rows
-    )
+    print_table(f"{first.agent} in {first.game} ({describe_options(first.options)}), seed {first.seed}", header, rows)

@@ -27,9 +27,9 @@ class Section(BaseModel):
 
 
 class Network(Section):
-    suit_width: int = Field(64, ge=1, le=WIDEST)
-    table_width: int = Field(128, ge=1, le=WIDEST)
-    depth: int = Field(1, ge=1, le=DEEPEST)
+    suit_width: int = Field(default=64, ge=1, le=WIDEST)
+    table_width: int = Field(default=128, ge=1, le=WIDEST)
+    depth: int = Field(default=1, ge=1, le=DEEPEST)
 
     @property
     def shape(self) -> Shape:
@@ -37,11 +37,11 @@ class Network(Section):
 
 
 class PPO(Section):
-    tables: int = Field(512, ge=1, le=2**17)
-    rollout_steps: int = Field(64, ge=16, le=2**14)
-    minibatch: int = Field(1024, ge=16, le=2**20)
-    epochs: int = Field(1, ge=1, le=100)
-    learning_rate: Rate = 2e-3
+    tables: int = Field(default=1024, ge=1, le=2**17)
+    rollout_steps: int = Field(default=48, ge=16, le=2**14)
+    minibatch: int = Field(default=2048, ge=16, le=2**20)
+    epochs: int = Field(default=1, ge=1, le=100)
+    learning_rate: Rate = 4e-3
     final_learning_rate: Share = 1e-4
     entropy: Share = 0.03
     final_entropy: Share = 0.005
@@ -55,10 +55,10 @@ class Config(Section):
     version: Literal[1] = 1
     game: str
     options: dict[str, Any] = {}
-    minutes: float | None = Field(None, gt=0, le=1e6)
-    steps: int | None = Field(None, ge=1, le=10**15)
-    seed: int = Field(0, ge=0, lt=2**63)
-    threads: int = Field(2, ge=1, le=64)
+    minutes: float | None = Field(default=None, gt=0, le=1e6)
+    steps: int | None = Field(default=None, ge=1, le=10**15)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    threads: int = Field(default=2, ge=1, le=64)
     against: dict[str, Share] = {}
     network: Network = Network()
     ppo: PPO = PPO()
@@ -89,9 +89,7 @@ def load_config(recipe: str | os.PathLike[str] | Config, **changes: Any) -> Conf
     for key, value in changes.items():
         if key not in Config.model_fields:
             key, value = "options", {key: value}
-        values[key] = (
-            {**values.get(key, {}), **value} if isinstance(value, Mapping) and key != "against" else value
-        )
+        values[key] = {**values.get(key, {}), **value} if isinstance(value, Mapping) and key != "against" else value
     if values.get("minutes") is None and values.get("steps") is None:
         values["minutes"] = DEFAULT_MINUTES
     return _validate(values, "")
@@ -128,9 +126,7 @@ def _validate(values: dict[str, Any], prefix: str) -> Config:
         raise TrickgymError(prefix + "; ".join(map(_describe, error.errors()))) from None
     except TrickgymError as error:
         raise TrickgymError(f"{prefix}{error}") from None
-    return config.model_copy(
-        update={"game": rules.id, "options": {key: rules.options[key] for key in config.options}}
-    )
+    return config.model_copy(update={"game": rules.id, "options": {key: rules.options[key] for key in config.options}})
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -141,7 +137,5 @@ def _describe(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         section: Any = Config.model_fields[sections[0]].annotation if sections else Config
         return str(unknown(f"key in [{sections[0]}]" if sections else "key", key, section.model_fields))
-    allowed = (
-        "should be a table of keys" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
-    )
+    allowed = "should be a table of keys" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
     return f"{name} {allowed}, not {fault['input']!r}"

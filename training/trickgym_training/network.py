@@ -23,9 +23,7 @@ def critic_graph(game: Game, shape: Shape, sees_hands: bool) -> Graph:
         graph["critic_known"] = Layer(suits, CRITIC_WIDTH, SUITS)
         graph["critic_suits"] = Layer("hands", CRITIC_WIDTH, SUITS, plus="critic_known", relu=True)
     graph["critic_table"] = Layer(f"table_{shape.depth}", CRITIC_WIDTH)
-    graph["critic_pool"] = Layer(
-        "critic_suits" if sees_hands else suits, CRITIC_WIDTH, plus="critic_table", relu=True
-    )
+    graph["critic_pool"] = Layer("critic_suits" if sees_hands else suits, CRITIC_WIDTH, plus="critic_table", relu=True)
     graph["value"] = Layer("critic_pool", 1)
     return graph
 
@@ -33,9 +31,7 @@ def critic_graph(game: Game, shape: Shape, sees_hands: bool) -> Graph:
 class ActorCritic(nn.Module):
     """Logits and a value for each row of features. All its weights are views of one flat parameter."""
 
-    def __init__(
-        self, game: Game, shape: Shape, generator: torch.Generator | None = None, sees_hands: bool = True
-    ):
+    def __init__(self, game: Game, shape: Shape, generator: torch.Generator | None = None, sees_hands: bool = True):
         super().__init__()
         self.game, self.shape = game, shape
         self.plan = sparse.Plan(network.policy_graph(game, shape) | critic_graph(game, shape, sees_hands))

@@ -25,9 +25,7 @@ ILLEGAL_LOGIT = -1e4
 FIGURES = ("loss/policy", "loss/value", "policy/entropy", "policy/kl", "policy/clipped")
 
 
-def ppo_loss(
-    model: ActorCritic, batch: Decisions, clip: float, entropy_weight: float
-) -> tuple[Tensor, Tensor]:
+def ppo_loss(model: ActorCritic, batch: Decisions, clip: float, entropy_weight: float) -> tuple[Tensor, Tensor]:
     """The loss, and the `FIGURES` to log."""
     logits, values = model(batch.features)
     log_chances = torch.where(batch.masks, logits, ILLEGAL_LOGIT).log_softmax(-1)
@@ -35,9 +33,7 @@ def ppo_loss(
     entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum(-1).mean()
     log_ratio = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
     ratio = log_ratio.exp()
-    policy_loss = -torch.minimum(
-        ratio * batch.advantages, ratio.clamp(1 - clip, 1 + clip) * batch.advantages
-    ).mean()
+    policy_loss = -torch.minimum(ratio * batch.advantages, ratio.clamp(1 - clip, 1 + clip) * batch.advantages).mean()
     value_loss = (values - batch.returns).square().mean()
     with torch.no_grad():
         kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
@@ -55,9 +51,7 @@ class Learner:
         self.model = ActorCritic(self.game, config.network.shape, torch.Generator().manual_seed(model_seed))
         self.optimiser = torch.optim.Adam([self.model.flat], betas=(0.9, 0.99), eps=1e-6, fused=True)
         tables = ppo.tables // config.threads
-        self.collectors = [
-            Collector(self.game, tables, ppo.rollout_steps, seed, against) for seed in table_seeds
-        ]
+        self.collectors = [Collector(self.game, tables, ppo.rollout_steps, seed, against) for seed in table_seeds]
         self.rng = generator(config.seed, Stream.TRAINING)
         self.steps = 0
 
@@ -78,9 +72,7 @@ class Learner:
             np.interp(progress, (0, 1), (ppo.learning_rate, ppo.final_learning_rate))
         )
         entropy_weight = float(np.interp(progress, (0, 1), (ppo.entropy, ppo.final_entropy)))
-        rollouts = self._on_each_thread(
-            lambda thread: self.collectors[thread].collect(self.model, ppo.gae_lambda)
-        )
+        rollouts = self._on_each_thread(lambda thread: self.collectors[thread].collect(self.model, ppo.gae_lambda))
         self.steps += sum(len(decisions.actions) for decisions, _ in rollouts)
 
         advantages = torch.cat([decisions.advantages[rows] for decisions, rows in rollouts])
@@ -94,9 +86,7 @@ class Learner:
                 figures.append(self._update([decisions for decisions, _ in rollouts], rows, entropy_weight))
         return dict(zip(FIGURES, torch.stack(figures).mean(0).tolist(), strict=True))
 
-    def _update(
-        self, rollouts: list[Decisions], rows: tuple[np.ndarray, ...], entropy_weight: float
-    ) -> Tensor:
+    def _update(self, rollouts: list[Decisions], rows: tuple[np.ndarray, ...], entropy_weight: float) -> Tensor:
         def gradient_of(thread: int) -> tuple[Tensor, Tensor]:
             batch = rollouts[thread].take(torch.from_numpy(rows[thread]))
             with torch.enable_grad():
@@ -108,9 +98,7 @@ class Learner:
             gradient += more
         size = gradient.norm().item()
         if not math.isfinite(size):
-            raise TrickgymError(
-                f"the loss is not a number after {self.steps:,} steps; try a lower ppo.learning_rate"
-            )
+            raise TrickgymError(f"the loss is not a number after {self.steps:,} steps; try a lower ppo.learning_rate")
         self.model.flat.grad = gradient * (LARGEST_GRADIENT / size) if size > LARGEST_GRADIENT else gradient
         self.optimiser.step()
         return figures

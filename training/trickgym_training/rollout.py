@@ -51,21 +51,13 @@ class Collector:
         states = game.records(tables, seed)
         if self.by_deal:
             states["max_deals"][::ONE_DEAL_TABLES] = 1
-        self.scale = (
-            game.spec.rules.scale(states.view(np.recarray)[0]) if game.options["reward"] == "raw" else 1
-        )
+        self.scale = game.spec.rules.scale(states.view(np.recarray)[0]) if game.options["reward"] == "raw" else 1
         self.rng, agent_seeds = np.split(seeds(seed, Stream.AGENTS, 1 + len(against)), [1])
-        players = [
-            Player(agent, game, int(own >> 32)) for (agent, _), own in zip(against, agent_seeds, strict=True)
-        ]
+        players = [Player(agent, game, int(own >> 32)) for (agent, _), own in zip(against, agent_seeds, strict=True)]
         self.lineup = Lineup(Batch(game, states, autoreset=False, skip_forced=True), players)
         ends = np.cumsum([share for _, share in against]) * tables
-        opponents = np.searchsorted(
-            ends, np.arange(tables) + 0.5
-        )  # for each table; past the last is self-play
-        others = [
-            seat for side in game.sides[1:] for seat in side
-        ]  # any side will do, since the dealer is by lot
+        opponents = np.searchsorted(ends, np.arange(tables) + 0.5)  # for each table; past the last is self-play
+        others = [seat for side in game.sides[1:] for seat in side]  # any side will do, since the dealer is by lot
         self.lineup.seating[:, others] = np.where(opponents < len(players), opponents, CALLER)[:, None]
         self.lineup.reset()
         self._features = np.empty((steps, tables, game.observation_size + game.hands_size), np.int8)
@@ -93,6 +85,4 @@ class Collector:
             self.lineup.restart(out)
         advantages, known = advantages_by_seat(seats, values, rewards, ends, gae_lambda)
         columns = features, masks.view(bool), actions, log_chances, advantages, advantages + values
-        return Decisions(*(torch.from_numpy(column).flatten(0, 1) for column in columns)), np.flatnonzero(
-            known
-        )
+        return Decisions(*(torch.from_numpy(column).flatten(0, 1) for column in columns)), np.flatnonzero(known)

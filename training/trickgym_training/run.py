@@ -80,9 +80,7 @@ def train(
 
 def _check(learner: Learner, log: SummaryWriter) -> trickgym.Result:
     agent = PolicyAgent("policy", learner.checkpoint(), learner.game)
-    result = trickgym.evaluate(
-        learner.game, agent, "rule", deals=CHECK_DEALS, seed=CHECK_SEED + learner.steps
-    )
+    result = trickgym.evaluate(learner.game, agent, "rule", deals=CHECK_DEALS, seed=CHECK_SEED + learner.steps)
     log.add_scalar("score/against_rule", result.mean, learner.steps)
     for name, (total, number) in result.style.items():
         if number:
@@ -92,9 +90,7 @@ def _check(learner: Learner, log: SummaryWriter) -> trickgym.Result:
 
 def claim_folder(out: str | os.PathLike[str] | None, name: str, overwrite: bool) -> Path:
     """A folder to write a run to, which holds no other run unless `overwrite`."""
-    folder = (
-        Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}") if out is None else Path(out).expanduser()
-    )
+    folder = Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}") if out is None else Path(out).expanduser()
     if (folder / POLICY_FILE).exists() and not overwrite:
         raise TrickgymError(
             f"{folder} already holds a run; choose another folder, or pass overwrite=True (--overwrite)"

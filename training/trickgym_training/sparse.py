@@ -33,16 +33,12 @@ class Plan:
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.parameters, self.activations = graph, 0, 0
-        self.inputs = max(
-            node.start + node.copies * node.width for node in graph.values() if isinstance(node, Input)
-        )
+        self.inputs = max(node.start + node.copies * node.width for node in graph.values() if isinstance(node, Input))
         self.places: dict[str, dict[str, int]] = {}
         for name, node in graph.items():
             self.places[name] = node._asdict() if isinstance(node, Input) else self._place(node)
         layers = [self.places[name] for name, node in graph.items() if isinstance(node, Layer)]
-        self.steps = np.array(
-            [tuple(layer[member] for member in _MEMBERS.split()) for layer in layers], _STEP
-        )
+        self.steps = np.array([tuple(layer[member] for member in _MEMBERS.split()) for layer in layers], _STEP)
 
     def _place(self, layer: Layer) -> dict[str, int]:
         source, width = self.places[layer.source], -(-layer.width // LANES) * LANES
@@ -79,9 +75,7 @@ class Plan:
     def columns(self, name: str) -> Array:
         """Where a layer's values are among the activations, as 1 × copies × width."""
         place, layer = self.places[name], self.graph[name]
-        return (place["start"] + place["width"] * np.arange(layer.copies)[:, None] + np.arange(layer.width))[
-            None
-        ]
+        return (place["start"] + place["width"] * np.arange(layer.copies)[:, None] + np.arange(layer.width))[None]
 
 
 @compiled
@@ -112,9 +106,7 @@ def _apply(step: Any, sources: Array, parameters: Array, activations: Array) -> 
                         active = _nonzero(source, start, first + source_width)
                         while active:
                             unit = start + lowest(active)
-                            total = add_scaled(
-                                total, source[np.uint64(unit)], load(parameters, weights + unit * width)
-                            )
+                            total = add_scaled(total, source[np.uint64(unit)], load(parameters, weights + unit * width))
                             active &= active - 1
                 store(
                     values,
@@ -129,9 +121,7 @@ def _add(row: Array, start: int, scale: float, lanes: Any) -> None:
 
 
 @compiled
-def _reverse(
-    step: Any, sources: Array, parameters: Array, activations: Array, slopes: Array, gradient: Array
-) -> None:
+def _reverse(step: Any, sources: Array, parameters: Array, activations: Array, slopes: Array, gradient: Array) -> None:
     width, source_width, pooled = step.width, step.source_width, step.source_copies // step.copies
     is_input = step.is_input
     for lane in range(0, width, LANES):
@@ -153,9 +143,7 @@ def _reverse(
                             unit = start + lowest(active)
                             _add(gradient, weights + unit * width, source[np.uint64(unit)], slope)
                             if not is_input:
-                                row_slopes[np.uint64(unit)] += dot(
-                                    load(parameters, weights + unit * width), slope
-                                )
+                                row_slopes[np.uint64(unit)] += dot(load(parameters, weights + unit * width), slope)
                             active &= active - 1
 
 
@@ -198,9 +186,7 @@ def _backward(
 
 class _Network(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, parameters: Tensor, inputs: Tensor, plan: Plan, columns: Array, keep: bool
-    ) -> Tensor:
+    def forward(ctx: Any, parameters: Tensor, inputs: Tensor, plan: Plan, columns: Array, keep: bool) -> Tensor:
         activations = parameters.new_empty(len(inputs) if keep else TILE, plan.activations)
         outputs = parameters.new_empty(len(inputs), len(columns))
         ctx.arrays = plan.steps, columns, inputs.numpy(), parameters.detach().numpy(), activations.numpy()
@@ -219,9 +205,5 @@ class _Network(torch.autograd.Function):
 def run(plan: Plan, parameters: Tensor, inputs: Tensor, columns: Array) -> Tensor:
     """The activations in `columns`, for rows of zeros and ones."""
     if inputs.ndim != 2 or inputs.shape[1] < plan.inputs or parameters.shape != (plan.parameters,):
-        raise ValueError(
-            f"the network takes rows of {plan.inputs} features or more, not {tuple(inputs.shape)}"
-        )
-    return _Network.apply(
-        parameters, inputs.to(torch.int8).contiguous(), plan, columns, torch.is_grad_enabled()
-    )
+        raise ValueError(f"the network takes rows of {plan.inputs} features or more, not {tuple(inputs.shape)}")
+    return _Network.apply(parameters, inputs.to(torch.int8).contiguous(), plan, columns, torch.is_grad_enabled())

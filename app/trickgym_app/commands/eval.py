@@ -13,9 +13,7 @@ from trickgym_app.tables import print_results
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_game(parser)
     parser.add_argument("agent", help=flags.AGENTS)
-    parser.add_argument(
-        "--against", default="rule", metavar="AGENT", help="holds all other sides (default: rule)"
-    )
+    parser.add_argument("--against", default="rule", metavar="AGENT", help="holds all other sides (default: rule)")
     flags.add_match(parser)
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
 

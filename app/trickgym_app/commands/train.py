@@ -23,17 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from trickgym_training import train  # torch is optional, and slow to import
 
-    settings = {
-        name: getattr(arguments, name) for name in ("minutes", "steps", "seed", "threads", "out", "overwrite")
-    }
+    settings = {name: getattr(arguments, name) for name in ("minutes", "steps", "seed", "threads", "out", "overwrite")}
     done = train(arguments.recipe, **settings, **flags.rule_options(arguments))
-    print(
-        f"Trained for {done.steps:,} decisions in {done.seconds:,.0f} s ({done.steps / done.seconds:,.0f} a second)."
-    )
+    print(f"Trained for {done.steps:,} decisions in {done.seconds:,.0f} s ({done.steps / done.seconds:,.0f} a second).")
     print(f"Learning curves: tensorboard --logdir {done.folder}\n")
     print_results(
-        [
-            trickgym.evaluate(done.config.rules, done.policy, bot, deals=FINAL_DEALS)
-            for bot in ("random", "rule")
-        ]
+        [trickgym.evaluate(done.config.rules, done.policy, bot, deals=FINAL_DEALS) for bot in ("random", "rule")]
     )

@@ -55,8 +55,7 @@ class TrickEnv(AECEnv):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         sizes = {"observation": self.table.observation_size, "action_mask": game.num_actions}
         self.observation_spaces = {
-            agent: spaces.Dict({key: binary_space(size) for key, size in sizes.items()})
-            for agent in self._seats
+            agent: spaces.Dict({key: binary_space(size) for key, size in sizes.items()}) for agent in self._seats
         }
         self.action_spaces: dict[str, spaces.Discrete] = {
             agent: spaces.Discrete(game.num_actions) for agent in self._seats
@@ -90,9 +89,7 @@ class TrickEnv(AECEnv):
         agent = self.agent_selection
         if self.terminations[agent]:
             if action is not None:
-                raise TrickgymError(
-                    f"the game is over, so the only action for {agent} is None, not {action!r}"
-                )
+                raise TrickgymError(f"the game is over, so the only action for {agent} is None, not {action!r}")
             self._was_dead_step(None)
             return
         rewards = self.table.step(action)
@@ -144,8 +141,6 @@ class TrickEnv(AECEnv):
         return self.table
 
 
-def make(
-    name: str | Game, *, render_mode: str | None = None, history: bool = False, **options: object
-) -> TrickEnv:
+def make(name: str | Game, *, render_mode: str | None = None, history: bool = False, **options: object) -> TrickEnv:
     """A PettingZoo AEC environment for the game `name`, with rule `options`."""
     return TrickEnv(game(name, **options), render_mode, history)

@@ -104,9 +104,7 @@ class Batch:
         chosen, sources = self._choose(tables), self.game.spec.sources
         moves = _whole_numbers("actions", actions)
         if moves.shape != chosen.shape:
-            raise TrickgymError(
-                f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}"
-            )
+            raise TrickgymError(f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}")
         row = kernels.first_illegal[sources](self.states, chosen, moves)
         if row != NONE:
             position = Batch(self.game, self.states[chosen[[row]]]).observe()
@@ -134,9 +132,7 @@ class Batch:
 
     def _observe(self, chosen: Ints, out: Step, part: slice) -> None:
         sources, tables, observations = self.game.spec.sources, chosen[part], out.observation[part]
-        kernels.observe_many[sources](
-            self.states, tables, observations, out.action_mask[part], out.player[part]
-        )
+        kernels.observe_many[sources](self.states, tables, observations, out.action_mask[part], out.player[part])
         if self.history:
             seats = self.states["turn"][tables].astype(np.int64)
             kernels.histories[sources](self.states, tables, seats, self.game.observation_size, observations)
@@ -165,9 +161,7 @@ class Batch:
             or (len(chosen) and (chosen[0] < 0 or chosen[-1] >= len(self)))
             or (chosen[1:] <= chosen[:-1]).any()
         ):
-            raise TrickgymError(
-                f"tables must be a rising list of numbers from 0 to {len(self) - 1}, not {chosen}"
-            )
+            raise TrickgymError(f"tables must be a rising list of numbers from 0 to {len(self) - 1}, not {chosen}")
         return chosen
 
     def _check_started(self) -> None:

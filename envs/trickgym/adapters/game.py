@@ -74,9 +74,7 @@ class Game:
         if len(row) > self.observation_size:
             seats, actions = self.history(row)
             names = dict(enumerate(self.action_names))
-            fields["history"] = [
-                (int(s), names.get(a)) for s, a in zip(seats, actions, strict=True) if s >= 0
-            ]
+            fields["history"] = [(int(s), names.get(a)) for s, a in zip(seats, actions, strict=True) if s >= 0]
         return fields
 
     def history(self, observation: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -131,31 +129,19 @@ class Game:
         if isinstance(observation, Mapping):
             observation = observation.get("observation")
         rows, size = np.asarray(observation), self.observation_size
-        if (
-            rows.ndim != ndim
-            or rows.shape[-1] not in (size, size + self.history_size)
-            or rows.dtype.kind not in "biuf"
-        ):
+        if rows.ndim != ndim or rows.shape[-1] not in (size, size + self.history_size) or rows.dtype.kind not in "biuf":
             shape = f"({size},)" if ndim == 1 else f"(tables, {size})"
-            raise TrickgymError(
-                f"{self.name} observations are numbers of shape {shape}, not {rows.dtype} {rows.shape}"
-            )
+            raise TrickgymError(f"{self.name} observations are numbers of shape {shape}, not {rows.dtype} {rows.shape}")
         return np.ascontiguousarray(rows if keep_history else rows[..., :size], np.int8)
 
     def name_action(self, action: object) -> str:
-        known = (
-            isinstance(action, Integral)
-            and not isinstance(action, bool)
-            and 0 <= int(action) < self.num_actions
-        )
+        known = isinstance(action, Integral) and not isinstance(action, bool) and 0 <= int(action) < self.num_actions
         return f"{action} ({self.action_names[action]})" if known else repr(action)  # type: ignore[call-overload]
 
     def illegal(self, action: object, mask: NDArray[np.int8], who: str) -> IllegalActionError:
         """The error for an action that `mask` does not allow."""
         legal = ", ".join(self.name_action(choice) for choice in np.flatnonzero(mask))
-        return IllegalActionError(
-            f"action {self.name_action(action)} is illegal for {who}; legal actions: {legal}"
-        )
+        return IllegalActionError(f"action {self.name_action(action)} is illegal for {who}; legal actions: {legal}")
 
 
 def game(name: "str | Game", **options: object) -> Game:

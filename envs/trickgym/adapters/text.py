@@ -11,9 +11,7 @@ Play = tuple[int, int]  # a seat and its card
 def tricks_of(state: State) -> list[list[Play]]:
     """The tricks of a deal so far, in order. An unfinished one comes last."""
     tricks: list[list[Play]] = []
-    for seat, action in zip(
-        state.move_seat[: state.moves].tolist(), state.move_action.tolist(), strict=False
-    ):
+    for seat, action in zip(state.move_seat[: state.moves].tolist(), state.move_action.tolist(), strict=False):
         if action < CARDS and int(state.played[seat]) >> action & 1:
             if not tricks or seat in dict(tricks[-1]):
                 tricks.append([])
@@ -25,9 +23,7 @@ def format_hand(cards: int) -> str:
     """Cards by suit, highest first: `♠ A 10 4  ♦ K`."""
     held = cards_in(cards)[::-1]
     suits = [[pretty(card)[:-1] for card in held if suit_of(card) == suit] for suit in range(SUITS)]
-    groups = [
-        f"{SUIT_SYMBOLS[suit]} {' '.join(suits[suit])}" for suit in reversed(range(SUITS)) if suits[suit]
-    ]
+    groups = [f"{SUIT_SYMBOLS[suit]} {' '.join(suits[suit])}" for suit in reversed(range(SUITS)) if suits[suit]]
     return "  ".join(groups) or "no cards"
 
 
@@ -57,13 +53,9 @@ def render_position(game: Game, state: State, viewer: int | None = None) -> str:
     lines.append(f"  {'':17} score tricks  {'':{width}}  hand")
     for seat, note in enumerate(notes):
         name = f"player {seat}{' (dealer)' if seat == state.dealer else ''}"
-        hand = (
-            format_hand(state.hand[seat]) if viewer in (None, seat) else "▒" * len(cards_in(state.hand[seat]))
-        )
+        hand = format_hand(state.hand[seat]) if viewer in (None, seat) else "▒" * len(cards_in(state.hand[seat]))
         marker = ">" if seat == state.turn and not state.over else " "
-        lines.append(
-            f"{marker} {name:17} {state.score[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}"
-        )
+        lines.append(f"{marker} {name:17} {state.score[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}")
 
     tricks = tricks_of(state)
     current = tricks.pop() if state.trick else None

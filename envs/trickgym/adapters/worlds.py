@@ -12,9 +12,7 @@ from trickgym.support.errors import TrickgymError
 
 
 def impossible(game: Game) -> TrickgymError:
-    return TrickgymError(
-        f"no position of {game.name} gives this observation; pass one as the environment made it"
-    )
+    return TrickgymError(f"no position of {game.name} gives this observation; pass one as the environment made it")
 
 
 def sample_worlds(game: Game, observation: Row, n: int, seed: int | None) -> Batch:

@@ -64,12 +64,8 @@ class BatchAgent(ABC):
 
     def _one(self, observation: Mapping[str, Any]) -> tuple[Rows, Rows]:
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
-            raise TrickgymError(
-                'an agent takes a dict of "observation" and "action_mask", as env.last() gives'
-            )
-        rows, masks = self._many(
-            *(np.asarray(observation[key])[None] for key in ("observation", "action_mask"))
-        )
+            raise TrickgymError('an agent takes a dict of "observation" and "action_mask", as env.last() gives')
+        rows, masks = self._many(*(np.asarray(observation[key])[None] for key in ("observation", "action_mask")))
         if not masks.any():
             raise TrickgymError("the action mask is empty: the game is over, or this seat is not to move")
         return rows, masks
@@ -78,7 +74,5 @@ class BatchAgent(ABC):
         rows, masks = self.game.rows(observations, ndim=2), np.asarray(masks)
         if masks.shape != (len(rows), self.game.num_actions) or masks.dtype.kind not in "biuf":
             shape = (len(rows), self.game.num_actions)
-            raise TrickgymError(
-                f"the action masks must be numbers of shape {shape}, not {masks.dtype} {masks.shape}"
-            )
+            raise TrickgymError(f"the action masks must be numbers of shape {shape}, not {masks.dtype} {masks.shape}")
         return rows, np.ascontiguousarray(masks, np.int8)

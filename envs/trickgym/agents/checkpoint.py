@@ -73,9 +73,7 @@ class Checkpoint:
             check_version(metadata, "policy", FORMAT_VERSION)
             settings = tuple(Game(metadata["game"], options) for options in metadata["settings"])
             limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
-            shape = Shape(
-                *(whole_number(key, metadata["network"][key], 1, most) for key, most in limits.items())
-            )
+            shape = Shape(*(whole_number(key, metadata["network"][key], 1, most) for key, most in limits.items()))
             _check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
             return cls(
                 settings,
@@ -90,17 +88,13 @@ class Checkpoint:
 
     def covers(self, game: Game) -> bool:
         """Whether the policy was trained under the rules of `game`."""
-        return any(
-            (own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings
-        )
+        return any((own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings)
 
 
 def _check_weights(weights: dict[str, np.ndarray], wanted: dict[str, tuple[int, ...]]) -> None:
     for name in sorted(wanted.keys() | weights.keys()):
         if name not in weights or name not in wanted:
-            raise TrickgymError(
-                f"the tensor {name} is {'missing' if name in wanted else 'not of this network'}"
-            )
+            raise TrickgymError(f"the tensor {name} is {'missing' if name in wanted else 'not of this network'}")
         if weights[name].shape != wanted[name]:
             raise TrickgymError(f"the tensor {name} has shape {weights[name].shape}, not {wanted[name]}")
         if weights[name].dtype.kind != "f" or not np.isfinite(weights[name]).all():

@@ -45,15 +45,11 @@ class Factory:
     def __call__(self, seed: int | None) -> Agent:
         try:
             wanted = inspect.signature(self.make).parameters
-            agent = self.make(
-                **{key: value for key, value in (("game", self.game), ("seed", seed)) if key in wanted}
-            )
+            agent = self.make(**{key: value for key, value in (("game", self.game), ("seed", seed)) if key in wanted})
         except Exception as error:
             raise AgentError(f"the factory {self.name} raised {type(error).__name__}: {error}") from error
         if not hasattr(agent, "act"):
-            raise AgentError(
-                f"the factory {self.name} must return an object with an act method, not {agent!r}"
-            )
+            raise AgentError(f"the factory {self.name} must return an object with an act method, not {agent!r}")
         return agent
 
 
@@ -72,12 +68,7 @@ def resolve(
         return _adopt(_import(agent), agent, game, seed)
     if isinstance(agent, str | os.PathLike):
         path = Path(agent).expanduser()
-        if (
-            isinstance(agent, str)
-            and len(path.parts) <= 1
-            and not path.suffix
-            and not (agent and path.exists())
-        ):
+        if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
             raise unknown("agent", agent, [*BUILT_IN, "a checkpoint's path", "module:factory"])
         checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
         return PolicyAgent(os.fspath(agent), checkpoint, game, seed, **policy)
@@ -91,9 +82,7 @@ def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Facto
         return agent
     if callable(agent):
         return Factory(name, agent, game)
-    raise TrickgymError(
-        f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}"
-    )
+    raise TrickgymError(f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}")
 
 
 def _import(name: str) -> Any:
@@ -126,7 +115,5 @@ def load_agent(
     `agent` is `"random"`, `"rule"`, a checkpoint or its run's folder, or `"module:factory"`. A policy takes
     its likeliest move if `deterministic`, and refuses options that it was not trained with unless `any_options`.
     """
-    found = resolve(
-        agent, find_game(game, **options), seed, deterministic=deterministic, any_options=any_options
-    )
+    found = resolve(agent, find_game(game, **options), seed, deterministic=deterministic, any_options=any_options)
     return found(seed) if isinstance(found, Factory) else found

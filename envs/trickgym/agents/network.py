@@ -4,7 +4,7 @@ One layer encodes each suit, and one decodes each suit's logits, so what is lear
 Between them, the suits are pooled into a summary of the table, which then informs each suit.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from trickgym.adapters.game import Game
@@ -84,22 +84,18 @@ def run(graph: Graph, weights: Mapping[str, Array], inputs: Array) -> dict[str, 
     values, rows = {}, len(inputs)
     for name, node in graph.items():
         if isinstance(node, Input):
-            values[name] = inputs[:, node.start :][:, : node.copies * node.width].reshape(
-                rows, node.copies, node.width
-            )
+            values[name] = inputs[:, node.start :][:, : node.copies * node.width].reshape(rows, node.copies, node.width)
             continue
         source = values[node.source]
         source = source.sum(1) if source.shape[1] > node.copies else source.reshape(-1, source.shape[2])
-        total = (source @ weights[f"{name}.weight"] + weights[f"{name}.bias"]).reshape(
-            rows, node.copies, node.width
-        )
+        total = (source @ weights[f"{name}.weight"] + weights[f"{name}.bias"]).reshape(rows, node.copies, node.width)
         if node.plus:
             total += values[node.plus]
         values[name] = total.clip(min=0) if node.relu else total
     return values
 
 
-def logits(game: Game, values: Mapping[str, Array], join: Callable[[Sequence[Array], int], Array]) -> Array:
+def logits(game: Game, values: Mapping[str, Array], join: Callable[..., Array]) -> Array:
     """A logit for every action, legal or not. `join` is the array library's `concatenate`."""
     by_suit, calls, first = values["suit_out"], values["table_out"][:, 0], game.spec.suit_calls
     cards = by_suit[:, :, :RANKS].reshape(-1, CARDS)

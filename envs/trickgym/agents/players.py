@@ -30,15 +30,9 @@ class Player:
     def __init__(self, agent: AgentLike, game: Game, seed: int | None, **loading: bool) -> None:
         self.game = game
         found = resolve(agent, game, seed, **loading)
-        self.name = (
-            agent
-            if isinstance(agent, str) and ":" in agent and not hasattr(found, "name")
-            else name_of(found)
-        )
+        self.name = agent if isinstance(agent, str) and ":" in agent and not hasattr(found, "name") else name_of(found)
         self._agent: Any = found(seed) if isinstance(found, Factory) else found
-        self._factory = (
-            found if isinstance(found, Factory) and not hasattr(self._agent, "act_batch") else None
-        )
+        self._factory = found if isinstance(found, Factory) and not hasattr(self._agent, "act_batch") else None
         self._instances: dict[int, dict[int, Agent]] = {}
         self.reseed(seed)
 
@@ -90,14 +84,10 @@ class Player:
         try:
             actions = np.asarray(self._agent.act_batch(observations, masks.copy()))
         except Exception as error:
-            row = next(
-                (row for row in range(len(masks)) if self._fails(observations[[row]], masks[[row]])), 0
-            )
+            row = next((row for row in range(len(masks)) if self._fails(observations[[row]], masks[[row]])), 0)
             raise MoveError(row, f"it raised {type(error).__name__}: {error}") from error
         if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-            raise MoveError(
-                0, f"act_batch must return {len(masks)} whole numbers, not {actions.dtype} {actions.shape}"
-            )
+            raise MoveError(0, f"act_batch must return {len(masks)} whole numbers, not {actions.dtype} {actions.shape}")
         return actions.astype(np.int64, copy=False)
 
     def _fails(self, observations: Rows, masks: Rows) -> bool:

@@ -90,9 +90,7 @@ class PolicyAgent(BatchAgent):
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         actions, choices = masks.argmax(axis=1), np.flatnonzero(masks.sum(axis=1) > 1)
-        actions[choices] = sample(
-            self.logits(observations[choices]), masks[choices], self.rng, self.deterministic
-        )[0]
+        actions[choices] = sample(self.logits(observations[choices]), masks[choices], self.rng, self.deterministic)[0]
         return actions
 
     def weigh(self, observations: Rows, masks: Rows) -> Floats:

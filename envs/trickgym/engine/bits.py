@@ -75,11 +75,7 @@ def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
         builder.store(builder.zext(lanes, _BYTES), _chunk_at(context, builder, signature, args), align=1)
         return context.get_dummy_value()
 
-    return (
-        (types.none(row, types.int64, types.int64), build)
-        if _is_row(row) and row.dtype == types.int8
-        else None
-    )
+    return (types.none(row, types.int64, types.int64), build) if _is_row(row) and row.dtype == types.int8 else None
 
 
 @intrinsic

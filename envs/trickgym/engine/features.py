@@ -106,7 +106,7 @@ def put_each(bits: Bits, field: Field, state: State, observer: int, values: NDAr
     """Write a value for each seat, the observer's first."""
     for places in range(len(values)):
         if places < state.players:
-            put(bits, for_seat(field, places), np.int64(values[seat_at(state, observer, places)]))
+            put(bits, for_seat(field, places), np.int64(values[seat_at(state, observer, places)]))  # type: ignore[arg-type]
 
 
 @compiled

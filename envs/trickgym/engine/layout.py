@@ -56,13 +56,7 @@ class Entry:
 
     @property
     def block(self) -> str:
-        return (
-            "suit"
-            if self.field.start < TABLE_START
-            else "table"
-            if self.field.start < EXACT_START
-            else "exact"
-        )
+        return "suit" if self.field.start < TABLE_START else "table" if self.field.start < EXACT_START else "exact"
 
 
 class Layout:

@@ -28,7 +28,8 @@ def check_seed(seed: int | None) -> int | None:
 
 def seeds(seed: int | None, stream: Stream, n: int = 1) -> Rng:
     """`n` generator states. The first ones do not depend on `n`; `seed=None` takes fresh entropy."""
-    return np.random.SeedSequence(check_seed(seed), spawn_key=(int(stream),)).generate_state(n, np.uint64)
+    sequence = np.random.SeedSequence(check_seed(seed), spawn_key=(int(stream),))
+    return sequence.generate_state(n, np.uint64).view(np.uint64)
 
 
 def generator(seed: int | None, stream: Stream) -> np.random.Generator:
@@ -48,7 +49,7 @@ def _next_word(rng: Rng) -> np.uint64:
 @compiled
 def uniform(rng: Rng) -> float:
     """A number in [0, 1)."""
-    return np.int64(_next_word(rng) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(_next_word(rng) >> np.uint64(11)) * 2.0**-53
 
 
 @compiled

@@ -64,9 +64,7 @@ def _count_level(pool: int, placed: int, voids: int, last: bool, ways: Ways) -> 
                 total = 0.0
                 for suit, left in enumerate((clubs - c, diamonds - d, hearts - h, spades - s)):
                     if left > 0 and not last and not has(voids, suit):
-                        total += (
-                            left * ways[c + (suit == 0), d + (suit == 1), h + (suit == 2), s + (suit == 3)]
-                        )
+                        total += left * ways[c + (suit == 0), d + (suit == 1), h + (suit == 2), s + (suit == 3)]
                 ways[c, d, h, s] = 1.0 if last else total
 
 

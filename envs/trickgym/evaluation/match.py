@@ -24,9 +24,7 @@ def match_length(deals: int | None, games: int | None) -> tuple[str, int]:
     """What a match is played by, and its number of shuffles."""
     if deals is not None and games is not None:
         raise TrickgymError("give deals or games, not both")
-    by, shuffles = (
-        ("games", games) if games is not None else ("deals", DEFAULT_DEALS if deals is None else deals)
-    )
+    by, shuffles = ("games", games) if games is not None else ("deals", DEFAULT_DEALS if deals is None else deals)
     return by, whole_number(by, shuffles, 2, MOST_TABLES)
 
 
@@ -68,14 +66,10 @@ def evaluate(
         if progress:
             progress(len(states) // sides)
     names = players[AGENT].name, players[OPPONENT].name
-    return Result(
-        rules.id, rules.options, *names, seed, by, np.concatenate(scores), np.concatenate(lengths), style
-    )
+    return Result(rules.id, rules.options, *names, seed, by, np.concatenate(scores), np.concatenate(lengths), style)
 
 
-def _play(
-    game: Game, players: list[Player], shuffles: int, seed: int
-) -> Iterator[tuple[Records, np.ndarray]]:
+def _play(game: Game, players: list[Player], shuffles: int, seed: int) -> Iterator[tuple[Records, np.ndarray]]:
     """The finished games and their seatings, a few shuffles at a time, with each shuffle's seatings together."""
     decks, sides = seeds(seed, Stream.EVALUATION, shuffles), len(game.sides)
     seatings = np.full((sides, game.layout.seats), OPPONENT)

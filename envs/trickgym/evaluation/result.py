@@ -25,9 +25,7 @@ class Result:
     by: str  # "deals" or "games"
     scores: Ints  # shuffles × seatings × sides: the final scores. In seating i, the agent is side i
     lengths: Ints  # shuffles × seatings: the deals played
-    style: dict[
-        str, tuple[float, int]
-    ]  # by deals: the sum and the number of each of the agent's style figures
+    style: dict[str, tuple[float, int]]  # by deals: the sum and the number of each of the agent's style figures
 
     @property
     def shuffles(self) -> int:
@@ -102,10 +100,7 @@ class Result:
         return {
             "format": "result",
             "version": FORMAT_VERSION,
-            **{
-                key: getattr(self, key)
-                for key in ("game", "options", "agent", "opponent", "seed", "by", "shuffles")
-            },
+            **{key: getattr(self, key) for key in ("game", "options", "agent", "opponent", "seed", "by", "shuffles")},
             **self.interval._asdict(),
             "deals_per_game": self.deals_per_game,
             **wins,

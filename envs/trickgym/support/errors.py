@@ -43,9 +43,7 @@ def check_version(stored: Mapping[str, object], kind: str, newest: int) -> None:
     if stored.get("format") != kind:
         raise TrickgymError(f"its format is {stored.get('format')!r}, not {kind!r}")
     if whole_number("its version", stored.get("version"), 1, 1_000_000) > newest:
-        raise TrickgymError(
-            f"it has version {stored['version']}, and this release reads up to {newest}; upgrade"
-        )
+        raise TrickgymError(f"it has version {stored['version']}, and this release reads up to {newest}; upgrade")
 
 
 class MissingExtraError(ImportError):

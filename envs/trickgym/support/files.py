@@ -26,9 +26,7 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
     """A file in UTF-8, or in UTF-16 with a byte-order mark, with its line ends made plain."""
     data = read_bytes(path, what, limit)
     try:
-        text = data.decode(
-            "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise TrickgymError(f"the {what} {path} is not text in UTF-8 (see byte {error.start})") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -18,9 +18,7 @@ def progress_bar(title: str, total: float, show: bool = True) -> Iterator[Callab
         TextColumn("{task.fields[note]}", markup=False),
     )
     columns = label, BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), notes
-    with Progress(
-        *columns, console=console, transient=True, disable=not (show and console.is_terminal)
-    ) as bar:
+    with Progress(*columns, console=console, transient=True, disable=not (show and console.is_terminal)) as bar:
         task = bar.add_task(title, total=total, note="")
 
         def advance(amount: float, note: str = "") -> None:

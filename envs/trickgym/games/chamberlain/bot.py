@@ -138,9 +138,9 @@ def _follow_to_lose(state: State) -> int:
     if losers & JACKS:
         return _dearest_jack(losers)
     harmless = cards & ~JACKS or cards
-    if _is_last(state) and not state.trick & JACKS and not (state.exact_bid and state.turn == state.holder):
-        if outstanding(state, state.turn) & JACKS and harmless & whole_suit(state.led):
-            return best(harmless, state.ranking)  # a clean trick is the place to lose a dangerous card
+    is_clean = _is_last(state) and not state.trick & JACKS and not (state.exact_bid and state.turn == state.holder)
+    if is_clean and outstanding(state, state.turn) & JACKS and harmless & whole_suit(state.led):
+        return best(harmless, state.ranking)  # a clean trick is the place to be rid of a dangerous card
     if losers:
         return best(losers, state.ranking)
     return best(harmless, state.ranking) if _is_last(state) else worst(harmless, state.ranking)
@@ -156,15 +156,11 @@ def _follow_to_win(state: State) -> int:
         return _dearest_jack(losers)
     if losers and can_wait and _price_of_winning(state) > 1:
         return worst(losers, state.ranking)
-    if (
-        state.exact_bid and state.turn == state.holder
-    ):  # spend the high cards, to have low ones left for ducking
+    if state.exact_bid and state.turn == state.holder:  # spend the high cards, to have low ones left for ducking
         return best(winners & trumps or winners or losers or cards, state.ranking)
     if not winners:
         must_win = spare == 0 and cards & state.beaters != 0
-        return worst(
-            cards & state.beaters if must_win else losers & ~trumps or losers or cards, state.ranking
-        )
+        return worst(cards & state.beaters if must_win else losers & ~trumps or losers or cards, state.ranking)
     if _is_last(state) or not winners & whole_suit(state.led):
         return worst(winners, state.ranking)
     sure = masters(state, winners, outstanding(state, state.turn))
@@ -200,9 +196,7 @@ def _lead_to_lose(state: State) -> int:
             card = worst(mine & ~JACKS or mine, state.ranking)
             higher = count(theirs & above(card, state.ranking))
             risk = SEATS * (count(theirs) - higher) + count(mine) + (0 if higher else 100)
-            risk += (
-                CONTRACT_POINTS * JACK_PRICES[suit] if card % RANKS == JACK and count(theirs) > higher else 0
-            )
+            risk += CONTRACT_POINTS * JACK_PRICES[suit] if card % RANKS == JACK and count(theirs) > higher else 0
             if risk < least:
                 choice, least = card, risk
     return choice

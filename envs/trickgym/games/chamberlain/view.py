@@ -50,9 +50,7 @@ OVERSHOT = LAYOUT.flag("overshot", "The holder has more tricks than it announced
 TRICK_PRICE = LAYOUT.steps("trick_price", "What the jacks in the current trick cost", 7)
 CARDS_LEFT = LAYOUT.steps("cards_left", "Cards in the seat's own hand", TRICKS)
 LEAD = LAYOUT.steps("lead", "The seat's lead over its best rival, in steps of 4 points up from −16", 8)
-NEAR_TARGET = LAYOUT.steps(
-    "near_target", "Steps of 4 points that the seat has come within 12 of the target", 3, True
-)
+NEAR_TARGET = LAYOUT.steps("near_target", "Steps of 4 points that the seat has come within 12 of the target", 3, True)
 EXACT_BID = LAYOUT.flag("exact_bid", "The option")
 LOW_ACE_BEST = LAYOUT.flag("low_ace_best", "The option")
 TRICK_POINTS = LAYOUT.flag("trick_points", "The option")

@@ -66,9 +66,7 @@ def _call(state: State) -> int:
         tricks = expected_tricks(hand, _best_trump(hand))
         stretch = DARING
     else:
-        help_from_namer = (
-            0.0 if state.namer == seat else NAMER_TRICKS * (1 if state.namer == seat ^ 2 else -1)
-        )
+        help_from_namer = 0.0 if state.namer == seat else NAMER_TRICKS * (1 if state.namer == seat ^ 2 else -1)
         tricks = expected_tricks(hand, state.trump) + help_from_namer
         stretch = -CAUTION
     sound = min(int(tricks - CAUTION), TRICKS)

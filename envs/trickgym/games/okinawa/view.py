@@ -44,9 +44,7 @@ PASSES = LAYOUT.steps("passes", "Passes in a row", PLAYERS - 1)
 WE_NEED = LAYOUT.steps("we_need", "Tricks that our pair still needs to make or break the contract", 10)
 THEY_NEED = LAYOUT.steps("they_need", "The same for the other pair", 10)
 CARDS_LEFT = LAYOUT.steps("cards_left", "Cards in the seat's own hand", 8)
-NEAR_TARGET = LAYOUT.steps(
-    "near_target", "Steps of 25 points that the seat has come within 150 of the target", 6, True
-)
+NEAR_TARGET = LAYOUT.steps("near_target", "Steps of 25 points that the seat has come within 150 of the target", 6, True)
 LEAD = LAYOUT.steps("lead", "Our lead, in steps of 40 points up from −160", 8)
 DEFENDER_POINTS = LAYOUT.flag("defender_points", "The option")
 SECOND_BIDS = LAYOUT.digits("second_bids", "The seat's highest bid in the second auction", OKINAWA, each=True)

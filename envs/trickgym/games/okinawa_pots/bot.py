@@ -89,11 +89,7 @@ def _should_fold(state: State, card: int) -> bool:
     deciding = state.phase == FIRST_TRICK and state.fold != AT_ANY_TRICK
     led = state.led if state.trick else suit_of(card)
     wins_now = _holds(state, card, led, behind * 0.85) if state.beaters >> card & 1 else 0.0
-    if (
-        state.fold == AT_ANY_TRICK
-        and state.phase != THIRD_TRICK
-        and (state.matching != LOST_TRICKS or not wins_now)
-    ):
+    if state.fold == AT_ANY_TRICK and state.phase != THIRD_TRICK and (state.matching != LOST_TRICKS or not wins_now):
         return False  # it costs nothing to decide later
     rivals = played + behind * (LIKELY_TO_STAY if deciding else 1.0)
     rest = state.hand[state.turn] & ~(1 << card)

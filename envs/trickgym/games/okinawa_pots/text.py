@@ -17,13 +17,7 @@ def describe(state: State) -> list[str]:
 
 
 def describe_seat(state: State, seat: int) -> str:
-    return (
-        "folded"
-        if state.folded[seat]
-        else f"exchanged {state.exchanged[seat]}"
-        if state.exchanged[seat]
-        else ""
-    )
+    return "folded" if state.folded[seat] else f"exchanged {state.exchanged[seat]}" if state.exchanged[seat] else ""
 
 
 def explain(state: State) -> list[str]:

@@ -35,8 +35,7 @@ RISK = tuple(
     for pot in range(POTS)
 )
 SHARE = tuple(
-    LAYOUT.steps(f"share_{pot + 1}", f"Pot {pot + 1} in quarters of the largest pot", 4)
-    for pot in range(POTS)
+    LAYOUT.steps(f"share_{pot + 1}", f"Pot {pot + 1} in quarters of the largest pot", 4) for pot in range(POTS)
 )
 LEAD = LAYOUT.steps("lead", "The seat's lead over its best rival, in largest pots up from −4", 8)
 LOST_TRICKS = LAYOUT.flag("lost_tricks", 'The option `matching` is "lost_tricks"')
@@ -44,9 +43,7 @@ ANY_TRICK = LAYOUT.flag("any_trick", 'The option `fold` is "any_trick"')
 ANTE_EVERY_DEAL = LAYOUT.flag("ante_every_deal", "The option")
 SHOWN = LAYOUT.card_list("shown", "The cut card", 1)
 DISCARDS = LAYOUT.card_list("discards", "The seat's own discards", HAND_SIZE)
-PLAYED = LAYOUT.card_list(
-    "played", "Cards that the seat has played, the current trick included", HAND_SIZE, True
-)
+PLAYED = LAYOUT.card_list("played", "Cards that the seat has played, the current trick included", HAND_SIZE, True)
 CHIPS = tuple(LAYOUT.digits(f"pot_{pot + 1}", f"Chips in pot {pot + 1}", LARGEST_POT) for pot in range(POTS))
 TAKERS = tuple(LAYOUT.seat(f"taker_{pot + 1}", f"Who took pot {pot + 1}") for pot in range(POTS))
 POT_CAP = LAYOUT.digits("pot_cap", "The option", HIGHEST_CAP)

@@ -1,0 +1,48 @@
+"""Timing that the speed benchmarks share, and their peer: OpenSpiel's Spades."""
+
+import os
+import platform
+import random
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+import pyspiel
+
+Work = Callable[[], int]  # does a little work, and says how many decisions that was
+
+PEER = "OpenSpiel Spades"
+
+
+def openspiel_spades() -> Work:
+    """One deal a call, with an observation and the legal actions for each decision."""
+    game, rng = pyspiel.load_game("spades"), random.Random(0)
+
+    def deal() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if not state.is_chance_node():
+                state.observation_tensor()
+                decisions += 1
+            state.apply_action(rng.choice(state.legal_actions()))
+        return decisions
+
+    return deal
+
+
+def rates(works: Mapping[str, Work], rounds: int = 7, seconds: float = 0.4) -> dict[str, float]:
+    """Each work's median count a second. The works take turns, so a change in the machine's pace hits all."""
+    samples: dict[str, list[float]] = {name: [] for name in works}
+    for work in works.values():
+        work()  # compile
+    for _ in range(rounds):
+        for name, work in works.items():
+            start, count = time.perf_counter(), 0
+            while (spent := time.perf_counter() - start) < seconds:
+                count += work()
+            samples[name].append(count / spent)
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def machine() -> str:
+    return f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"

@@ -1,0 +1,125 @@
+"""Chosen deals, random play, and every combination of options."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import trickgym
+
+CARDS = [rank + suit for suit in "CDHS" for rank in "23456789TJQKA"]
+
+
+def combinations(name, **values):
+    return [(name, dict(zip(values, chosen, strict=True))) for chosen in itertools.product(*values.values())]
+
+
+def as_params(settings):
+    return [pytest.param(name, options, id="-".join([name, *map(str, options.values())])) for name, options in settings]
+
+
+ALL_SETTINGS = [
+    *combinations("okinawa", defender_points=(0, 1), target=(40, 300)),
+    *combinations(
+        "chamberlain", players=(3, 4), exact_bid=(False, True), low_ace_best=(False, True), trick_points=(0, 1)
+    ),
+    *combinations(
+        "okinawa_pots",
+        players=(2, 3, 5, 8),
+        pot_cap=(2, 1_000_000),
+        matching=("no_tricks", "lost_tricks"),
+        fold=("first_trick", "any_trick"),
+        ante_every_deal=(True, False),
+    ),
+]
+TABLES = [
+    ("okinawa", {}),
+    ("chamberlain", {}),
+    ("chamberlain", {"players": 3, "low_ace_best": True, "trick_points": 1}),
+    ("okinawa_pots", {}),
+    ("okinawa_pots", {"players": 8, "fold": "any_trick", "matching": "lost_tricks"}),
+]
+every_setting = pytest.mark.parametrize(("name", "options"), as_params(ALL_SETTINGS))
+every_table = pytest.mark.parametrize(("name", "options"), as_params(TABLES))
+every_game = pytest.mark.parametrize("name", trickgym.GAMES)
+
+
+def suit(letter, ranks="23456789TJQKA"):
+    return " ".join(rank + letter for rank in ranks)
+
+
+def round_of(hands, dealer):
+    """The cards that deal `hands` (one string for each seat) from the dealer's left."""
+    order = [hands[(dealer + 1 + places) % len(hands)].split() for places in range(len(hands))]
+    return [card for cards in zip(*order, strict=True) for card in cards]
+
+
+def fill(top, pack=CARDS):
+    return top + [card for card in pack if card not in top]
+
+
+class Script:
+    """An environment that is driven by action names."""
+
+    def __init__(self, name, deck=None, dealer=None, **options):
+        self.env = trickgym.make(name, **{"reward": "raw", **options})
+        self.env.reset(seed=0, options={"deck": deck, "dealer": dealer})
+        self.names = self.env.game.action_names
+
+    @property
+    def turn(self):
+        return int(self.env.agent_selection[-1])
+
+    @property
+    def legal(self):
+        return [self.names[action] for action in np.flatnonzero(self.env.last()[0]["action_mask"])]
+
+    @property
+    def rewards(self):
+        return list(self.env.rewards.values())
+
+    @property
+    def over(self):
+        return all(self.env.terminations.values())
+
+    def seen(self, seat=0):
+        return self.env.game.decode(self.env.observe(f"player_{seat}"))
+
+    def play(self, *moves):
+        """Each argument is an action's name, or several card names."""
+        for move in moves:
+            for name in [move] if move in self.names else move.split():
+                self.env.step(self.names.index(name))
+        return self
+
+    def finish_deal(self):
+        """Everybody plays their lowest legal action."""
+        deals = self.env.infos["player_0"]["deals"]
+        while self.env.infos["player_0"]["deals"] == deals:
+            self.play(self.legal[0])
+        return self
+
+
+def random_action(observation, rng):
+    return int(rng.choice(np.flatnonzero(observation["action_mask"])))
+
+
+def positions(env, seed, most=400):
+    """Play a seeded random game, yielding before each move."""
+    env.reset(seed=seed)
+    rng = np.random.default_rng(seed)
+    for _ in range(most):
+        if any(env.terminations.values()):
+            return
+        yield env
+        env.step(random_action(env.last()[0], rng))
+
+
+def transcript(env, seed=0):
+    """All that the rest of the game shows, under seeded random play."""
+    rng, lines = np.random.default_rng(seed), []
+    for agent in env.agent_iter():
+        observation, reward, terminated, _, info = env.last()
+        lines.append((agent, observation["observation"].tobytes(), observation["action_mask"].tobytes(), reward, info))
+        env.step(None if terminated else random_action(observation, rng))
+    return lines

@@ -1,0 +1,95 @@
+"""Behaviour that shows only in a process of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import trickgym
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_playing_a_trained_policy_never_imports_torch(policy):
+    code = f"""
+        import sys, trickgym
+        trickgym.evaluate("okinawa_pots", {str(policy)!r}, "rule", deals=4)
+        print("torch" in sys.modules)
+    """
+    assert python(code) == "False"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+def test_stepping_leaves_torchs_threads_alone_and_survives_a_fork():
+    code = """
+        import os, torch, trickgym
+        torch.set_num_threads(3)
+        batch = trickgym.make_batch("okinawa", 64, seed=0, threads=2)
+        out = batch.step(batch.reset().action_mask.argmax(axis=1))
+        if (child := os.fork()) == 0:
+            batch.step(out.action_mask.argmax(axis=1))
+            os._exit(7)
+        print(torch.get_num_threads(), os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert python(code) == "3 7"
+
+
+@pytest.fixture
+def install(tmp_path):
+    """A copy of the package, with no compiled code."""
+    shutil.copytree(Path(trickgym.__file__).parent, tmp_path / "trickgym", ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+POTS = """
+    import trickgym
+    env = trickgym.make("okinawa_pots", players=2)
+    print(trickgym.__file__, env.table.state.pots[0])
+"""
+
+
+def test_an_install_with_nowhere_to_write_works(install):
+    # Files stand where the cache folders would go, which stops even root.
+    for folder in [path.parent for path in install.rglob("__init__.py")]:
+        (folder / "__pycache__").touch()
+    (install / "home").touch()
+    home = str(install / "home")
+    output = python(POTS, PYTHONPATH=str(install), HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR="")
+    assert output == f"{install / 'trickgym' / '__init__.py'} 2"
+
+
+def test_an_edit_to_another_file_is_never_hidden_by_the_cache(install):
+    assert python(POTS, PYTHONPATH=str(install), NUMBA_CACHE_DIR="").endswith(" 2")
+    assert list(install.rglob("*.nbc"))
+    rules = install / "trickgym/games/okinawa_pots/rules.py"
+    rules.write_text(rules.read_text().replace("return 1 if state.deals == 0", "return 10 if state.deals == 0"))
+    assert python(POTS, PYTHONPATH=str(install), NUMBA_CACHE_DIR="").endswith(" 20")
+
+
+def test_a_missing_extra_is_named():
+    code = """
+        import sys
+        sys.modules["torch"] = None
+        sys.stderr = sys.stdout
+        from trickgym_app.cli import main
+        print(main(["train", "okinawa"]))
+    """
+    assert python(code).splitlines() == [
+        'trickgym: this needs the package torch; install the "train" extra, '
+        'with pip install ".[train]" in trickgym\'s folder',
+        "2",
+    ]

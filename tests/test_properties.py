@@ -1,0 +1,92 @@
+"""What must hold in every game, under every option."""
+
+import numpy as np
+import pytest
+
+import trickgym
+from helpers import every_setting, every_table
+
+
+def steps(name, options, tables=16, seed=0, **more):
+    """Whole games of mostly random moves. Yields the batch and each step."""
+    batch = trickgym.make_batch(name, tables, seed, autoreset=False, **{"max_deals": 4, **options, **more})
+    agents, rng = [trickgym.load_agent(bot, name, seed) for bot in ("random", "rule")], np.random.default_rng(seed)
+    out = batch.reset()
+    for _ in range(99 * batch.game.options["max_deals"] + 1):
+        yield batch, out
+        if out.done.all():
+            return
+        out = batch.step(agents[rng.random() < 0.4].act_batch(out.observation, out.action_mask))
+    pytest.fail("a game did not end")
+
+
+@every_setting
+def test_cards_are_conserved_and_masks_are_never_empty(name, options):
+    for batch, out in steps(name, options):
+        states, size = batch.states, batch.game.pack.bit_count()
+        undealt = (np.arange(52) >= states["dealt"][:, None]) & (np.arange(52) < size)
+        places = [states["hand"], states["played"], states["discards"], undealt << states["deck"].astype(np.int64)]
+        places += [states["shown"][:, None]] if name == "okinawa_pots" else []
+        assert (np.hstack(places).sum(axis=1) == batch.game.pack).all()
+        assert (np.bitwise_or.reduce(np.hstack(places), axis=1) == batch.game.pack).all()
+        assert (out.action_mask.any(axis=1) == ~out.done).all()
+        assert out.observation.min() == 0
+        assert out.observation.max() == 1
+        assert np.abs(out.rewards.sum(axis=1)).max() < 1e-6
+
+
+@every_setting
+def test_raw_rewards_add_up_to_the_final_scores(name, options):
+    outs = [out for _, out in steps(name, options, reward="raw")]
+    assert (sum(out.rewards for out in outs) == outs[-1].final_scores).all()
+
+
+@every_setting
+def test_chips_are_conserved_and_other_games_score_as_ruled(name, options):
+    for batch, out in steps(name, options, reward="raw"):
+        states, totals = batch.states, out.rewards.sum(axis=1)[out.deal_done]
+        if name == "okinawa_pots":
+            assert (states["score"].sum(axis=1) + states["matched"].sum(axis=1) == 0).all()
+        elif name == "chamberlain":
+            slam = 5 - 5 * (options["players"] - 1)
+            assert set(totals + 10 - 13 * options["trick_points"]) <= {5, -5, slam}
+        else:
+            assert (out.rewards[:, :2] == out.rewards[:, 2:]).all()
+
+
+@every_table
+def test_the_win_reward_goes_to_the_highest_scores(name, options):
+    outs = [out for _, out in steps(name, options, tables=64, reward="win")]
+    assert not any(out.rewards[~out.done].any() for out in outs)
+    for paid, scores in zip(sum(out.rewards for out in outs), outs[-1].final_scores, strict=True):
+        winners = scores == scores.max()
+        expected = np.zeros(len(scores)) if winners.all() else np.where(winners, 1, -winners.sum() / (~winners).sum())
+        assert paid == pytest.approx(expected)
+
+
+@every_setting
+def test_the_observation_has_one_shape_in_each_game(name, options):
+    assert trickgym.make(name, **options).observation_space("player_0") == trickgym.make(name).observation_space(
+        "player_1"
+    )
+
+
+def test_the_largest_scores_and_pots_are_exact():
+    env = trickgym.make("okinawa_pots", players=8, pot_cap=1_000_000, max_deals=1_000)
+    env.reset(seed=0)
+    while not env.terminations["player_0"]:
+        env.step(int(env.last()[0]["action_mask"].argmax()))  # nobody folds, so somebody always matches
+    scores = [info["score"] for info in env.infos.values()]
+    assert env.infos["player_0"]["deals"] == 1_000
+    assert env.game.decode(env.observe("player_0"))["scores"] == scores
+    env.table.states["score"][0, :2] = 21_000_024_000, -3_000_003_000
+    assert env.game.decode(env.observe("player_0"))["scores"][:2] == [21_000_024_000, -3_000_003_000]
+
+
+def test_shuffles_and_first_dealers_are_even():
+    batch = trickgym.make_batch("okinawa", 20_000, seed=0)
+    batch.reset()
+    counts = np.array([np.bincount(place, minlength=52) for place in batch.states["deck"].T])
+    chi_squared = ((counts - 20_000 / 52) ** 2 / (20_000 / 52)).sum()
+    assert abs(chi_squared - 52 * 51) < 4 * (2 * 52 * 51) ** 0.5
+    assert np.abs(np.bincount(batch.states["dealer"]) - 5_000).max() < 250
