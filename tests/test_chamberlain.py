@@ -1,6 +1,7 @@
 import pytest
 
-from helpers import CARDS, Script, fill, round_of, suit
+import trickgym
+from helpers import CARDS, Script, fill, positions, round_of, suit
 
 SHORT_PACK = [card for card in CARDS if card[0] not in "89T"]
 ONE_SUIT_EACH = round_of([suit(s) for s in "CDHS"], 3)  # the dealer, seat 3, has all trumps
@@ -123,3 +124,14 @@ def test_a_tie_at_the_target_plays_on_and_at_the_limit_shares_the_win(max_deals,
 def test_a_three_player_deck_has_no_tens():
     with pytest.raises(ValueError, match=r"40 cards.*not in this game's pack: 8C 9C TC"):
         Script("chamberlain", fill([]), 0, players=3)
+
+
+@pytest.mark.parametrize(("low", "low_ace_best"), [(False, False), (True, False), (True, True)])
+def test_masters_are_the_cards_that_nothing_outstanding_beats(low, low_ace_best):
+    order = "A23456789TJQK" if low_ace_best else "23456789TJQKA" if low else "AKQJT98765432"
+    for env in positions(trickgym.make("chamberlain", low_ace_best=low_ace_best, max_deals=6), seed=1):
+        seen = env.game.decode(env.last()[0])
+        if seen["low"] == low:
+            others = set(CARDS) - {*seen["hand"], *(card for cards in seen["played"] for card in cards)}
+            unbeaten = [c for c in seen["hand"] if not others & {rank + c[1] for rank in order[: order.index(c[0])]}]
+            assert seen["masters"] == unbeaten

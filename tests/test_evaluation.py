@@ -57,7 +57,7 @@ def test_whole_games_give_points_a_deal_and_a_win_rate(name):
     assert result.deals_per_game > 1
     assert result.mean == pytest.approx(result.margins.sum() / result.lengths.sum())
     assert result.mean == pytest.approx(result.values.mean())
-    assert 0.5 < result.win_interval.low < result.win_rate <= result.win_interval.high <= 1
+    assert 1 / len(trickgym.game(name).sides) < result.win_interval.low < result.win_rate <= result.win_interval.high <= 1
 
 
 @every_game

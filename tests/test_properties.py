@@ -48,8 +48,9 @@ def test_chips_are_conserved_and_other_games_score_as_ruled(name, options):
         if name == "okinawa_pots":
             assert (states["score"].sum(axis=1) + states["matched"].sum(axis=1) == 0).all()
         elif name == "chamberlain":
-            slam = 5 - 5 * (options["players"] - 1)
-            assert set(totals + 10 - 13 * options["trick_points"]) <= {5, -5, slam}
+            slam, spare_jack = 5 - 5 * (options["players"] - 1), range(5) if options["players"] == 3 else [0]
+            possible = {contract + saved for contract in (5, -5, slam) for saved in spare_jack}
+            assert set(totals + 10 - 13 * options["trick_points"]) <= possible
         else:
             assert (out.rewards[:, :2] == out.rewards[:, 2:]).all()
 

@@ -135,6 +135,9 @@ class TrickEnv(AECEnv):
     def render(self) -> Any:
         return render_table(self._started_table(), self.render_mode)
 
+    def close(self) -> None:
+        """There is nothing to release, but PettingZoo requires this beside `render`."""
+
     def _started_table(self) -> Table:
         if not self._started:
             raise TrickgymError("there is no game yet; call reset() first")

@@ -90,6 +90,24 @@ def gather(typing: Any, row: Any, start: Any) -> Any:
     return (types.int64(row, types.int64), build) if _is_row(row) else None
 
 
+@intrinsic
+def or_quarters(typing: Any, words: Any, first: Any, value: Any, width: Any, left: Any, right: Any) -> Any:
+    """`words[first + i] |= piece << left >> right` for the four pieces of `width` bits of `value`, all at once."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        quad, every = ir.VectorType(_INT64, 4), ir.Constant(ir.VectorType(ir.IntType(32), 4), None)
+        firsts = [builder.insert_element(ir.Constant(quad, None), arg, _INT64(0)) for arg in args[2:]]
+        value, width, left, right = (builder.shuffle_vector(first, first, every) for first in firsts)
+        ones = ir.Constant(quad, [1] * 4)
+        pieces = builder.lshr(value, builder.mul(width, ir.Constant(quad, [0, 1, 2, 3])))
+        pieces = builder.lshr(builder.shl(builder.and_(pieces, builder.sub(builder.shl(ones, width), ones)), left), right)
+        place = builder.bitcast(builder.gep(args[0], [args[1]]), quad.as_pointer())
+        builder.store(builder.or_(builder.load(place, align=8), pieces), place, align=8)
+        return context.get_dummy_value()
+
+    return types.none(words, *[types.int64] * 5), build
+
+
 @intrinsic(prefer_literal=True)
 def stack_words(typing: Any, size: Any) -> Any:
     """A pointer to `size` zeroed int64 words, which live until the calling function returns."""

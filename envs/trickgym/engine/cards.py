@@ -34,17 +34,6 @@ def whole_suit(suit: int) -> int:
 
 
 @compiled
-def strength(card: int, ranking: int) -> int:
-    """The card's place in its suit, from 0 (worst) to 12 (best)."""
-    rank = card % RANKS
-    if ranking == HIGH:
-        return rank
-    if ranking == LOW:
-        return ACE - rank
-    return ACE if rank == ACE else KING - rank
-
-
-@compiled
 def above(card: int, ranking: int) -> int:
     """The cards of the same suit that beat `card`."""
     suit = whole_suit(suit_of(card))
@@ -55,6 +44,26 @@ def above(card: int, ranking: int) -> int:
         return lower
     ace = suit & TWOS << ACE
     return 0 if ace == 1 << card else lower | ace
+
+
+@compiled
+def _ranks_below(cards: int) -> int:
+    """In every suit at once, the ranks below the highest of `cards`."""
+    cards = cards >> 1 & TWOS * (ONE_SUIT >> 1)
+    for step in (1, 2, 4, 8):
+        cards |= cards >> step & TWOS * (ONE_SUIT >> step)
+    return cards
+
+
+@compiled
+def beaten_by(cards: int, ranking: int) -> int:
+    """The cards that one of `cards` beats in its own suit."""
+    if ranking == HIGH:
+        return _ranks_below(cards)
+    aces = cards & TWOS << ACE
+    stopped = cards | TWOS << ACE  # so that subtracting borrows within each suit
+    above_lowest = FULL_PACK & ~(stopped ^ (stopped - TWOS))
+    return above_lowest if ranking == LOW else above_lowest & ~(TWOS << ACE) | aces - (aces >> ACE)
 
 
 @compiled

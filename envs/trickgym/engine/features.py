@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.engine.bits import CHUNK, count, gather, highest, lowest, spread
+from trickgym.engine.bits import CHUNK, count, gather, highest, lowest, or_quarters, spread
 from trickgym.engine.cards import FULL_PACK, NONE, SUITS, whole_suit
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import (
@@ -16,7 +16,6 @@ from trickgym.engine.layout import (
     ONE_HOT,
     SIGNED_DIGITS,
     STEPS,
-    SUIT_ROOM,
     SUIT_STEPS,
     TABLE_START,
     Blocks,
@@ -39,9 +38,28 @@ def put_bits(bits: Bits, start: int, width: int, value: int) -> None:
 
 @compiled
 def get_bits(bits: Bits, start: int, width: int) -> int:
-    word, shift = start >> 6, start & 63
-    low = np.int64(np.uint64(bits[word]) >> np.uint64(shift))
-    return (low | bits[word + 1] << 1 << (63 - shift)) & ((1 << width) - 1)
+    return _join(bits[start >> 6], bits[(start >> 6) + 1], start & 63, width)
+
+
+@compiled
+def _join(word: int, next_word: int, shift: int, width: int) -> int:
+    low = np.int64(np.uint64(word) >> np.uint64(shift))
+    return (low | next_word << 1 << (63 - shift)) & ((1 << width) - 1)  # type: ignore[return-value]
+
+
+@compiled
+def _put_in_suits(bits: Bits, start: int, width: int, value: int) -> None:
+    """`put_bits` in every suit block, each with its own `width` bits of `value`."""
+    word, shift = SUITS * (start >> 6), start & 63
+    or_quarters(bits, word, value, width, shift, 0)
+    if shift + width > 64:
+        or_quarters(bits, word + SUITS, value, width, 0, 64 - shift)
+
+
+@compiled
+def _get_in_suit(bits: Bits, suit: int, start: int, width: int) -> int:
+    word = SUITS * (start >> 6) + suit
+    return _join(bits[word], bits[word + SUITS], start & 63, width)
 
 
 @compiled
@@ -54,11 +72,12 @@ def for_seat(field: Field, places: int) -> Field:
 def put(bits: Bits, field: Field, value: int) -> None:
     start, width, encoding = field.start, field.width, field.encoding
     if encoding == BY_SUIT:
-        for suit in range(SUITS):
-            put_bits(bits, start + suit * SUIT_ROOM, width, value >> suit * width)
+        _put_in_suits(bits, start, width, value)
     elif encoding == SUIT_STEPS:
+        steps = 0
         for suit in range(SUITS):
-            put_bits(bits, start + suit * SUIT_ROOM, width, (1 << count(value & whole_suit(suit))) - 1)
+            steps |= ((1 << min(count(value & whole_suit(suit)), width)) - 1) << suit * width
+        _put_in_suits(bits, start, width, steps)
     elif encoding == ONE_HOT:
         put_bits(bits, start, width, 1 << (value + 1) >> 1)
     elif encoding == STEPS:
@@ -79,8 +98,9 @@ def get(bits: Bits, field: Field) -> int:
     start, width, encoding = field.start, field.width, field.encoding
     value = get_bits(bits, start, width)
     if encoding == BY_SUIT:
-        for suit in range(1, SUITS):
-            value |= get_bits(bits, start + suit * SUIT_ROOM, width) << suit * width
+        value = 0
+        for suit in range(SUITS):
+            value |= _get_in_suit(bits, suit, start, width) << suit * width
     elif encoding == ONE_HOT:
         value = highest(value)
     elif encoding == STEPS:
@@ -105,8 +125,10 @@ def put_seat(bits: Bits, field: Field, state: State, observer: int, seat: int) -
 def put_each(bits: Bits, field: Field, state: State, observer: int, values: NDArray[Any]) -> None:
     """Write a value for each seat, the observer's first."""
     for places in range(len(values)):
-        if places < state.players:
-            put(bits, for_seat(field, places), np.int64(values[seat_at(state, observer, places)]))  # type: ignore[arg-type]
+        if places >= state.players:
+            break
+        seat = np.uint64(seat_at(state, observer, places))
+        put(bits, for_seat(field, places), np.int64(values[seat]))  # type: ignore[arg-type]
 
 
 @compiled
@@ -134,7 +156,9 @@ def pack(row: Row, at: int, size: int, bits: Bits, start: int) -> None:
 @compiled
 def unpack_blocks(bits: Bits, blocks: Blocks, observation: Row) -> None:
     for suit in range(SUITS):
-        unpack(bits, suit * SUIT_ROOM, blocks.suit, observation, suit * blocks.suit)
+        for chunk in range((blocks.suit + CHUNK - 1) // CHUNK):
+            offset = min(chunk * CHUNK, blocks.suit - CHUNK)
+            spread(observation, suit * blocks.suit + offset, _get_in_suit(bits, suit, offset, CHUNK))
     unpack(bits, TABLE_START, blocks.table, observation, SUITS * blocks.suit)
     unpack(bits, EXACT_START, blocks.exact, observation, SUITS * blocks.suit + blocks.table)
 
@@ -142,6 +166,7 @@ def unpack_blocks(bits: Bits, blocks: Blocks, observation: Row) -> None:
 @compiled
 def pack_blocks(observation: Row, blocks: Blocks, bits: Bits) -> None:
     for suit in range(SUITS):
-        pack(observation, suit * blocks.suit, blocks.suit, bits, suit * SUIT_ROOM)
+        for offset in range(0, blocks.suit, CHUNK):  # the last chunk reads on into the next block, which is harmless
+            bits[SUITS * (offset >> 6) + suit] |= gather(observation, suit * blocks.suit + offset) << (offset & 63)
     pack(observation, SUITS * blocks.suit, blocks.table, bits, TABLE_START)
     pack(observation, SUITS * blocks.suit + blocks.table, blocks.exact, bits, EXACT_START)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from trickgym.engine.bits import CHUNK
 from trickgym.engine.cards import CARD_NAMES, RANKS, SUIT_NAMES, SUITS
 
-# Places in the scratch area, in bits.
+# Places in the scratch area, in bits. The suit blocks take turns, a word each, so one instruction writes all four.
 SUIT_ROOM, TABLE_ROOM, EXACT_ROOM = 256, 512, 768
 TABLE_START = SUITS * SUIT_ROOM
 EXACT_START = TABLE_START + TABLE_ROOM

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trickgym.engine.bits import count, highest
-from trickgym.engine.cards import NONE, SUITS, above, best, whole_suit
+from trickgym.engine.cards import NONE, beaten_by
 from trickgym.engine.features import Bits, get, get_each, put, put_each, put_seat
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import Field, Layout
@@ -65,11 +65,7 @@ def declare_shared(layout: Layout, phases: Sequence[str], tricks: int, highest_s
 @compiled
 def masters(state: State, hand: int, others: int) -> int:
     """The cards of `hand` that no card of `others` beats in its own suit."""
-    found = 0
-    for suit in range(SUITS):
-        rivals = others & whole_suit(suit)
-        found |= above(best(rivals, state.ranking), state.ranking) if rivals else whole_suit(suit)
-    return hand & found
+    return hand & ~beaten_by(others, state.ranking)
 
 
 @compiled

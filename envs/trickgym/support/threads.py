@@ -22,7 +22,10 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def in_parts(work: Callable[[slice], object], rows: int, threads: int) -> None:
     """Call `work` on `threads` slices that cover `rows` rows. This thread takes the first."""
-    parts = max(min(threads, rows), 1)
+    parts = min(threads, rows)
+    if parts <= 1:
+        work(slice(0, rows))
+        return
     first, *others = (slice(*ends) for ends in pairwise(rows * part // parts for part in range(parts + 1)))
     running = [_pool(os.getpid()).submit(work, part) for part in others]
     try:

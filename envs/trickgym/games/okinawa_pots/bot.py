@@ -20,7 +20,7 @@ from trickgym.games.okinawa_pots.rules import (
 from trickgym.games.okinawa_pots.view import is_behind
 
 CARDS_SEEN = 5.4  # by a player who exchanges as this bot does, keeping every trump
-LIKELY_TO_STAY = 0.6  # for a rival who has yet to decide
+LIKELY_TO_STAY = (0.55, 0.35)  # for a rival who has yet to decide, by the option `matching`
 CLASH = 0.45  # the chance that a higher trump falls on the same trick as ours
 SUIT_LED = 0.35  # the chance that a side card gets to compete for a later trick
 
@@ -91,7 +91,9 @@ def _should_fold(state: State, card: int) -> bool:
     wins_now = _holds(state, card, led, behind * 0.85) if state.beaters >> card & 1 else 0.0
     if state.fold == AT_ANY_TRICK and state.phase != THIRD_TRICK and (state.matching != LOST_TRICKS or not wins_now):
         return False  # it costs nothing to decide later
-    rivals = played + behind * (LIKELY_TO_STAY if deciding else 1.0)
+    stays = LIKELY_TO_STAY[state.matching] if deciding else 1.0
+    rivals = max(played + behind * stays, 1.0)
+    walkover = 0.0 if played else (1 - stays) ** behind  # the chance that all others fold
     rest = state.hand[state.turn] & ~(1 << card)
     value, blank, stake = 0.0, 1.0, 0
     for pot in range(POTS):
@@ -105,4 +107,5 @@ def _should_fold(state: State, card: int) -> bool:
             chance = holds if suit_of(later) == state.trump else holds * SUIT_LED
         value += chance * state.pots[pot] - (price * (1 - chance) if state.matching == LOST_TRICKS else 0.0)
         blank, stake = blank * (1 - chance), stake + price
-    return value - (0.0 if state.matching == LOST_TRICKS else blank * stake) < 0
+    value -= 0.0 if state.matching == LOST_TRICKS else blank * stake
+    return walkover * (state.pots[0] + state.pots[1] + state.pots[2]) + (1 - walkover) * value < 0
