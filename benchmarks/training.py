@@ -32,6 +32,7 @@ def main() -> None:
     parser.add_argument("games", nargs="*", default=trickgym.GAMES)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--algo")
     parser.add_argument("--out", type=Path, help="keep the runs in this folder")
     settings = vars(parser.parse_args())
     games, out = settings.pop("games"), settings.pop("out")

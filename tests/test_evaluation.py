@@ -5,7 +5,6 @@ import scipy.stats
 import trickgym
 from helpers import every_game, every_table
 from trickgym.engine.rng import Stream, seeds
-from trickgym.evaluation.intervals import ratio_interval
 
 
 class Lowest:
@@ -47,8 +46,12 @@ def test_the_interval_is_students_over_shuffles():
     assert (result.mean, result.low, result.high) == pytest.approx((result.values.mean(), *expected))
 
 
-def test_a_ratio_has_no_error_when_totals_follow_counts():
-    assert ratio_interval([2, 4, 10], [1, 2, 5]) == (2, 2, 2)
+def test_points_a_deal_have_no_error_when_margins_follow_the_games_lengths():
+    lengths = np.array([[1, 1], [2, 2], [5, 5]])
+    result = trickgym.Result(
+        "okinawa-v0", {}, "a", "b", 0, "games", 2 * lengths[:, :, None] * np.eye(2, dtype=int), lengths, {}
+    )
+    assert result.interval == pytest.approx((2, 2, 2))
 
 
 @every_game
@@ -57,7 +60,9 @@ def test_whole_games_give_points_a_deal_and_a_win_rate(name):
     assert result.deals_per_game > 1
     assert result.mean == pytest.approx(result.margins.sum() / result.lengths.sum())
     assert result.mean == pytest.approx(result.values.mean())
-    assert 1 / len(trickgym.game(name).sides) < result.win_interval.low < result.win_rate <= result.win_interval.high <= 1
+    assert (
+        1 / len(trickgym.game(name).sides) < result.win_interval.low < result.win_rate <= result.win_interval.high <= 1
+    )
 
 
 @every_game

@@ -11,7 +11,7 @@ import trickgym
 from trickgym.support.errors import MissingExtraError
 
 # Each is a module of `commands`, with a docstring, `add_arguments(parser)` and `run(arguments)`.
-COMMANDS = ("train", "eval")
+COMMANDS = ("train", "eval", "league", "exploit", "seeds", "report")
 
 BAD_INPUT, INTERRUPTED = 2, 130
 

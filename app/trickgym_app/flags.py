@@ -7,7 +7,13 @@ import trickgym
 from trickgym.engine.options import Option
 from trickgym.games import SPECS
 
-AGENTS = "random, rule, a checkpoint's path or module:factory"
+AGENTS = "random, rule, search, search:N, a checkpoint's path or module:factory"
+
+# The names that each group of arguments defines.
+LOADING = ("deterministic", "any_options", "trusted")
+MATCH = ("deals", "games", "seed", *LOADING)
+RECIPE = ("steps", "seed", "threads")
+RUN = ("minutes", "out", "overwrite")
 
 
 def _options() -> dict[str, dict[str, Option]]:
@@ -40,7 +46,7 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
 
 def rule_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The rule options that the user gave."""
-    return {name: value for name in _options() if (value := getattr(arguments, name)) is not None}
+    return given(arguments, *_options())
 
 
 def chosen_game(arguments: argparse.Namespace) -> trickgym.Game:
@@ -52,9 +58,33 @@ def add_match(parser: argparse.ArgumentParser) -> None:
     length.add_argument("--deals", type=int, metavar="N", help="play N shuffles as one-deal games (default: 1000)")
     length.add_argument("--games", type=int, metavar="N", help="play N whole games")
     parser.add_argument("--seed", type=int, default=0, help="decides the cards (default: 0)")
+    add_loading(parser)
+
+
+def add_loading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--deterministic", action="store_true", help="policies take their likeliest move")
     parser.add_argument("--any-options", action="store_true", help="let policies play options they were not trained on")
+    parser.add_argument("--trust", dest="trusted", action="store_true", help="load SB3 zips, which can run code")
 
 
-def match_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("deals", "games", "seed", "deterministic", "any_options")}
+def add_recipe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="GAME|CONFIG", help=f"{', '.join(trickgym.GAMES)} or a TOML file")
+    parser.add_argument("--steps", type=int, metavar="N", help="stop after this many decisions")
+    parser.add_argument("--seed", type=int, help="decides the first weights and the cards")
+    parser.add_argument("--threads", type=int, metavar="N", help="threads that play and learn")
+    add_rule_options(parser)
+
+
+def add_algo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--algo", metavar="ppo|sb3", help="our own PPO (default), or sb3-contrib's MaskablePPO")
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--minutes", type=float, metavar="M", help="stop after this long")
+    parser.add_argument("--out", metavar="DIR", help="the run's folder (default: runs/GAME-DATE-TIME)")
+    parser.add_argument("--overwrite", action="store_true", help="replace a run that is already there")
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of `names` that have a value, as keywords."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}

@@ -5,6 +5,8 @@ from trickgym.support.errors import require
 require("train", "torch", "tensorboard", "pydantic")
 
 from trickgym_training.config import Config, load_config  # noqa: E402
+from trickgym_training.exploiter import Exploit, exploit  # noqa: E402
 from trickgym_training.run import Run, train  # noqa: E402
+from trickgym_training.seeds import train_seeds  # noqa: E402
 
-__all__ = ["Config", "Run", "load_config", "train"]
+__all__ = ["Config", "Exploit", "Run", "exploit", "load_config", "train", "train_seeds"]

@@ -48,12 +48,18 @@ class PPO(Section):
     gae_lambda: Share = 0.8
     clip: Rate = 0.2
 
+    def schedule(self, progress: float) -> tuple[float, float]:
+        """The learning rate and the entropy's weight, `progress` of the way through a run."""
+        rate = self.learning_rate + progress * (self.final_learning_rate - self.learning_rate)
+        return rate, self.entropy + progress * (self.final_entropy - self.entropy)
+
 
 class Config(Section):
     """All that decides a run. It stops at `minutes` or at `steps`, whichever comes first."""
 
     version: Literal[1] = 1
     game: str
+    algo: Literal["ppo", "sb3"] = "ppo"
     options: dict[str, Any] = {}
     minutes: float | None = Field(default=None, gt=0, le=1e6)
     steps: int | None = Field(default=None, ge=1, le=10**15)
@@ -80,7 +86,7 @@ def load_config(recipe: str | os.PathLike[str] | Config, **changes: Any) -> Conf
     if isinstance(recipe, Config):
         values, source = recipe.model_dump(), "the config"
     else:
-        path = _find(recipe)
+        path = _find(recipe, "_sb3" if changes.get("algo") == "sb3" else "")
         values, source = _read(path), f"the config {path}"
         _validate(values, f"{source} is broken: ")
     changes = {key: value for key, value in changes.items() if value is not None}
@@ -95,10 +101,10 @@ def load_config(recipe: str | os.PathLike[str] | Config, **changes: Any) -> Conf
     return _validate(values, "")
 
 
-def _find(recipe: str | os.PathLike[str]) -> Path:
+def _find(recipe: str | os.PathLike[str], ending: str) -> Path:
     path = Path(recipe)
     if isinstance(recipe, str) and path.suffix.lower() != ".toml" and not path.is_file():
-        return files.shipped("configs") / f"{trickgym.game(recipe).name}.toml"
+        return files.shipped("configs") / f"{trickgym.game(recipe).name}{ending}.toml"
     shipped = files.shipped("configs") / path.name
     return shipped if path.parent == Path("configs") and not path.exists() and shipped.exists() else path
 

@@ -56,6 +56,11 @@ class ActorCritic(nn.Module):
         values = network.run(self.plan.graph, self.plan.weights(self.flat), features.to(self.flat.dtype))
         return network.logits(self.game, values, torch.cat), values["value"][:, 0, 0]
 
+    def warm_up(self) -> None:
+        """Compile the kernels, without changing anything."""
+        with torch.enable_grad():
+            torch.autograd.grad(self(self.flat.new_zeros(1, self.plan.inputs))[1].sum(), self.flat)
+
     def policy_weights(self) -> dict[str, NDArray[np.float32]]:
         """What a checkpoint holds: all but the value head."""
         weights = self.plan.weights(self.flat.detach().cpu())

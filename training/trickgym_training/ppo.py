@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -55,23 +56,20 @@ class Learner:
         self.rng = generator(config.seed, Stream.TRAINING)
         self.steps = 0
 
-    def checkpoint(self, **notes: object) -> Checkpoint:
-        training = {"config": self.config.model_dump(), "steps": self.steps, **notes}
+    def checkpoint(self) -> Checkpoint:
+        training = {"config": self.config.model_dump(), "steps": self.steps}
         return Checkpoint((self.game,), self.config.network.shape, self.model.policy_weights(), training)
 
+    def save_extras(self, folder: Path) -> None:
+        """This learner's checkpoint is all that it leaves."""
+
     def warm_up(self) -> None:
-        """Compile the network's kernels, without changing anything."""
-        features = torch.zeros(1, self.model.plan.inputs)
-        with torch.enable_grad():
-            torch.autograd.grad(self.model(features)[1].sum(), self.model.flat)
+        self.model.warm_up()
 
     def improve(self, progress: float) -> dict[str, float]:
         """One rollout and its updates, `progress` of the way through the schedules. Returns figures to log."""
         ppo = self.config.ppo
-        self.optimiser.param_groups[0]["lr"] = float(
-            np.interp(progress, (0, 1), (ppo.learning_rate, ppo.final_learning_rate))
-        )
-        entropy_weight = float(np.interp(progress, (0, 1), (ppo.entropy, ppo.final_entropy)))
+        self.optimiser.param_groups[0]["lr"], entropy_weight = ppo.schedule(progress)
         rollouts = self._on_each_thread(lambda thread: self.collectors[thread].collect(self.model, ppo.gae_lambda))
         self.steps += sum(len(decisions.actions) for decisions, _ in rollouts)
 

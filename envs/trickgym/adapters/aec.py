@@ -4,38 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import logger, spaces
+from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from trickgym.adapters import text
 from trickgym.adapters.batch import global_state, global_state_size
 from trickgym.adapters.game import Game, game
+from trickgym.adapters.rendering import RENDER_MODES, check_render_mode, render_table
 from trickgym.adapters.table import Table
 from trickgym.support.errors import TrickgymError, check_flag, unknown
-
-RENDER_MODES = ("ansi", "human")
 
 
 def binary_space(size: int) -> spaces.Box:
     return spaces.Box(0, 1, (size,), np.int8)
-
-
-def check_render_mode(mode: str | None) -> str | None:
-    if mode is not None and mode not in RENDER_MODES:
-        raise unknown("render_mode", mode, RENDER_MODES)
-    return mode
-
-
-def render_table(table: Table, mode: str | None) -> Any:
-    """The table with all hands: returned as text (`ansi`) or printed (`human`)."""
-    if mode == "human":
-        print(text.render(table), end="\n\n")
-    elif mode == "ansi":
-        return text.render(table)
-    else:
-        logger.warn(f"there is nothing to render; make the environment with a render_mode of {RENDER_MODES}")
-    return None
 
 
 class TrickEnv(AECEnv):

@@ -15,6 +15,8 @@ from trickgym.engine.rng import Stream, seeds
 from trickgym.support.errors import TrickgymError, check_flag, whole_number
 from trickgym.support.threads import MOST_THREADS, in_parts
 
+_MOVERS = np.zeros(0, np.int64)
+
 
 class Step(NamedTuple):
     """What a batch returns: arrays with a row for each table. Columns of seats are absolute seats."""
@@ -88,7 +90,7 @@ class Batch:
         self._check_started()
         chosen = self._choose(tables)
         out = self._outputs(len(chosen))
-        in_parts(lambda part: self._observe(chosen, out, part), len(chosen), self.threads)
+        in_parts(lambda part: self._observe(chosen, _MOVERS, out, part), len(chosen), self.threads)
         np.equal(out.player, NONE, out=out.done)
         np.multiply(self.states["score"][chosen, : self._seats], out.done[:, None], out=out.final_scores)
         out.rewards.fill(0)
@@ -115,10 +117,20 @@ class Batch:
         def work(part: slice) -> None:
             results = out.rewards[part], out.done[part], out.deal_done[part], out.final_scores[part]
             move(self.states, chosen[part], moves[part], self.autoreset, self.skip_forced, *results)
-            self._observe(chosen, out, part)
+            self._observe(chosen, _MOVERS, out, part)
 
         in_parts(work, len(chosen), self.threads)
         return out
+
+    def observe_seats(self, tables: ArrayLike, seats: ArrayLike) -> Rows:
+        """What one chosen seat sees at each of `tables`, whether or not it is to move."""
+        self._check_started()
+        chosen, viewers = self._choose(tables), _whole_numbers("seats", seats)
+        if viewers.shape != chosen.shape or ((viewers < 0) | (viewers >= self.states["players"][chosen])).any():
+            raise TrickgymError(f"seats must be one seat, from 0 to {self._seats - 1}, for each table, not {viewers}")
+        out = self._new_step(len(chosen))
+        self._observe(chosen, viewers, out, slice(None))
+        return out.observation
 
     def state(self) -> Rows:
         """For each table: the observation of the seat to move, then all hands, then that seat, one-hot."""
@@ -130,17 +142,22 @@ class Batch:
         self._check_started()
         return (self.states["hand"][:, : self._seats, None] >> np.arange(CARDS) & 1).astype(bool)
 
-    def _observe(self, chosen: Ints, out: Step, part: slice) -> None:
-        sources, tables, observations = self.game.spec.sources, chosen[part], out.observation[part]
-        kernels.observe_many[sources](self.states, tables, observations, out.action_mask[part], out.player[part])
+    def _observe(self, chosen: Ints, seats: Ints, out: Step, part: slice) -> None:
+        """Observe for `seats`, or for the seats to move if there are none."""
+        sources, seen = self.game.spec.sources, (self.states, chosen[part], seats[part])
+        kernels.observe_many[sources](*seen, out.observation[part], out.action_mask[part], out.player[part])
         if self.history:
-            seats = self.states["turn"][tables].astype(np.int64)
-            kernels.histories[sources](self.states, tables, seats, self.game.observation_size, observations)
+            kernels.histories[sources](*seen, self.game.observation_size, out.observation[part])
 
     def _outputs(self, rows: int) -> Step:
-        if self._buffers is not None and len(self._buffers.done) == rows:
-            return self._buffers
-        out = Step(
+        if not self.reuse_buffers:
+            return self._new_step(rows)
+        if self._buffers is None or len(self._buffers.done) != rows:
+            self._buffers = self._new_step(rows)
+        return self._buffers
+
+    def _new_step(self, rows: int) -> Step:
+        return Step(
             np.empty((rows, self.observation_size), np.int8),
             np.empty((rows, self.game.num_actions), np.int8),
             np.empty(rows, np.int64),
@@ -149,8 +166,6 @@ class Batch:
             np.empty((rows, self._seats), np.int64),
             np.empty(rows, bool),
         )
-        self._buffers = out if self.reuse_buffers else None
-        return out
 
     def _choose(self, tables: ArrayLike | None) -> Ints:
         if tables is None:

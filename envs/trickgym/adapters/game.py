@@ -48,6 +48,9 @@ class Game:
     def __reduce__(self) -> tuple[Any, ...]:
         return Game, (self.id, self.options)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        return self  # it never changes
+
     def replace(self, **options: object) -> "Game":
         """The same game with some options changed."""
         return Game(self.id, {**self.options, **options})

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trickgym.engine import contract, flow
+from trickgym.engine.bits import prefetch
 from trickgym.engine.cards import NONE
 from trickgym.engine.extras import write_hands, write_history
 from trickgym.engine.features import Row
@@ -91,10 +92,13 @@ def move_many(
 
 
 @Kernel
-def observe_many(states: Records, tables: Ints, observations: Rows, masks: Rows, players: Ints) -> None:
+def observe_many(states: Records, tables: Ints, seats: Ints, observations: Rows, masks: Rows, players: Ints) -> None:
+    """`seats` may be empty, for the seats to move."""
     for row, table in enumerate(tables):
+        prefetch(observations, row + 1)
+        prefetch(states, table + 1)
         state = states[table]
-        seat = state.turn
+        seat = seats[row] if len(seats) else state.turn
         contract.observe(state, seat, observations[row])
         flow.write_mask(state, seat, masks[row])
         players[row] = NONE if state.over else seat
@@ -103,7 +107,7 @@ def observe_many(states: Records, tables: Ints, observations: Rows, masks: Rows,
 @Kernel
 def histories(states: Records, tables: Ints, seats: Ints, start: int, rows: Rows) -> None:
     for row, table in enumerate(tables):
-        write_history(states[table], seats[row], rows[row][start:])
+        write_history(states[table], seats[row] if len(seats) else states[table].turn, rows[row][start:])
 
 
 @Kernel

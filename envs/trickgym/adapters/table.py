@@ -1,5 +1,6 @@
 """One game, a move at a time: what the AEC environment and every other single table is built on."""
 
+import copy
 import operator
 from collections.abc import Mapping
 from typing import Any
@@ -26,6 +27,12 @@ class Table:
         self.finished = self.states[:0].copy()  # the record of each finished deal, as it ended
         self._bind()
         kernels.next_deal[game.spec.sources](self.states, _FIRST, True)
+
+    def at(self, states: np.ndarray) -> "Table":
+        """A table like this one, at a copy of the single record in `states`."""
+        twin = copy.copy(self)
+        twin.states[:] = states
+        return twin
 
     def _bind(self) -> None:
         self._move = kernels.move_one[self.game.spec.sources]

@@ -27,6 +27,10 @@ def format_hand(cards: int) -> str:
     return "  ".join(groups) or "no cards"
 
 
+def heading(game: Game, state: State) -> str:
+    return f"{game.spec.title}, deal {state.deals + (not state.over)} of at most {state.max_deals}"
+
+
 def _format_trick(trick: list[Play]) -> str:
     return ", ".join(f"{pretty(card)} by {seat}" for seat, card in trick)
 
@@ -34,7 +38,7 @@ def _format_trick(trick: list[Play]) -> str:
 def render(table: Table, viewer: int | None = None) -> str:
     """The table as a spectator sees it, with all hands, or as the seat `viewer` does."""
     state, lines = table.state, []
-    if state.deals > 0 and state.moves < table.game.players and not state.over:
+    if len(table.finished) and state.moves < table.game.players and not state.over:
         lines = [f"Deal {state.deals} was scored:", *table.game.spec.text.explain(table.deals[-1]), ""]
     return "\n".join([*lines, render_position(table.game, state, viewer)])
 
@@ -45,8 +49,7 @@ def render_position(game: Game, state: State, viewer: int | None = None) -> str:
     status = text.describe(state)
     if state.trump != NONE:
         status.insert(1, f"Trump: {SUIT_SYMBOLS[state.trump]} {SUIT_NAMES[state.trump]}")
-    deal = state.deals + (not state.over)
-    lines = [f"{game.spec.title}, deal {deal} of at most {state.max_deals}", ". ".join(status), ""]
+    lines = [heading(game, state), ". ".join(status), ""]
 
     notes = [text.describe_seat(state, seat) for seat in range(game.players)]
     width = max(len(note) for note in notes)

@@ -15,7 +15,11 @@ from trickgym.support.errors import TrickgymError
 
 
 class Agent(Protocol):
-    """Anything with `act`. It may also have `act_batch(observations, masks)`, `reseed(seed)` and `name`."""
+    """Anything with `act`.
+
+    It may also have `act_batch(observations, masks)`, `reseed(seed)`, a `name`, and `history = True` to be
+    given observations with the deal's moves.
+    """
 
     def act(self, observation: Mapping[str, Any]) -> int:
         """A legal action, given `{"observation": …, "action_mask": …}`."""
@@ -23,6 +27,8 @@ class Agent(Protocol):
 
 class BatchAgent(ABC):
     """The base of the built-in agents, which decide for many tables at once and keep no memory."""
+
+    history = False
 
     def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
         self.name, self.game = name, game
@@ -71,7 +77,7 @@ class BatchAgent(ABC):
         return rows, masks
 
     def _many(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Rows, Rows]:
-        rows, masks = self.game.rows(observations, ndim=2), np.asarray(masks)
+        rows, masks = self.game.rows(observations, ndim=2, keep_history=self.history), np.asarray(masks)
         if masks.shape != (len(rows), self.game.num_actions) or masks.dtype.kind not in "biuf":
             shape = (len(rows), self.game.num_actions)
             raise TrickgymError(f"the action masks must be numbers of shape {shape}, not {masks.dtype} {masks.shape}")

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from trickgym.adapters.game import Game
-from trickgym.agents.network import DEEPEST, WIDEST, Shape, policy_graph, weight_shapes
+from trickgym.agents.network import DEEPEST, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
 from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.support import files
-from trickgym.support.errors import TrickgymError, check_version, whole_number
+from trickgym.support.errors import TrickgymError, check_version, unknown, whole_number
 
 FORMAT_VERSION = 1
 LARGEST_FILE = 2**30
@@ -51,7 +51,7 @@ class Checkpoint:
     """A network's weights, the settings of one game that it was trained on, and notes on its training."""
 
     settings: tuple[Game, ...]
-    shape: Shape
+    shape: Shape | FlatShape
     weights: dict[str, NDArray[np.float32]]
     training: dict[str, Any] = field(default_factory=dict)
 
@@ -72,8 +72,7 @@ class Checkpoint:
         try:
             check_version(metadata, "policy", FORMAT_VERSION)
             settings = tuple(Game(metadata["game"], options) for options in metadata["settings"])
-            limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
-            shape = Shape(*(whole_number(key, metadata["network"][key], 1, most) for key, most in limits.items()))
+            shape = _read_shape(metadata["network"])
             _check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
             return cls(
                 settings,
@@ -89,6 +88,18 @@ class Checkpoint:
     def covers(self, game: Game) -> bool:
         """Whether the policy was trained under the rules of `game`."""
         return any((own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings)
+
+
+def _read_shape(stored: dict[str, Any]) -> Shape | FlatShape:
+    if "widths" not in stored:
+        limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
+        return Shape(*(whole_number(key, stored[key], 1, most) for key, most in limits.items()))
+    if stored["activation"] not in ("relu", "tanh"):
+        raise unknown("activation", stored["activation"], ("relu", "tanh"))
+    whole_number("the number of layers", len(stored["widths"]), 0, DEEPEST)
+    return FlatShape(
+        tuple(whole_number("a width", width, 1, WIDEST) for width in stored["widths"]), stored["activation"]
+    )
 
 
 def _check_weights(weights: dict[str, np.ndarray], wanted: dict[str, tuple[int, ...]]) -> None:

@@ -6,9 +6,7 @@ import numpy as np
 
 from trickgym.adapters.batch import Batch, Step
 from trickgym.adapters.kernels import Ints
-from trickgym.adapters.text import render_position
-from trickgym.agents.loading import AgentError
-from trickgym.agents.players import MoveError, Player
+from trickgym.agents.players import Player
 
 CALLER = -1
 
@@ -25,12 +23,12 @@ class Lineup:
         self.seating = np.full((len(batch), batch.game.layout.seats), CALLER)
         self._all = np.arange(len(batch))
 
-    def reset(self, tables: Ints | None = None, options: dict | None = None) -> Step:
+    def reset(self, tables: Ints | None = None) -> Step:
         """Start new games, at all tables or at those listed."""
-        out, tables = (
-            self.batch.reset(options=options, tables=tables),
-            self._all if tables is None else tables,
-        )
+        return self.start(self.batch.reset(tables=tables), self._all if tables is None else tables)
+
+    def start(self, out: Step, tables: Ints) -> Step:
+        """Begin the games that the batch has just dealt at `tables`."""
         for player in self.players:
             player.forget(tables)
         return self._play_on(out, tables)
@@ -67,17 +65,8 @@ class Lineup:
             seen = position.observation, position.action_mask
             if len(rows) < len(holders):
                 seen = position.observation.take(rows, axis=0), position.action_mask.take(rows, axis=0)
-            try:
-                actions[rows] = player.choose(*seen, tables[rows], position.player[rows])
-            except MoveError as error:
-                raise self._report(player, tables[rows[error.row]], error) from error.__cause__
+            actions[rows] = player.choose(self.batch.states, tables[rows], *seen, self.seed)
         return actions
-
-    def _report(self, player: Player, table: int, error: MoveError) -> AgentError:
-        state = self.batch.states.view(np.recarray)[table]
-        where = f"seed {self.seed}, " * (self.seed is not None) + f"seat {state.turn}, move {state.moves + 1}"
-        position = render_position(self.batch.game, state)
-        return AgentError(f"the agent {player.name} failed ({where}): {error}\n\n{position}")
 
 
 def _merge(latest: Step, stopped: Ints, out: Step, rows: Ints) -> None:

@@ -16,13 +16,14 @@ from trickgym.agents.base import Agent, BatchAgent
 from trickgym.agents.baselines import RandomAgent, RuleAgent
 from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.policy import PolicyAgent
+from trickgym.agents.search import SearchAgent
 from trickgym.engine.rng import check_seed
 from trickgym.support.errors import TrickgymError, check_flag, unknown
 
 AgentLike = str | os.PathLike[str] | Agent | Callable[..., Agent]
 
 POLICY_FILE = "policy.safetensors"
-BUILT_IN = {"random": RandomAgent, "rule": RuleAgent}
+BUILT_IN = {"random": RandomAgent, "rule": RuleAgent, "search": SearchAgent}
 
 
 class AgentError(TrickgymError):
@@ -54,25 +55,47 @@ class Factory:
 
 
 def resolve(
-    agent: AgentLike, game: Game, seed: int | None, *, deterministic: bool = False, any_options: bool = False
+    agent: AgentLike,
+    game: Game,
+    seed: int | None,
+    *,
+    deterministic: bool = False,
+    any_options: bool = False,
+    trusted: bool = False,
 ) -> Agent | Factory:
     """The agent that `agent` stands for, or the factory that makes it."""
     check_seed(seed)
-    policy = {
-        "deterministic": check_flag("deterministic", deterministic),
-        "any_options": check_flag("any_options", any_options),
-    }
+    for flag, value in (("deterministic", deterministic), ("any_options", any_options), ("trusted", trusted)):
+        check_flag(flag, value)
     if isinstance(agent, str) and agent.removesuffix("-v0") in BUILT_IN:
         return BUILT_IN[agent.removesuffix("-v0")](game, seed)
+    if isinstance(agent, str) and (search := re.fullmatch(r"search(?:-v0)?:(.*)", agent)):
+        return SearchAgent(game, seed, int(search[1]) if re.fullmatch(r"\d{1,18}", search[1]) else search[1])
     if isinstance(agent, str) and re.fullmatch(r"[\w.]{2,}:[\w.]+", agent) and not Path(agent).exists():
         return _adopt(_import(agent), agent, game, seed)
     if isinstance(agent, str | os.PathLike):
         path = Path(agent).expanduser()
         if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
-            raise unknown("agent", agent, [*BUILT_IN, "a checkpoint's path", "module:factory"])
+            raise unknown("agent", agent, [*BUILT_IN, "search:N", "a checkpoint's path", "module:factory"])
+        if path.suffix.lower() == ".zip":
+            return _adopt(_load_zip(path, trusted, deterministic), os.fspath(agent), game, seed)
         checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
-        return PolicyAgent(os.fspath(agent), checkpoint, game, seed, **policy)
+        return PolicyAgent(
+            os.fspath(agent), checkpoint, game, seed, deterministic=deterministic, any_options=any_options
+        )
     return _adopt(agent, name_of(agent), game, seed)
+
+
+def _load_zip(path: Path, trusted: bool, deterministic: bool) -> Agent:
+    """The loader needs torch, so the training package offers it as an entry point."""
+    if not trusted:
+        raise TrickgymError(
+            f"{path} is a Stable-Baselines3 model, and loading one runs any code in it; "
+            "if you trust its source, pass trusted=True (--trust)"
+        )
+    from importlib.metadata import entry_points  # slow to import
+
+    return entry_points(group="trickgym.loaders")["zip"].load()(path, deterministic)
 
 
 def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Factory:
@@ -108,12 +131,15 @@ def load_agent(
     *,
     deterministic: bool = False,
     any_options: bool = False,
+    trusted: bool = False,
     **options: object,
 ) -> Any:
     """An agent for `game` under rule `options`.
 
-    `agent` is `"random"`, `"rule"`, a checkpoint or its run's folder, or `"module:factory"`. A policy takes
-    its likeliest move if `deterministic`, and refuses options that it was not trained with unless `any_options`.
+    `agent` is `"random"`, `"rule"`, `"search"`, `"search:N"`, a checkpoint or its run's folder, or
+    `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses options that it was not
+    trained with unless `any_options`. A Stable-Baselines3 zip can run code, so it loads only if `trusted`.
     """
-    found = resolve(agent, find_game(game, **options), seed, deterministic=deterministic, any_options=any_options)
+    rules = find_game(game, **options)
+    found = resolve(agent, rules, seed, deterministic=deterministic, any_options=any_options, trusted=trusted)
     return found(seed) if isinstance(found, Factory) else found

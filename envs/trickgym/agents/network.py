@@ -7,6 +7,8 @@ Between them, the suits are pooled into a summary of the table, which then infor
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from trickgym.adapters.game import Game
 from trickgym.engine.cards import CARDS, RANKS, SUITS
 
@@ -19,6 +21,13 @@ class Shape(NamedTuple):
     suit_width: int = 64
     table_width: int = 128
     depth: int = 1
+
+
+class FlatShape(NamedTuple):
+    """A plain network over the whole observation, as other libraries train."""
+
+    widths: tuple[int, ...]
+    activation: str  # "relu" or "tanh"
 
 
 class Input(NamedTuple):
@@ -40,13 +49,25 @@ class Layer(NamedTuple):
     copies: int = 1
     plus: str | None = None
     relu: bool = False
+    tanh: bool = False  # in flat networks, which only NumPy runs
 
 
 Graph = dict[str, Input | Layer]
 
 
-def policy_graph(game: Game, shape: Shape) -> Graph:
-    """The network reads an observation's suit blocks and table block, and nothing else."""
+def _flat_graph(game: Game, shape: FlatShape) -> Graph:
+    graph: Graph = {"hidden_0": Input(0, game.observation_size, 1)}
+    for n, width in enumerate(shape.widths):
+        graph[f"hidden_{n + 1}"] = Layer(
+            f"hidden_{n}", width, relu=shape.activation == "relu", tanh=shape.activation == "tanh"
+        )
+    return graph | {"flat_out": Layer(f"hidden_{len(shape.widths)}", game.num_actions)}
+
+
+def policy_graph(game: Game, shape: Shape | FlatShape) -> Graph:
+    """The suit-sharing network reads an observation's suit blocks and table block, and nothing else."""
+    if isinstance(shape, FlatShape):
+        return _flat_graph(game, shape)
     blocks, (suit, table, depth) = game.layout.blocks, shape
     graph: Graph = {
         "suit_blocks": Input(0, blocks.suit, SUITS),
@@ -91,12 +112,14 @@ def run(graph: Graph, weights: Mapping[str, Array], inputs: Array) -> dict[str, 
         total = (source @ weights[f"{name}.weight"] + weights[f"{name}.bias"]).reshape(rows, node.copies, node.width)
         if node.plus:
             total += values[node.plus]
-        values[name] = total.clip(min=0) if node.relu else total
+        values[name] = total.clip(min=0) if node.relu else np.tanh(total) if node.tanh else total
     return values
 
 
 def logits(game: Game, values: Mapping[str, Array], join: Callable[..., Array]) -> Array:
     """A logit for every action, legal or not. `join` is the array library's `concatenate`."""
+    if "flat_out" in values:
+        return values["flat_out"][:, 0]
     by_suit, calls, first = values["suit_out"], values["table_out"][:, 0], game.spec.suit_calls
     cards = by_suit[:, :, :RANKS].reshape(-1, CARDS)
     if first is None:

@@ -1,19 +1,24 @@
 """Any agent, seated at many tables."""
 
 import operator
+import threading
 from typing import Any
 
 import numpy as np
 
+from trickgym.adapters.batch import Batch
 from trickgym.adapters.game import Game
-from trickgym.adapters.kernels import Ints, Rows
-from trickgym.agents.base import Agent
-from trickgym.agents.loading import AgentLike, Factory, name_of, resolve
+from trickgym.adapters.kernels import Ints, Records, Rows
+from trickgym.adapters.text import render_position
+from trickgym.agents.base import Agent, BatchAgent
+from trickgym.agents.loading import AgentError, AgentLike, Factory, name_of, resolve
 from trickgym.engine.rng import Stream, generator
 
+_USERS_CODE = threading.RLock()  # training has threads, which a user's agent may not expect
 
-class MoveError(Exception):
-    """An agent failed at `row` of a call. The caller knows the position, and reports it."""
+
+class _MoveError(Exception):
+    """An agent failed at `row` of a call."""
 
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(cause)
@@ -36,6 +41,11 @@ class Player:
         self._instances: dict[int, dict[int, Agent]] = {}
         self.reseed(seed)
 
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the file behind the agent does."""
+        return getattr(self._agent, "fingerprint", "")
+
     def reseed(self, seed: int | None) -> None:
         self._rng = generator(seed, Stream.AGENTS)
         if seed is not None and hasattr(self._agent, "reseed"):
@@ -46,10 +56,26 @@ class Player:
         for table in tables.tolist() if self._instances else ():
             self._instances.pop(table, None)
 
-    def choose(self, observations: Rows, masks: Rows, tables: Ints, seats: Ints) -> Ints:
-        """A legal action for each row, or a `MoveError`."""
+    def choose(self, states: Records, tables: Ints, observations: Rows, masks: Rows, seed: int | None) -> Ints:
+        """A legal action at each of `tables`. The records and the match's `seed` are not shown to the agent."""
+        if not getattr(self._agent, "history", False):
+            observations = observations[:, : self.game.observation_size]
+        elif observations.shape[1] == self.game.observation_size:
+            observations = Batch(self.game, states[tables], history=True).observe().observation
+        if isinstance(self._agent, BatchAgent):  # always legal, and safe on any thread
+            return self._agent.choose(np.ascontiguousarray(observations), masks)
+        try:
+            with _USERS_CODE:
+                return self._choose(states, tables, observations, masks)
+        except _MoveError as error:
+            state = states.view(np.recarray)[tables[error.row]]
+            where = f"seed {seed}, " * (seed is not None) + f"seat {state.turn}, move {state.moves + 1}"
+            message = f"the agent {self.name} failed ({where}): {error}\n\n{render_position(self.game, state)}"
+            raise AgentError(message) from error.__cause__
+
+    def _choose(self, states: Records, tables: Ints, observations: Rows, masks: Rows) -> Ints:
         if not hasattr(self._agent, "act_batch"):
-            agents = map(self._instance, tables.tolist(), seats.tolist())
+            agents = map(self._instance, tables.tolist(), states["turn"][tables].tolist())
             return np.array([self._act(agent, observations, masks, row) for row, agent in enumerate(agents)])
         actions = self._act_batch(observations, masks)
         legal = (actions >= 0) & (actions < masks.shape[1])
@@ -71,7 +97,7 @@ class Player:
         try:
             action = agent.act({"observation": observations[row].copy(), "action_mask": masks[row].copy()})
         except Exception as error:
-            raise MoveError(row, f"it raised {type(error).__name__}: {error}") from error
+            raise _MoveError(row, f"it raised {type(error).__name__}: {error}") from error
         try:
             number = -1 if isinstance(action, bool) else operator.index(action)
         except TypeError:
@@ -85,9 +111,11 @@ class Player:
             actions = np.asarray(self._agent.act_batch(observations, masks.copy()))
         except Exception as error:
             row = next((row for row in range(len(masks)) if self._fails(observations[[row]], masks[[row]])), 0)
-            raise MoveError(row, f"it raised {type(error).__name__}: {error}") from error
+            raise _MoveError(row, f"it raised {type(error).__name__}: {error}") from error
         if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-            raise MoveError(0, f"act_batch must return {len(masks)} whole numbers, not {actions.dtype} {actions.shape}")
+            raise _MoveError(
+                0, f"act_batch must return {len(masks)} whole numbers, not {actions.dtype} {actions.shape}"
+            )
         return actions.astype(np.int64, copy=False)
 
     def _fails(self, observations: Rows, masks: Rows) -> bool:
@@ -97,5 +125,5 @@ class Player:
             return True
         return False
 
-    def _illegal(self, action: object, masks: Rows, row: int) -> MoveError:
-        return MoveError(row, str(self.game.illegal(action, masks[row], "it")))
+    def _illegal(self, action: object, masks: Rows, row: int) -> _MoveError:
+        return _MoveError(row, str(self.game.illegal(action, masks[row], "it")))

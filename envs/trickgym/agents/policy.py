@@ -1,6 +1,8 @@
 """Running a trained network, with NumPy alone."""
 
+import hashlib
 import math
+from abc import abstractmethod
 from typing import Self
 
 import numpy as np
@@ -45,8 +47,30 @@ def sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool = False) -> tuple
     return actions, log_chances
 
 
-class PolicyAgent(BatchAgent):
-    """A checkpoint as an agent. It samples its moves, or takes the likeliest if `deterministic`."""
+class NetworkAgent(BatchAgent):
+    """An agent with logits. It samples its moves, or takes the likeliest if `deterministic`."""
+
+    deterministic = False
+
+    @abstractmethod
+    def logits(self, observations: Rows) -> Logits:
+        """The network's output for every action, legal or not."""
+
+    def choose(self, observations: Rows, masks: Rows) -> Ints:
+        actions, choices = masks.argmax(axis=1), np.flatnonzero(masks.sum(axis=1) > 1)
+        if len(choices):
+            logits = self.logits(observations[choices])
+            actions[choices] = sample(logits, masks[choices], self.rng, self.deterministic)[0]
+        return actions
+
+    def weigh(self, observations: Rows, masks: Rows) -> Floats:
+        logits = np.where(masks, self.logits(observations).astype(float), -np.inf)
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+class PolicyAgent(NetworkAgent):
+    """A checkpoint as an agent."""
 
     def __init__(
         self,
@@ -61,6 +85,8 @@ class PolicyAgent(BatchAgent):
         super().__init__(name, game, seed)
         self.checkpoint, self.deterministic, self.any_options = checkpoint, deterministic, any_options
         self._check_rules(game)
+        weights = b"".join(checkpoint.weights[name].tobytes() for name in sorted(checkpoint.weights))
+        self.fingerprint = hashlib.sha256(weights + bytes([deterministic])).hexdigest()
         self._graph = network.policy_graph(game, checkpoint.shape)
 
     def for_game(self, game: Game, seed: int | None) -> Self:
@@ -79,7 +105,6 @@ class PolicyAgent(BatchAgent):
             )
 
     def logits(self, observations: Rows) -> Logits:
-        """The network's output for every action, legal or not."""
         rows = self.game.rows(observations, ndim=2)
         logits = np.empty((len(rows), self.game.num_actions), np.float32)
         for start in range(0, len(rows), ROWS_AT_ONCE):
@@ -87,13 +112,3 @@ class PolicyAgent(BatchAgent):
             values = network.run(self._graph, self.checkpoint.weights, rows[part].astype(np.float32))
             logits[part] = network.logits(self.game, values, np.concatenate)
         return logits
-
-    def choose(self, observations: Rows, masks: Rows) -> Ints:
-        actions, choices = masks.argmax(axis=1), np.flatnonzero(masks.sum(axis=1) > 1)
-        actions[choices] = sample(self.logits(observations[choices]), masks[choices], self.rng, self.deterministic)[0]
-        return actions
-
-    def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        logits = np.where(masks, self.logits(observations).astype(float), -np.inf)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)

@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from trickgym.engine.jit import compiled
 
 CHUNK = 32  # features that `spread` and `gather` move at once
+CACHE_LINE = 64
 
 _INT64 = ir.IntType(64)
 _BITS = ir.VectorType(ir.IntType(1), CHUNK)
@@ -100,12 +101,31 @@ def or_quarters(typing: Any, words: Any, first: Any, value: Any, width: Any, lef
         value, width, left, right = (builder.shuffle_vector(first, first, every) for first in firsts)
         ones = ir.Constant(quad, [1] * 4)
         pieces = builder.lshr(value, builder.mul(width, ir.Constant(quad, [0, 1, 2, 3])))
-        pieces = builder.lshr(builder.shl(builder.and_(pieces, builder.sub(builder.shl(ones, width), ones)), left), right)
+        pieces = builder.lshr(
+            builder.shl(builder.and_(pieces, builder.sub(builder.shl(ones, width), ones)), left), right
+        )
         place = builder.bitcast(builder.gep(args[0], [args[1]]), quad.as_pointer())
         builder.store(builder.or_(builder.load(place, align=8), pieces), place, align=8)
         return context.get_dummy_value()
 
     return types.none(words, *[types.int64] * 5), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, row: Any) -> Any:
+    """Start bringing a row of a contiguous array into the cache. It is only a hint, so any row is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows, int32 = context.make_array(signature.args[0])(context, builder, args[0]), ir.IntType(32)
+        size = builder.extract_value(rows.strides, 0)
+        start = builder.gep(builder.bitcast(rows.data, cgutils.voidptr_t), [builder.mul(size, args[1])])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        with cgutils.for_range_slice(builder, _INT64(0), size, _INT64(CACHE_LINE)) as (offset, _):
+            builder.call(hint, [builder.gep(start, [offset]), int32(0), int32(2), int32(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), build
 
 
 @intrinsic(prefer_literal=True)

@@ -5,7 +5,7 @@ its *calls*: call `i` is action 52 + `i`.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,7 +21,7 @@ from trickgym.engine.state import State, Style
 
 
 class Rules(Protocol):
-    """The game itself. All functions are compiled."""
+    """The game itself. Its functions are compiled."""
 
     @property
     def DTYPE(self) -> np.dtype: ...
@@ -29,6 +29,9 @@ class Rules(Protocol):
     def OPTIONS(self) -> Sequence[Option]: ...
     @property
     def CALL_NAMES(self) -> Sequence[str]: ...
+
+    def most_points(self, options: Mapping[str, Any]) -> int:
+        """A bound on what one seat gains or loses in a deal. This alone is not compiled."""
 
     def pack(self, state: State) -> int:
         """The cards in use."""
@@ -69,10 +72,19 @@ class View(Protocol):
 
 
 class Bot(Protocol):
-    """The rule bot. It is compiled."""
+    """The rule bot, and what it tells the search bot. All functions are compiled."""
 
     def advise(self, state: State) -> int:
         """An action for the seat to move, from what that seat knows."""
+
+    def worth_trying(self, state: State) -> int:
+        """The calls that a search should weigh against the bot's own move."""
+
+    def has_clues(self, state: State) -> bool:
+        """Whether `likelihood` can tell hands apart at this point."""
+
+    def likelihood(self, state: State, seat: int) -> float:
+        """How well a seat's cards fit what it has done, up to a constant. It is never 0: people differ."""
 
 
 class Text(Protocol):
@@ -145,3 +157,6 @@ recall = _by_game("view", "recall")
 holding = _by_game("view", "holding")
 to_come = _by_game("view", "to_come")
 advise = _by_game("bot", "advise")
+worth_trying = _by_game("bot", "worth_trying")
+has_clues = _by_game("bot", "has_clues")
+likelihood = _by_game("bot", "likelihood")

@@ -85,7 +85,7 @@ def put(bits: Bits, field: Field, value: int) -> None:
     elif encoding == CARD_LIST:
         cards, codes = value, 0
         for place in range(width // CARD_DIGITS):
-            codes |= (lowest(cards) + 1 if cards else 0) << place * CARD_DIGITS
+            codes |= lowest(cards << 1) % (1 << CARD_DIGITS) << place * CARD_DIGITS
             cards &= cards - 1
         put_bits(bits, start, width, codes)
     else:

@@ -19,6 +19,14 @@ def left_of(state: State, seat: int) -> int:
 
 
 @compiled
+def best_rival_score(state: State, seat: int) -> int:
+    rival = -(1 << 62)
+    for other in range(len(state.score)):
+        rival = max(rival, state.score[other] if (other != seat) & (other < state.players) else rival)
+    return rival
+
+
+@compiled
 def draw(state: State) -> int:
     """Take the top card of the deck."""
     if state.dealt >= CARDS:
@@ -113,7 +121,8 @@ def restore_trick(state: State) -> None:
     for seat in range(state.players):
         state.gone |= state.played[seat]
     state.beaters = state.pack
-    if state.winner != NONE and state.trick & state.played[state.winner]:
+    state.winner = max(state.winner, 0) if state.trick else NONE  # it becomes the seat to move
+    if state.trick & state.played[state.winner]:
         state.beaters = beaters_of(state, lowest(state.trick & state.played[state.winner]))
 
 

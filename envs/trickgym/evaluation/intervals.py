@@ -1,11 +1,13 @@
 """95% confidence intervals."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 CONFIDENCE = 0.95
+RESAMPLES = 10_000
 
 
 class Interval(NamedTuple):
@@ -14,15 +16,33 @@ class Interval(NamedTuple):
     high: float
 
 
-def ratio_interval(totals: ArrayLike, counts: ArrayLike = 1) -> Interval:
-    """Student's interval for Σ`totals` / Σ`counts` over independent samples, by the delta method.
-
-    With equal counts it is the ordinary interval for a mean.
-    """
+def mean_interval(samples: ArrayLike) -> Interval:
+    """Student's interval for the mean of independent samples."""
     from scipy.special import stdtrit  # slow to import
 
-    totals, counts = np.broadcast_arrays(np.asarray(totals, float), np.asarray(counts, float))
-    mean, n = totals.sum() / counts.sum(), len(totals)
-    error = np.std(totals - mean * counts, ddof=1) / counts.mean() / np.sqrt(n)
-    margin = stdtrit(n - 1, (1 + CONFIDENCE) / 2) * error
-    return Interval(float(mean), float(mean - margin), float(mean + margin))
+    values = np.asarray(samples, float)
+    margin = stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / np.sqrt(len(values))
+    return Interval(*(float(values.mean() + offset) for offset in (0, -margin, margin)))
+
+
+def interquartile_mean(values: np.ndarray, axis: int) -> np.ndarray:
+    """The mean without the lowest and the highest quarter, each rounded down to whole samples."""
+    from scipy.stats import trim_mean
+
+    return trim_mean(values, 0.25, axis=axis)
+
+
+def bootstrap(samples: np.ndarray, statistic: Callable[..., Any] = np.mean) -> tuple[Any, Any, Any]:
+    """A statistic over the first axis, and its percentile bootstrap interval. It is the same on every call."""
+    from scipy import stats
+
+    found = stats.bootstrap(
+        (samples,),
+        statistic,
+        n_resamples=RESAMPLES,
+        batch=500,
+        confidence_level=CONFIDENCE,
+        method="percentile",
+        random_state=np.random.default_rng(0),
+    )
+    return statistic(samples, axis=0), *found.confidence_interval

@@ -38,6 +38,7 @@ def evaluate(
     seed: int = 0,
     deterministic: bool = False,
     any_options: bool = False,
+    trusted: bool = False,
     progress: Callable[[int], object] | None = None,
     **options: object,
 ) -> Result:
@@ -52,7 +53,7 @@ def evaluate(
     check_seed(seed)
     seed = int(seeds(None, Stream.EVALUATION)[0] >> 32) if seed is None else int(seed)
     players = [
-        Player(who, rules, int(own_seed >> 32), deterministic=deterministic, any_options=any_options)
+        Player(who, rules, int(own_seed >> 32), deterministic=deterministic, any_options=any_options, trusted=trusted)
         for who, own_seed in zip((agent, opponent), seeds(seed, Stream.AGENTS, 2), strict=True)
     ]
     sides, scores, lengths = len(rules.sides), [], []

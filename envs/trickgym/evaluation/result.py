@@ -1,5 +1,6 @@
 """The outcome of a match."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,9 +9,12 @@ import numpy as np
 
 from trickgym.adapters.kernels import Floats, Ints
 from trickgym.engine.options import Value
-from trickgym.evaluation.intervals import Interval, ratio_interval
+from trickgym.evaluation.intervals import Interval, mean_interval
+from trickgym.support import files
+from trickgym.support.errors import TrickgymError
 
 FORMAT_VERSION = 1
+LARGEST_FILE = 2**31
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +54,14 @@ class Result:
         sides = self.scores.shape[1]  # summing whole numbers first makes an even match exactly 0
         return self._whole_margins.sum(axis=1) / (sides * (sides - 1) * self.deals_per_game)
 
+    @property
+    def effects(self) -> Floats:
+        """`values`, corrected for each shuffle's length (the delta method). Their spread is the mean's error."""
+        return self.values - self.values.mean() * (self.lengths.mean(axis=1) / self.deals_per_game - 1)
+
     @cached_property
     def interval(self) -> Interval:
-        return ratio_interval(self.values, self.lengths.mean(axis=1) / self.deals_per_game)
+        return mean_interval(self.effects)
 
     @property
     def mean(self) -> float:
@@ -73,7 +82,7 @@ class Result:
             return None
         winners = self.scores == self.scores.max(axis=2, keepdims=True)
         shares = np.diagonal(winners, axis1=1, axis2=2) / winners.sum(axis=2)
-        mean, low, high = ratio_interval(shares.mean(axis=1))
+        mean, low, high = mean_interval(shares.mean(axis=1))
         if mean in (0, 1):  # no variation was seen, so use the exact binomial bound
             reach = 1 - 0.025 ** (1 / self.shuffles)
             low, high = mean - reach, mean + reach
@@ -82,6 +91,11 @@ class Result:
     @property
     def win_rate(self) -> float | None:
         return None if self.win_interval is None else self.win_interval.mean
+
+    @property
+    def habits(self) -> dict[str, float]:
+        """By deals: the agent's style, such as the share of contracts that it made."""
+        return {name: total / number for name, (total, number) in self.style.items() if number}
 
     def __repr__(self) -> str:
         wins = "" if self.win_rate is None else f", winning {self.win_rate:.1%}"
@@ -105,3 +119,20 @@ class Result:
             "deals_per_game": self.deals_per_game,
             **wins,
         }
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the summary and every game's scores as JSON."""
+        whole = {"scores": self.scores.tolist(), "lengths": self.lengths.tolist(), "style": self.style}
+        files.write(path, json.dumps(self.summary() | whole))
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "Result":
+        def build(stored: dict[str, Any]) -> "Result":
+            scores, lengths = (np.array(stored[key], np.int64) for key in ("scores", "lengths"))
+            if lengths.ndim != 2 or scores.shape != (*lengths.shape, lengths.shape[1]) or min(lengths.shape) < 2:
+                raise TrickgymError("its scores must be shuffles × sides × sides, and its lengths shuffles × sides")
+            style = {name: (float(total), int(number)) for name, (total, number) in stored["style"].items()}
+            known = {key: stored[key] for key in ("game", "options", "agent", "opponent", "seed", "by")}
+            return cls(**known, scores=scores, lengths=lengths, style=style)
+
+        return files.read_json(path, "result", FORMAT_VERSION, LARGEST_FILE, build)

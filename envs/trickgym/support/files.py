@@ -1,11 +1,15 @@
 """Reading and writing the user's files."""
 
 import codecs
+import json
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any, TypeVar
 
-from trickgym.support.errors import TrickgymError
+from trickgym.support.errors import TrickgymError, check_version
 
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
@@ -55,3 +59,26 @@ def shipped(folder: str) -> Path:
     package = Path(__file__).parent.parent
     in_wheel = package / "data" / folder
     return in_wheel if in_wheel.is_dir() else package.parent.parent / folder
+
+
+def read_json(path: PathLike, kind: str, newest: int, limit: int, build: Callable[[dict[str, Any]], T]) -> T:
+    """What `build` makes of a versioned JSON file. Whatever is wrong with the file is named."""
+    text = read_text(path, kind, limit)
+    try:
+        stored = json.loads(text)
+        if not isinstance(stored, dict):
+            raise TrickgymError("it must hold a JSON object")
+        check_version(stored, kind, newest)
+        return build(stored)
+    except KeyError as error:
+        raise TrickgymError(f"cannot use the {kind} {path}: it has no {error}") from error
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise TrickgymError(f"cannot use the {kind} {path}: {error}") from error
+
+
+def write_set(folder: PathLike, stem: str, contents: Mapping[str, bytes | str]) -> list[Path]:
+    """Write `stem.ENDING` into `folder` for each ending of `contents`."""
+    paths = [Path(folder, f"{stem}.{ending}") for ending in contents]
+    for path, content in zip(paths, contents.values(), strict=True):
+        write(path, content)
+    return paths

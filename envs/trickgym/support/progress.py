@@ -7,7 +7,7 @@ PLAIN_LINES = 10  # how many lines stand in for a bar where there is no terminal
 
 
 @contextmanager
-def progress_bar(title: str, total: float, show: bool = True) -> Iterator[Callable[..., None]]:
+def progress_bar(title: str, total: float | None, show: bool = True) -> Iterator[Callable[..., None]]:
     """Gives `advance(amount, note="")`. Without a terminal, notes are printed at every tenth of the way."""
     from rich.console import Console  # slow to import
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn

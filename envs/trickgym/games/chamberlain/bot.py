@@ -200,3 +200,21 @@ def _lead_to_lose(state: State) -> int:
             if risk < least:
                 choice, least = card, risk
     return choice
+
+
+@compiled
+def worth_trying(state: State) -> int:
+    """A pass, and in each ranking the lowest numbers that take the contract; the last to speak needs just one."""
+    highest = state.bid + 1 if state.turn == state.dealer and not state.exact_bid else max(state.bid + 2, 4)
+    numbers = (2 << min(highest, TRICKS)) - (1 << state.bid + 1)
+    return 1 | numbers | numbers << ANNOUNCE_LOW
+
+
+@compiled
+def has_clues(state: State) -> bool:
+    return False
+
+
+@compiled
+def likelihood(state: State, seat: int) -> float:
+    return 1.0

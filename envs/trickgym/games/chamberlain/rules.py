@@ -1,5 +1,8 @@
 """The rules of Chamberlain, Jonathan Ling's game."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from trickgym.engine import options
 from trickgym.engine.bits import count, has
 from trickgym.engine.cards import (
@@ -20,7 +23,7 @@ from trickgym.engine.cards import (
 )
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import State, record
-from trickgym.engine.tricks import deal_round, left_of, play_in_turn, playable, seat_at
+from trickgym.engine.tricks import best_rival_score, deal_round, left_of, play_in_turn, playable
 
 SEATS, TRICKS = 4, 13
 CONTRACT_POINTS = 5
@@ -61,6 +64,10 @@ DTYPE = record(
         ("jacks", "i1", SEATS),  # the suits of the jacks in each seat's tricks
     ],
 )
+
+
+def most_points(options: Mapping[str, Any]) -> int:
+    return CONTRACT_POINTS + TRICKS
 
 
 @compiled
@@ -157,14 +164,6 @@ def _score(state: State) -> None:
     for seat in range(state.players):
         for_tricks = state.trick_points * state.tricks[seat]
         state.points[seat] = contract_points(state, seat) - price_of(state.jacks[seat]) + for_tricks
-
-
-@compiled
-def best_rival_score(state: State, seat: int) -> int:
-    rival = state.score[left_of(state, seat)]
-    for places in range(2, state.players):
-        rival = max(rival, state.score[seat_at(state, seat, places)])
-    return rival
 
 
 @compiled

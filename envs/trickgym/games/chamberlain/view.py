@@ -17,7 +17,7 @@ from trickgym.engine.jit import compiled
 from trickgym.engine.layout import SCRATCH_WORDS, Layout
 from trickgym.engine.options import HIGHEST_TARGET, MOST_DEALS
 from trickgym.engine.state import State
-from trickgym.engine.tricks import restore_trick, seat_at
+from trickgym.engine.tricks import best_rival_score, restore_trick, seat_at
 from trickgym.engine.view import declare_shared, read_shared, write_shared
 from trickgym.games.chamberlain.rules import (
     CONTRACT_POINTS,
@@ -26,7 +26,6 @@ from trickgym.games.chamberlain.rules import (
     PLAY,
     SEATS,
     TRICKS,
-    best_rival_score,
     jacks_among,
     low_ranking,
     pack,

@@ -9,6 +9,7 @@ from trickgym.engine.view import masters
 from trickgym.games.okinawa.rules import (
     EARLY_PLAY,
     FIRST_AUCTION,
+    LATE_PLAY,
     NAME_TRUMP,
     NAMING,
     PASS,
@@ -151,3 +152,29 @@ def _least_useful(state: State, cards: int) -> int:
             if use < least:
                 choice, least = card, use
     return choice
+
+
+@compiled
+def worth_trying(state: State) -> int:
+    """Every trump, a pass, and the next two bids, or as an opening those from 5 to 8."""
+    if state.phase == NAMING:
+        return legal(state)[1]
+    return 1 << PASS | (0b11 << state.bid + 1 if state.bid >= LOWEST_OPENING else 0b1111 << LOWEST_OPENING - 1)
+
+
+@compiled
+def has_clues(state: State) -> bool:
+    """The auctions tell of the first five cards only."""
+    return state.bid > 0 and state.phase != LATE_PLAY
+
+
+@compiled
+def likelihood(state: State, seat: int) -> float:
+    cards, fit = state.hand[seat] | state.played[seat], 1.0
+    if state.first_bids[seat] or state.passed[seat]:
+        trump = _best_trump(cards)
+        tricks = expected_tricks(cards, trump)
+        fit *= 0.05 if seat == state.namer and trump != state.trump else 1.0
+        fit *= 0.25 if state.first_bids[seat] > tricks + DARING else 1.0
+        fit *= 0.4 if state.passed[seat] and state.bidder != seat ^ 2 and state.bid + 1 <= tricks + DARING else 1.0
+    return fit

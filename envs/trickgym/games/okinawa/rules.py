@@ -1,5 +1,8 @@
 """The rules of partnership Okinawa."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from trickgym.engine import options
 from trickgym.engine.bits import count
 from trickgym.engine.cards import CARDS, FULL_PACK, NONE, SUIT_NAMES, SUITS
@@ -45,6 +48,10 @@ DTYPE = record(
         ("passed", "i1", PLAYERS),  # whether the seat has passed in the first auction
     ],
 )
+
+
+def most_points(options: Mapping[str, Any]) -> int:
+    return OKINAWA_POINTS
 
 
 @compiled

@@ -93,6 +93,7 @@ def recall(observation: Row, state: State) -> None:
     state.players, state.pack, state.ranking = PLAYERS, FULL_PACK, HIGH
     get_each(bits, PLAYED, state.played)
     state.bid, state.bidder, state.namer = get(bits, BID), get(bits, BIDDER), get(bits, NAMER)
+    state.bidder = max(state.bidder, 0) if state.bid else state.bidder  # it becomes the seat to move
     get_each(bits, FIRST_BIDS, state.first_bids)
     get_each(bits, SECOND_BIDS, state.second_bids)
     get_each(bits, PASSED, state.passed)

@@ -4,7 +4,7 @@ from trickgym.engine.bits import count, lowest
 from trickgym.engine.cards import ACE, CARDS, HIGH, KING, TWOS, above, best, suit_of, whole_suit, worst
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import State
-from trickgym.engine.tricks import playable, seat_at, unseen
+from trickgym.engine.tricks import playable, unseen
 from trickgym.games.okinawa_pots.rules import (
     AT_ANY_TRICK,
     DRAW,
@@ -17,7 +17,7 @@ from trickgym.games.okinawa_pots.rules import (
     THIRD_TRICK,
     legal,
 )
-from trickgym.games.okinawa_pots.view import is_behind
+from trickgym.games.okinawa_pots.view import is_behind, others_behind
 
 CARDS_SEEN = 5.4  # by a player who exchanges as this bot does, keeping every trump
 LIKELY_TO_STAY = (0.55, 0.35)  # for a rival who has yet to decide, by the option `matching`
@@ -35,22 +35,16 @@ def advise(state: State) -> int:
 
 
 @compiled
-def _exchange(state: State) -> int:
-    """Keep trumps, and those side cards that can hold at a table of this size."""
-    keep = whole_suit(state.trump)
-    keep |= TWOS << ACE if state.players <= 5 else 0
-    keep |= TWOS << KING if state.players <= 2 else 0
-    unwanted = state.hand[state.turn] & ~keep
-    return worst(unwanted, HIGH) if unwanted else CARDS + DRAW
+def _keepers(state: State) -> int:
+    """Trumps, and those side cards that can hold at a table of this size."""
+    aces, kings = TWOS << ACE if state.players <= 5 else 0, TWOS << KING if state.players <= 2 else 0
+    return whole_suit(state.trump) | aces | kings
 
 
 @compiled
-def _rivals(state: State) -> tuple[int, int]:
-    """How many others have played to this trick, and how many are yet to."""
-    behind = 0
-    for places in range(1, state.players):
-        behind += is_behind(state, seat_at(state, state.turn, places))
-    return count(state.trick), behind
+def _exchange(state: State) -> int:
+    unwanted = state.hand[state.turn] & ~_keepers(state)
+    return worst(unwanted, HIGH) if unwanted else CARDS + DRAW
 
 
 @compiled
@@ -64,7 +58,7 @@ def _card(state: State) -> int:
     if not winners:
         return worst(cards & ~trumps or cards, HIGH)
     ruffs = suit_of(lowest(winners)) != state.led
-    return worst(winners, HIGH) if ruffs or _rivals(state)[1] == 0 else best(winners, HIGH)
+    return worst(winners, HIGH) if ruffs or others_behind(state, state.turn) == 0 else best(winners, HIGH)
 
 
 @compiled
@@ -85,7 +79,7 @@ def _holds(state: State, card: int, led: int, rivals: float) -> float:
 @compiled
 def _should_fold(state: State, card: int) -> bool:
     """Whether staying in, and playing `card` now, loses chips on average."""
-    played, behind = _rivals(state)
+    played, behind = count(state.trick), others_behind(state, state.turn)
     deciding = state.phase == FIRST_TRICK and state.fold != AT_ANY_TRICK
     led = state.led if state.trick else suit_of(card)
     wins_now = _holds(state, card, led, behind * 0.85) if state.beaters >> card & 1 else 0.0
@@ -109,3 +103,28 @@ def _should_fold(state: State, card: int) -> bool:
         blank, stake = blank * (1 - chance), stake + price
     value -= 0.0 if state.matching == LOST_TRICKS else blank * stake
     return walkover * (state.pots[0] + state.pots[1] + state.pots[2]) + (1 - walkover) * value < 0
+
+
+@compiled
+def worth_trying(state: State) -> int:
+    return 1 << DRAW | 1 << FOLD
+
+
+@compiled
+def has_clues(state: State) -> bool:
+    return True
+
+
+@compiled
+def likelihood(state: State, seat: int) -> float:
+    """Players keep good cards and discard bad ones, and they stay in with trumps."""
+    if state.phase == EXCHANGE and is_behind(state, seat):
+        return 1.0
+    cards, keepers, fit = state.hand[seat] | state.played[seat], _keepers(state), 1.0
+    for kept in range(HAND_SIZE - state.exchanged[seat]):
+        fit *= max(count(cards & keepers) - kept, 0.03)
+    fit *= 0.05 ** count(state.discards[seat] & keepers)
+    trumps = count(cards & whole_suit(state.trump))
+    if state.folded[seat]:
+        return fit * 0.25**trumps
+    return fit * 0.25 if state.played[seat] and state.fold != AT_ANY_TRICK and not trumps else fit

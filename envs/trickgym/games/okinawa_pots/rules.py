@@ -1,5 +1,8 @@
 """The rules of three-pot Okinawa."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from trickgym.engine import options
@@ -55,6 +58,10 @@ DTYPE = record(
         ("folded", "i1", SEATS),
     ],
 )
+
+
+def most_points(options: Mapping[str, Any]) -> int:
+    return POTS * options["players"] * (1 + options["pot_cap"])
 
 
 @compiled
@@ -130,9 +137,9 @@ def _exchange(state: State, action: int) -> None:
 
 @compiled
 def players_in(state: State) -> int:
-    left = 0
-    for seat in range(state.players):
-        left += not state.folded[seat]
+    left = state.players
+    for seat in range(SEATS):
+        left -= state.folded[seat]
     return left
 
 

@@ -37,5 +37,5 @@ def style(deals: np.ndarray) -> Style:
     return {
         "fold rate": (folded, np.ones_like(folded)),
         "cards exchanged": (deals["exchanged"], np.ones_like(folded)),
-        "stays with no trick": ((deals["tricks"] == 0) & (deals["points"] < 0), ~folded),
+        "no-trick rate": ((deals["tricks"] == 0) & (deals["points"] < 0), ~folded),
     }

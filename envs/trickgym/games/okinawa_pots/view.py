@@ -7,7 +7,7 @@ from trickgym.engine.jit import compiled
 from trickgym.engine.layout import SCRATCH_WORDS, Layout
 from trickgym.engine.options import MOST_DEALS
 from trickgym.engine.state import State
-from trickgym.engine.tricks import left_of, restore_trick, seat_at
+from trickgym.engine.tricks import best_rival_score, restore_trick
 from trickgym.engine.view import declare_shared, read_shared, write_shared
 from trickgym.games.okinawa_pots.rules import (
     EXCHANGE,
@@ -51,12 +51,23 @@ BLOCKS = LAYOUT.blocks
 
 
 @compiled
+def _places_to_dealer(state: State, seat: int) -> int:
+    places = state.dealer - seat
+    return places + state.players * (places < 0)
+
+
+@compiled
 def is_behind(state: State, seat: int) -> bool:
     """Whether `seat` has yet to finish its exchange, or to play to this trick."""
     if state.phase == EXCHANGE:
-        first = left_of(state, state.dealer)
-        return (seat < first, seat) >= (state.turn < first, state.turn)
-    return not state.folded[seat] and not state.played[seat] & state.trick
+        return _places_to_dealer(state, seat) <= _places_to_dealer(state, state.turn)
+    return state.folded[seat] | state.played[seat] & state.trick == 0
+
+
+@compiled
+def others_behind(state: State, seat: int) -> int:
+    exchanging, playing = _places_to_dealer(state, state.turn) + 1, players_in(state) - count(state.trick)
+    return (exchanging if state.phase == EXCHANGE else playing) - is_behind(state, seat)
 
 
 @compiled
@@ -68,11 +79,7 @@ def observe(state: State, seat: int, observation: Row) -> None:
     put_each(bits, FOLDED, state, seat, state.folded)
     put_each(bits, HAS_TRICK, state, seat, state.tricks)
     put(bits, RIVALS, players_in(state) - (not state.folded[seat]))
-    behind, rival_score = 0, state.score[left_of(state, seat)]
-    for places in range(1, state.players):
-        behind += is_behind(state, seat_at(state, seat, places))
-        rival_score = max(rival_score, state.score[seat_at(state, seat, places)])
-    put(bits, BEHIND, behind)
+    put(bits, BEHIND, others_behind(state, seat))
     largest = max(state.pots[0], state.pots[1], state.pots[2], 1)
     put(bits, POT_SIZE, highest(largest) + 1)
     for pot in range(POTS):
@@ -80,7 +87,7 @@ def observe(state: State, seat: int, observation: Row) -> None:
         put(bits, SHARE[pot], int(4 * state.pots[pot] / largest))
         put(bits, CHIPS[pot], state.pots[pot])
         put_seat(bits, TAKERS[pot], state, seat, state.takers[pot])
-    put(bits, LEAD, int((state.score[seat] - rival_score) / largest + 4.5))
+    put(bits, LEAD, int((state.score[seat] - best_rival_score(state, seat)) / largest + 4.5))
     put(bits, LOST_TRICKS, state.matching)
     put(bits, ANY_TRICK, state.fold)
     put(bits, ANTE_EVERY_DEAL, state.ante_every_deal)

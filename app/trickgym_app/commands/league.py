@@ -1,0 +1,33 @@
+"""Play every agent against every other, in both directions, on the same cards."""
+
+import argparse
+import json
+
+import trickgym
+from trickgym.evaluation.match import match_length
+from trickgym.support.progress import progress_bar
+from trickgym_app import flags
+from trickgym_app.reports import write_league
+from trickgym_app.tables import print_league, print_written
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_game(parser)
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=flags.AGENTS)
+    flags.add_match(parser)
+    parser.add_argument("--out", metavar="DIR", help="for the reports and finished matches (default: runs/league-GAME)")
+    parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    game, agents = flags.chosen_game(arguments), arguments.agents
+    out = arguments.out or f"runs/league-{game.name}"
+    shuffles = match_length(arguments.deals, arguments.games)[1] * len(agents) * (len(agents) - 1)
+    with progress_bar("Playing", shuffles) as advance:
+        league = trickgym.league(game, agents, out=out, progress=advance, **flags.given(arguments, *flags.MATCH))
+    paths = write_league(league, out)
+    if arguments.json:
+        print(json.dumps(league.summary(), indent=2))
+    else:
+        print_league(league)
+        print_written(paths)

@@ -1,0 +1,26 @@
+"""Train a recipe over several seeds, and report the results across them."""
+
+import argparse
+import time
+
+from trickgym.support.errors import require
+from trickgym_app import flags
+from trickgym_app.commands.report import report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_recipe(parser)
+    flags.add_algo(parser)
+    parser.add_argument("--seeds", type=int, default=5, metavar="N", help="how many runs (default: 5)")
+    parser.add_argument("--method", metavar="NAME", help="what the report calls these runs (default: the algorithm)")
+    parser.add_argument("--deals", type=int, metavar="N", help="deals for each run's result (default: 10000)")
+    parser.add_argument("--out", metavar="DIR", help="for the runs and the report (default: runs/seeds-DATE-TIME)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from trickgym_training import train_seeds  # torch is optional, and slow to import
+
+    require("plots", "matplotlib")
+    out = arguments.out or f"runs/seeds-{time.strftime('%Y%m%d-%H%M%S')}"
+    settings = flags.given(arguments, "algo", "method", "deals", *flags.RECIPE)
+    report(train_seeds(arguments.recipe, arguments.seeds, out, **settings, **flags.rule_options(arguments)), out)

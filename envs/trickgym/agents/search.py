@@ -1,0 +1,178 @@
+"""The agent `search`: it deals the hidden cards many times, and plays each move out with the rule bot."""
+
+import math
+
+import numpy as np
+
+from trickgym.adapters.game import Game
+from trickgym.adapters.kernels import Floats, Ints, Records, Rows
+from trickgym.adapters.worlds import impossible
+from trickgym.agents.base import BatchAgent
+from trickgym.engine import contract, flow
+from trickgym.engine.bits import count, has, lowest, nth
+from trickgym.engine.cards import CARDS, NONE, suit_of
+from trickgym.engine.jit import Kernel, compiled
+from trickgym.engine.rng import Rng, below, uniform
+from trickgym.engine.state import State
+from trickgym.engine.tricks import unseen
+from trickgym.engine.worlds import WAYS_SHAPE, Ways, count_ways, deal_hidden
+from trickgym.support.errors import whole_number
+from trickgym.support.threads import cores, in_parts
+
+DEFAULT_WORLDS, MOST_WORLDS = 64, 1_000_000
+SWAPS_A_SEAT = 12  # Metropolis steps that pull a world towards what the others have bid and kept
+DOUBT = 0.5  # standard errors by which a move must beat the rule bot's
+VIEW, WORLD, TRIAL = range(3)
+
+
+@compiled
+def _exchange(world: State, one: int, other: int) -> None:
+    """Let two hidden cards change places."""
+    both = 1 << one | 1 << other
+    for seat in range(1, world.players):
+        world.hand[seat] ^= both if count(world.hand[seat] & both) == 1 else 0
+        world.discards[seat] ^= both if count(world.discards[seat] & both) == 1 else 0
+
+
+@compiled
+def _fit(world: State, one: int, other: int) -> float:
+    """The likelihood of the seats that have either card; 0 if one holds a suit that it has shown it lacks."""
+    fit = 1.0
+    for seat in range(1, world.players):
+        if (world.hand[seat] | world.discards[seat]) & (1 << one | 1 << other):
+            fit *= contract.likelihood(world, seat)
+            for card in (one, other):
+                fit *= 0.0 if has(world.hand[seat], card) and has(world.voids[seat], suit_of(card)) else 1.0
+    return fit
+
+
+@compiled
+def _follow_clues(world: State, rng: Rng) -> None:
+    """Swap hidden cards at random, keeping each swap by how much better it explains the others' moves."""
+    hidden, held = unseen(world, 0), 0
+    for seat in range(1, world.players):
+        held |= world.hand[seat] & hidden
+    for _ in range(SWAPS_A_SEAT * (world.players - 1) if held else 0):
+        one, other = nth(held, below(rng, count(held))), nth(hidden, below(rng, count(hidden)))
+        before = _fit(world, one, other)
+        _exchange(world, one, other)
+        if uniform(rng) * before >= _fit(world, one, other):
+            _exchange(world, one, other)
+        elif not has(held, other):
+            held ^= 1 << one | 1 << other
+            for place in range(world.dealt, count(world.pack)):
+                world.deck[place] = one if world.deck[place] == other else world.deck[place]
+
+
+@compiled
+def _play_out(state: State, action: int) -> float:
+    """Seat 0's points over the table's mean, after `action` and then the rule bot's moves."""
+    for _ in range(len(state.move_seat)):
+        if not flow.is_legal(state, action) or contract.apply(state, action):
+            break
+        action = flow.forced_move(state)
+        action = contract.advise(state) if action == NONE else action
+    total = 0
+    for seat in range(state.players):
+        total += state.points[seat]
+    return state.points[0] - total / state.players
+
+
+@compiled
+def _list_moves(view: State, cards: int, calls: int, weigh_calls: bool, moves: Ints) -> int:
+    """Put the moves to try in `moves`, the rule bot's first, and return how many there are."""
+    advice, size = contract.advise(view), 0
+    if has(cards, advice) if advice < CARDS else has(calls, advice - CARDS):
+        moves[0], size = advice, 1
+        if calls and not weigh_calls:
+            return size
+        calls &= contract.worth_trying(view)
+    for first, choices in ((0, cards), (CARDS, calls)):
+        while choices:
+            if first + lowest(choices) != advice:
+                moves[size], size = first + lowest(choices), size + 1
+            choices &= choices - 1
+    return size
+
+
+@Kernel
+def _search(
+    observations: Rows,
+    masks: Rows,
+    rngs: Rng,
+    settings: tuple[int, bool, bool, float],
+    states: Records,
+    ways: Ways,
+    moves: Ints,
+    sums: Floats,
+    actions: Ints,
+) -> None:
+    """An action for each row, or `NONE` if no world agrees with it. `states` to `sums` are scratch space."""
+    worlds, weigh_calls, infer, doubt = settings
+    for row in range(len(masks)):
+        contract.recall(observations[row], states[VIEW])
+        cards, calls = flow.read_mask(masks[row])
+        size, rng = _list_moves(states[VIEW], cards, calls, weigh_calls, moves), rngs[row : row + 1]
+        actions[row] = moves[0] if size else 0
+        if size < 2:
+            continue
+        if not count_ways(states[VIEW], ways):
+            actions[row] = NONE
+            continue
+        for move in range(size):
+            sums[move, 0] = sums[move, 1] = 0  # of the gains over the first move, and of their squares
+        for _ in range(worlds):
+            states[WORLD] = states[VIEW]
+            deal_hidden(states[WORLD], ways, rng)
+            if infer and contract.has_clues(states[WORLD]):
+                _follow_clues(states[WORLD], rng)
+            usual = 0.0
+            for move in range(size):
+                states[TRIAL] = states[WORLD]
+                value = _play_out(states[TRIAL], moves[move])
+                usual = usual if move else value
+                sums[move, 0] += value - usual
+                sums[move, 1] += (value - usual) ** 2
+        most = 0.0
+        for move in range(1, size):
+            gain = sums[move, 0] - doubt * math.sqrt(max(sums[move, 1] - sums[move, 0] ** 2 / worlds, 0.0))
+            if gain > most:
+                actions[row], most = moves[move], gain
+
+
+class SearchAgent(BatchAgent):
+    """Every move is tried on the same `worlds` worlds. A batch is shared among all cores, with the same result.
+
+    `weigh_calls=False` leaves bids, trump, exchanges and folds to the rule bot, and `infer=False` samples worlds
+    uniformly. They are there to measure what each is worth.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        seed: int | None = None,
+        worlds: object = DEFAULT_WORLDS,
+        *,
+        weigh_calls: bool = True,
+        infer: bool = True,
+    ) -> None:
+        count = whole_number("the worlds in search:N", worlds, 1, MOST_WORLDS)
+        super().__init__(f"search-v0:{count}", game, seed)
+        self.settings, self.threads = (count, weigh_calls, infer, DOUBT), cores()
+
+    def choose(self, observations: Rows, masks: Rows) -> Ints:
+        game, actions = self.game, np.empty(len(masks), np.int64)
+        rngs = np.random.SeedSequence(int(self.rng[0])).generate_state(len(masks) + 1, np.uint64)
+        self.rng = rngs[:1].view(np.uint64)
+
+        def work(part: slice) -> None:
+            states, ways = np.zeros(3, game.spec.rules.DTYPE), np.empty(WAYS_SHAPE)
+            scratch = states, ways, np.empty(game.num_actions, np.int64), np.empty((game.num_actions, 2))
+            _search[game.spec.sources](
+                observations[part], masks[part], rngs[1:][part], self.settings, *scratch, actions[part]
+            )
+
+        in_parts(work, len(masks), self.threads)
+        if (actions == NONE).any():
+            raise impossible(game)
+        return actions

@@ -1,0 +1,118 @@
+"""Training runs over several seeds, and what they show together."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from itertools import pairwise
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from trickgym.adapters.game import Game
+from trickgym.engine.options import FREE_OPTIONS, Value
+from trickgym.evaluation.intervals import Interval, bootstrap, interquartile_mean
+from trickgym.support import files
+from trickgym.support.errors import TrickgymError, unknown, whole_number
+
+FORMAT_VERSION = 1
+LARGEST_FILE = 2**26
+BAND_POINTS = 50
+
+
+@dataclass
+class Curve:
+    """One run of one `method`: its points a deal against `opponent` after each of `steps`. The last is its result."""
+
+    method: str
+    game: str
+    seed: int
+    steps: Sequence[int]
+    scores: Sequence[float]
+    opponent: str = "rule-v0"
+    options: dict[str, Value] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.method, str) or not isinstance(self.opponent, str) or not self.method:
+            raise TrickgymError(f"method and opponent must be names, not {self.method!r} and {self.opponent!r}")
+        rules = Game(self.game, self.options)
+        self.game, self.opponent = (
+            rules.id,
+            {"rule": "rule-v0", "random": "random-v0"}.get(self.opponent, self.opponent),
+        )
+        self.options = {name: value for name, value in rules.options.items() if name not in FREE_OPTIONS}
+        self.seed = whole_number("seed", self.seed, 0, 2**64 - 1)
+        self.steps = [whole_number("each of steps", step, 0, 10**18) for step in self.steps]
+        if not all(isinstance(score, Real) and math.isfinite(score) for score in self.scores):
+            raise TrickgymError("scores must be finite numbers")
+        self.scores = [float(score) for score in self.scores]
+        if not 0 < len(self.steps) == len(self.scores) or any(a >= b for a, b in pairwise(self.steps)):
+            raise TrickgymError("steps must rise, with one score for each")
+
+    def save(self, path: files.PathLike) -> None:
+        files.write(path, json.dumps({"format": "curve", "version": FORMAT_VERSION, **asdict(self)}, indent=1))
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "Curve":
+        def build(stored: dict[str, Any]) -> "Curve":
+            known = [member.name for member in fields(cls)]
+            for key in stored.keys() - {"format", "version", *known}:
+                raise unknown("key", key, known)
+            given = {key: stored[key] for key in known if key in stored or key not in ("opponent", "options")}
+            return cls(**given)
+
+        return files.read_json(path, "curve", FORMAT_VERSION, LARGEST_FILE, build)
+
+
+@dataclass(frozen=True)
+class Method:
+    """The runs of one method. Intervals are percentile bootstraps across seeds, and need two seeds or more."""
+
+    name: str
+    curves: tuple[Curve, ...]
+
+    @property
+    def results(self) -> np.ndarray:
+        return np.array([curve.scores[-1] for curve in self.curves])
+
+    @property
+    def steps(self) -> int:
+        return min(curve.steps[-1] for curve in self.curves)
+
+    @property
+    def mean(self) -> Interval:
+        return Interval(*map(float, bootstrap(self.results)))
+
+    @property
+    def interquartile_mean(self) -> Interval:
+        return Interval(*map(float, bootstrap(self.results, interquartile_mean)))
+
+    def band(self) -> tuple[np.ndarray, ...]:
+        """Steps that all runs cover, and at each the mean score and its interval."""
+        steps = np.linspace(min(max(curve.steps[0] for curve in self.curves), self.steps), self.steps, BAND_POINTS)
+        return steps, *bootstrap(np.array([np.interp(steps, curve.steps, curve.scores) for curve in self.curves]))
+
+
+def by_method(curves: Iterable[Curve]) -> list[Method]:
+    """Group runs that can be compared: of one game, one set of rules and one opponent."""
+    grouped: dict[str, list[Curve]] = {}
+    runs = sorted(curves, key=lambda curve: curve.seed)
+    for curve in runs:
+        for key in ("game", "options", "opponent"):
+            if getattr(curve, key) != getattr(runs[0], key):
+                raise TrickgymError(
+                    f"runs in one report must share their {key}: {getattr(runs[0], key)} and {getattr(curve, key)}"
+                )
+        grouped.setdefault(curve.method, []).append(curve)
+    if not grouped:
+        raise TrickgymError("there are no runs to report")
+    for name, own in grouped.items():
+        seeds, lengths = [curve.seed for curve in own], [curve.steps[-1] for curve in own]
+        if len(set(seeds)) != len(seeds) or len(seeds) < 2:
+            raise TrickgymError(
+                f"the method {name} needs two runs or more, each with a seed of its own, not seeds {seeds}"
+            )
+        if max(lengths) > 1.1 * min(lengths):
+            raise TrickgymError(f"the runs of {name} must be equally long, to within a tenth, not {lengths} steps")
+    return [Method(name, tuple(own)) for name, own in grouped.items()]

@@ -1,0 +1,129 @@
+"""Every agent against every other, in both directions, on the same cards."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trickgym.adapters.game import Game
+from trickgym.adapters.game import game as find_game
+from trickgym.agents.loading import AgentLike
+from trickgym.agents.players import Player
+from trickgym.evaluation.intervals import Interval, mean_interval
+from trickgym.evaluation.match import evaluate, match_length
+from trickgym.evaluation.result import Result
+from trickgym.support.errors import TrickgymError, whole_number
+from trickgym.support.files import PathLike
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class League:
+    """`results[a, b]` is the match of `a` on one side against `b` on all the others."""
+
+    names: tuple[str, ...]
+    results: dict[tuple[str, str], Result]
+
+    @property
+    def first(self) -> Result:
+        """A match that tells the rules, the seed and the length of all."""
+        return next(iter(self.results.values()))
+
+    @cached_property
+    def ranking(self) -> dict[str, Interval]:
+        """Best first: an agent's mean margin over the others, counting its matches alone and as the field alike.
+
+        All matches share their cards, so the interval is over shuffles.
+        """
+        ratings = {}
+        for name in self.names:
+            others = [other for other in self.names if other != name]
+            margins = [(self.results[name, other].effects - self.results[other, name].effects) / 2 for other in others]
+            ratings[name] = mean_interval(np.mean(margins, axis=0))
+        return dict(sorted(ratings.items(), key=lambda item: -item[1].mean))
+
+    @cached_property
+    def styles(self) -> dict[str, dict[str, float | None]]:
+        """By deals: each agent's habits over the matches in which it held one side. None where it had no occasion."""
+        styles: dict[str, dict[str, float | None]] = {name: {} for name in self.ranking}
+        for name, habit in itertools.product(self.names, self.first.style):
+            sums = [result.style[habit] for (agent, _), result in self.results.items() if agent == name]
+            total, number = np.sum(sums, axis=0).tolist()
+            styles[name][habit] = total / number if number else None
+        return styles
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "format": "league",
+            "version": FORMAT_VERSION,
+            **{key: getattr(self.first, key) for key in ("game", "options", "seed", "by", "shuffles")},
+            "ranking": [
+                {"agent": name, **rating._asdict(), "style": self.styles[name]} for name, rating in self.ranking.items()
+            ],
+            "matches": [result.summary() for result in self.results.values()],
+        }
+
+
+def league(
+    game: str | Game,
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike],
+    *,
+    deals: int | None = None,
+    games: int | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    deterministic: bool = False,
+    any_options: bool = False,
+    trusted: bool = False,
+    progress: Callable[[int, str], object] | None = None,
+    **options: object,
+) -> League:
+    """Play `evaluate` for every ordered pair of `agents`, which is a list, or a dict by name.
+
+    With `out`, each finished match is kept in that folder, and a later league of the same rules, cards and
+    agents takes it from there. `progress` is given each number of shuffles just finished, and the match's name.
+    """
+    rules, length = find_game(game, **options), dict([match_length(deals, games)])
+    if isinstance(agents, str) or len(agents) < 2:
+        raise TrickgymError("a league needs a list of two agents or more")
+    loading = {"deterministic": deterministic, "any_options": any_options, "trusted": trusted}
+    settings: dict[str, Any] = {**length, "seed": whole_number("seed", seed, 0, 2**64 - 1), **loading}
+    entries = list(agents.values() if isinstance(agents, Mapping) else agents)
+    players = [Player(agent, rules, 0, **loading) for agent in entries]  # a bad one is found before any play
+    names = _distinct([*map(str, agents)] if isinstance(agents, Mapping) else [player.name for player in players])
+
+    def play(one: int, other: int) -> Result:
+        who = [(names[index], players[index].name, players[index].fingerprint) for index in (one, other)]
+        key = hashlib.sha256(json.dumps([rules.id, rules.options, settings, who]).encode()).hexdigest()[:20]
+        kept = None if out is None else Path(out, "matches", f"{key}.json")
+
+        def advance(shuffles: int) -> None:
+            if progress:
+                progress(shuffles, f"{names[one]} against {names[other]}")
+
+        if kept and kept.exists():
+            advance((result := Result.load(kept)).shuffles)
+            return result
+        result = evaluate(rules, entries[one], entries[other], progress=advance, **settings)
+        result = replace(result, agent=names[one], opponent=names[other])
+        if kept:
+            result.save(kept)
+        return result
+
+    pairs = itertools.permutations(range(len(names)), 2)
+    return League(tuple(names), {(names[one], names[other]): play(one, other) for one, other in pairs})
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: list[str] = []
+    for name in names:
+        choices = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+        taken.append(next(choice for choice in choices if choice not in taken))
+    return taken

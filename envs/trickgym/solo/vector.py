@@ -1,0 +1,134 @@
+"""One seat at each of many tables, as a native Gymnasium vector environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from trickgym.adapters.aec import binary_space
+from trickgym.adapters.batch import Step, make_batch
+from trickgym.adapters.game import Game, game
+from trickgym.adapters.kernels import Flags, Ints, Rows
+from trickgym.adapters.rendering import check_render_mode, render_table
+from trickgym.adapters.table import Table
+from trickgym.agents.lineup import Lineup
+from trickgym.agents.loading import AgentError, AgentLike
+from trickgym.solo.opposition import Opposition, Pool
+from trickgym.support.errors import TrickgymError, unknown
+
+VECTOR_RENDER_MODES = ("ansi", "rgb_array")
+
+
+class SoloVectorEnv(VectorEnv):
+    """Get one from `gymnasium.make_vec`. Opponents move at all their tables in one call.
+
+    A finished game restarts in the same step, so every observation has a legal action. Its last observation
+    and info are then in `info["final_obs"]` and `info["final_info"]`.
+    """
+
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": list(VECTOR_RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        name: str | Game,
+        num_envs: int = 1,
+        opponents: Pool = "rule",
+        *,
+        partner: AgentLike | None = None,
+        seat: int | str | None = "random",
+        on_illegal: str = "raise",
+        trusted: bool = False,
+        history: bool = False,
+        render_mode: str | None = None,
+        threads: int = 1,
+        skip_forced: bool = False,
+        **options: object,
+    ) -> None:
+        if check_render_mode(render_mode) == "human":
+            raise unknown("render_mode for many tables", render_mode, VECTOR_RENDER_MODES)
+        self.game, self.render_mode = game(name, **options), render_mode
+        self.batch = make_batch(
+            self.game, num_envs, autoreset=False, threads=threads, skip_forced=skip_forced, history=history
+        )
+        self.num_envs = len(self.batch)
+        self.single_observation_space = binary_space(self.batch.observation_size)
+        self.single_action_space = spaces.Discrete(self.game.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._opposition = Opposition(self.game, opponents, partner, seat, on_illegal, trusted)
+        self._lineup = Lineup(self.batch, self._opposition.players)
+        self._all, self._seats = np.arange(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._masks: Rows | None = None
+
+    def set_opponents(self, opponents: Pool) -> None:
+        """Change the opponents, from their next move on."""
+        self._opposition.set_opponents(opponents)
+        self._lineup.players = self._opposition.players
+        self._lineup.seating[:] = self._opposition.draw_seating(self._seats)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._current_masks().astype(bool)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self.batch.reset(seed, options)
+        if seed is not None:
+            super().reset(seed=int(seed))
+            self._opposition.reseed(seed)
+            self._lineup.seed = seed
+        self._seat(self._all)
+        return self._finish(self._lineup.start(self.batch.observe(), self._all), {})
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        moves = self._opposition.mend(actions, self._current_masks())
+        try:
+            out = self._lineup.step(moves)
+        except BaseException as error:
+            if not isinstance(error, TrickgymError) or isinstance(error, AgentError):
+                self._masks = None  # tables are left at the opponents' turns
+            raise
+        rewards, info = out.rewards[self._all, self._seats], {}
+        if out.done.any():
+            ended = np.flatnonzero(out.done)
+            last = np.zeros(out.observation.shape, np.int8)
+            last[ended] = self.batch.observe_seats(ended, self._seats[ended])
+            info = _flagged(
+                {"final_obs": last, "final_info": self._info(np.zeros_like(out.action_mask), out.done)}, out.done
+            )
+            self._seat(ended)
+            self._lineup.restart(out)
+        observations, info = self._finish(out, info)
+        return observations, rewards, out.done, np.zeros(self.num_envs, bool), info
+
+    def render(self) -> tuple[Any, ...] | None:
+        """A frame for each table."""
+        self._current_masks()
+        return tuple(self.render_one(table) for table in range(self.num_envs)) if self.render_mode else None
+
+    def render_one(self, table: int) -> Any:
+        return render_table(Table(self.game).at(self.batch.states[table]), self.render_mode)
+
+    def _seat(self, tables: Ints) -> None:
+        self._seats[tables] = self._opposition.draw_seats(len(tables))
+        self._lineup.seating[tables] = self._opposition.draw_seating(self._seats[tables])
+
+    def _finish(self, out: Step, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        self._masks = out.action_mask
+        return out.observation, info | self._info(out.action_mask.copy(), np.ones(self.num_envs, bool))
+
+    def _info(self, masks: Rows, present: Flags) -> dict[str, Any]:
+        states = self.batch.states
+        scores, deals = states["score"][self._all, self._seats], states["deals"].copy()
+        return _flagged({"action_mask": masks, "score": scores, "deals": deals, "seat": self._seats.copy()}, present)
+
+    def _current_masks(self) -> Rows:
+        if self._masks is None:
+            raise TrickgymError("there are no games in progress; call reset() first")
+        return self._masks
+
+
+def _flagged(info: dict[str, Any], present: Flags) -> dict[str, Any]:
+    """Gymnasium gives each key a twin that says which environments have a value."""
+    return info | {f"_{key}": present.copy() for key in info}

@@ -1,0 +1,62 @@
+"""The suit-sharing network as a MaskablePPO policy."""
+
+from typing import Any
+
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+import trickgym
+from trickgym.agents.network import Shape
+from trickgym_training.network import ActorCritic
+
+
+def game_of(observation_space: spaces.Space, action_space: spaces.Space) -> tuple[trickgym.Game, bool]:
+    """The game that has these spaces, under its default options, and whether they include the history."""
+    for game in map(trickgym.game, trickgym.GAMES):
+        for history in (False, True):
+            shape = (game.observation_size + history * game.history_size,)
+            if observation_space.shape == shape and action_space == spaces.Discrete(game.num_actions):
+                return game, history
+    raise trickgym.TrickgymError(f"no game has the observations {observation_space} and the actions {action_space}")
+
+
+class _Heads(nn.Module):
+    """The network, in the place of SB3's extractor. Its outputs are the logits and the value themselves."""
+
+    def __init__(self, network: ActorCritic) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self.network(observations)
+        return logits, values[:, None]
+
+    def forward_actor(self, observations: Tensor) -> Tensor:
+        return self(observations)[0]
+
+    def forward_critic(self, observations: Tensor) -> Tensor:
+        return self(observations)[1]
+
+
+class SuitPolicy(MaskableActorCriticPolicy):
+    """`MaskablePPO(SuitPolicy, env)`. It reads the observations as they are, so do not normalise them.
+
+    `policy_kwargs` may give `suit_width`, `table_width` and `depth`. Its critic sees only what the seat does.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.shape = Shape(**{key: kwargs.pop(key) for key in Shape._fields if key in kwargs})
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        game, _ = game_of(self.observation_space, self.action_space)
+        self.mlp_extractor: Any = _Heads(ActorCritic(game, self.shape, sees_hands=False))
+        self.action_net: Any = nn.Identity()
+        self.value_net: Any = nn.Identity()
+        settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self.shape._asdict()

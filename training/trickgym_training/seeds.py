@@ -1,0 +1,62 @@
+"""One recipe over several seeds."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import trickgym
+from trickgym import Curve, TrickgymError
+from trickgym.agents.checkpoint import Checkpoint
+from trickgym.agents.loading import POLICY_FILE
+from trickgym.evaluation.match import match_length
+from trickgym.support.errors import whole_number
+from trickgym_training.config import Config, load_config
+from trickgym_training.run import train
+
+CURVE_FILE = "curve.json"
+PROTOCOL_DEALS, PROTOCOL_SEED = 10_000, 0
+
+
+def train_seeds(
+    recipe: str | os.PathLike[str] | Config,
+    seeds: int,
+    out: str | os.PathLike[str],
+    *,
+    method: str | None = None,
+    deals: int = PROTOCOL_DEALS,
+    progress: bool = True,
+    **changes: Any,
+) -> list[Curve]:
+    """Train `seeds` runs of a fixed number of steps, from the config's seed upwards, into `out/seed-N`.
+
+    Each ends with `deals` deals against `rule`. Seeds that `out` already holds finished are not trained again.
+    """
+    config = load_config(recipe, **changes)
+    match_length(deals, None)
+    if config.steps is None or config.minutes is not None:
+        raise TrickgymError("runs over seeds need a fixed number of steps and no minutes; give steps (--steps)")
+    first = config.seed
+    configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
+    folders = [Path(out, f"seed-{own.seed}") for own in configs]
+    for own, folder in zip(configs, folders, strict=True):
+        if (folder / POLICY_FILE).exists() and Checkpoint.load(folder / POLICY_FILE).training.get(
+            "config"
+        ) != own.model_dump():
+            raise TrickgymError(f"{folder} holds a run of another config; choose another folder")
+    return [
+        _curve(own, folder, method or config.algo, deals, progress)
+        for own, folder in zip(configs, folders, strict=True)
+    ]
+
+
+def _curve(config: Config, folder: Path, method: str, deals: int, progress: bool) -> Curve:
+    rules = config.rules
+    if (folder / CURVE_FILE).exists():
+        kept = Curve.load(folder / CURVE_FILE)
+        steps, scores = kept.steps, kept.scores
+    else:
+        steps, scores = zip(*train(config, out=folder, overwrite=True, progress=progress).curve, strict=True)
+    result = trickgym.evaluate(rules, folder / POLICY_FILE, "rule", deals=deals, seed=PROTOCOL_SEED)
+    curve = Curve(method, rules.id, config.seed, steps, [*scores[:-1], result.mean], result.opponent, rules.options)
+    curve.save(folder / CURVE_FILE)
+    return curve
