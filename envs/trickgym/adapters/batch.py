@@ -1,7 +1,7 @@
 """Many tables a call, with no Python work for each."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,7 +90,7 @@ class Batch:
         self._check_started()
         chosen = self._choose(tables)
         out = self._outputs(len(chosen))
-        in_parts(lambda part: self._observe(chosen, _MOVERS, out, part), len(chosen), self.threads)
+        self._share(self._observe, chosen, _MOVERS, out)
         np.equal(out.player, NONE, out=out.done)
         np.multiply(self.states["score"][chosen, : self._seats], out.done[:, None], out=out.final_scores)
         out.rewards.fill(0)
@@ -112,14 +112,8 @@ class Batch:
             position = Batch(self.game, self.states[chosen[[row]]]).observe()
             who = f"player_{position.player[0]} at table {chosen[row]}"
             raise self.game.illegal(int(moves[row]), position.action_mask[0], who)
-        out, move = self._outputs(len(chosen)), kernels.move_many[sources]
-
-        def work(part: slice) -> None:
-            results = out.rewards[part], out.done[part], out.deal_done[part], out.final_scores[part]
-            move(self.states, chosen[part], moves[part], self.autoreset, self.skip_forced, *results)
-            self._observe(chosen, _MOVERS, out, part)
-
-        in_parts(work, len(chosen), self.threads)
+        out = self._outputs(len(chosen))
+        self._share(self._move, chosen, moves, out)
         return out
 
     def observe_seats(self, tables: ArrayLike, seats: ArrayLike) -> Rows:
@@ -129,7 +123,7 @@ class Batch:
         if viewers.shape != chosen.shape or ((viewers < 0) | (viewers >= self.states["players"][chosen])).any():
             raise TrickgymError(f"seats must be one seat, from 0 to {self._seats - 1}, for each table, not {viewers}")
         out = self._new_step(len(chosen))
-        self._observe(chosen, viewers, out, slice(None))
+        self._observe(chosen, viewers, out)
         return out.observation
 
     def state(self) -> Rows:
@@ -142,12 +136,29 @@ class Batch:
         self._check_started()
         return (self.states["hand"][:, : self._seats, None] >> np.arange(CARDS) & 1).astype(bool)
 
-    def _observe(self, chosen: Ints, seats: Ints, out: Step, part: slice) -> None:
+    def _share(self, work: Callable[[Ints, Ints, Step], None], tables: Ints, values: Ints, out: Step) -> None:
+        if self.threads == 1:
+            work(tables, values, out)
+        else:
+            in_parts(
+                lambda part: work(tables[part], values[part], Step(*(rows[part] for rows in out))),
+                len(tables),
+                self.threads,
+            )
+
+    def _move(self, tables: Ints, actions: Ints, out: Step) -> None:
+        results = out.rewards, out.done, out.deal_done, out.final_scores
+        kernels.move_many[self.game.spec.sources](
+            self.states, tables, actions, self.autoreset, self.skip_forced, *results
+        )
+        self._observe(tables, _MOVERS, out)
+
+    def _observe(self, tables: Ints, seats: Ints, out: Step) -> None:
         """Observe for `seats`, or for the seats to move if there are none."""
-        sources, seen = self.game.spec.sources, (self.states, chosen[part], seats[part])
-        kernels.observe_many[sources](*seen, out.observation[part], out.action_mask[part], out.player[part])
+        sources = self.game.spec.sources
+        kernels.observe_many[sources](self.states, tables, seats, out.observation, out.action_mask, out.player)
         if self.history:
-            kernels.histories[sources](*seen, self.game.observation_size, out.observation[part])
+            kernels.histories[sources](self.states, tables, seats, self.game.observation_size, out.observation)
 
     def _outputs(self, rows: int) -> Step:
         if not self.reuse_buffers:

@@ -72,11 +72,11 @@ def move_many(
     deal_done: Flags,
     final_scores: Ints,
 ) -> None:
+    for cell in range(rewards.size):
+        rewards.flat[cell] = final_scores.flat[cell] = 0
     for row, table in enumerate(tables):
         state, action = states[table], actions[row]
         done[row], deal_done[row] = state.over, False
-        for seat in range(rewards.shape[1]):
-            rewards[row, seat] = final_scores[row, seat] = 0
         while not state.over and action != NONE:
             if flow.move(state, action):
                 flow.pay(state, rewards[row])
@@ -95,8 +95,7 @@ def move_many(
 def observe_many(states: Records, tables: Ints, seats: Ints, observations: Rows, masks: Rows, players: Ints) -> None:
     """`seats` may be empty, for the seats to move."""
     for row, table in enumerate(tables):
-        prefetch(observations, row + 1)
-        prefetch(states, table + 1)
+        prefetch(observations, row + 2)
         state = states[table]
         seat = seats[row] if len(seats) else state.turn
         contract.observe(state, seat, observations[row])

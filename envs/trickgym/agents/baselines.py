@@ -19,10 +19,9 @@ def _pick(masks: Rows, rng: Rng, actions: Ints) -> None:
     for row in range(len(masks)):
         cards, calls = read_mask(masks[row])
         choice = below(rng, count(cards) + count(calls))
-        if choice < count(cards):
-            actions[row] = nth(cards, choice)
-        else:
-            actions[row] = CARDS + nth(calls, choice - count(cards)) if calls else 0
+        is_call = choice >= count(cards)
+        action = CARDS * is_call + nth(calls if is_call else cards, choice - count(cards) * is_call)
+        actions[row] = action if cards | calls else 0
 
 
 class RandomAgent(BatchAgent):

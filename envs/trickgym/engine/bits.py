@@ -10,11 +10,9 @@ from numba.extending import intrinsic
 from trickgym.engine.jit import compiled
 
 CHUNK = 32  # features that `spread` and `gather` move at once
-CACHE_LINE = 64
+WORD = CACHE_LINE = 64
 
 _INT64 = ir.IntType(64)
-_BITS = ir.VectorType(ir.IntType(1), CHUNK)
-_BYTES = ir.VectorType(ir.IntType(8), CHUNK)
 _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
 
 
@@ -52,31 +50,40 @@ def has(bits: int, position: int) -> bool:
 @compiled
 def nth(bits: int, n: int) -> int:
     """The position of the set bit that has `n` set bits below it."""
-    for _ in range(n):
+    for skip in range(4):  # small counts are the usual ones, and this way they need no branch
+        bits &= bits - (skip < n)
+    for _ in range(4, n):
         bits &= bits - 1
     return lowest(bits)
 
 
-def _chunk_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _lanes_at(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    lanes = ir.VectorType(ir.IntType(signature.args[0].dtype.bitwidth), CHUNK)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), lanes.as_pointer())
+    kind = ir.VectorType(ir.IntType(signature.args[0].dtype.bitwidth), lanes)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
 
 
 def _is_row(row: Any) -> bool:
     return (row.ndim, row.layout) == (1, "C")
 
 
-@intrinsic
-def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
-    """Write the low `CHUNK` bits as zeros and ones to `row[start : start + CHUNK]`, in one store."""
+def _spreader(lanes: int) -> Any:
+    @intrinsic
+    def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
+        """Write the low `lanes` bits as zeros and ones to `row[start : start + lanes]`, in one store."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = builder.bitcast(builder.trunc(args[2], ir.IntType(CHUNK)), _BITS)
-        builder.store(builder.zext(lanes, _BYTES), _chunk_at(context, builder, signature, args), align=1)
-        return context.get_dummy_value()
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            flags = builder.bitcast(builder.trunc(args[2], ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes))
+            features = builder.zext(flags, ir.VectorType(ir.IntType(8), lanes))
+            builder.store(features, _lanes_at(context, builder, signature, args, lanes), align=1)
+            return context.get_dummy_value()
 
-    return (types.none(row, types.int64, types.int64), build) if _is_row(row) and row.dtype == types.int8 else None
+        return (types.none(row, types.int64, types.int64), build) if _is_row(row) and row.dtype == types.int8 else None
+
+    return spread
+
+
+spread, spread_word = _spreader(CHUNK), _spreader(WORD)
 
 
 @intrinsic
@@ -84,11 +91,24 @@ def gather(typing: Any, row: Any, start: Any) -> Any:
     """The reverse of `spread`: a bit for each non-zero value of `row[start : start + CHUNK]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(_chunk_at(context, builder, signature, args), align=1)
-        lanes = builder.icmp_unsigned("!=", values, ir.Constant(values.type, None))
-        return builder.zext(builder.bitcast(lanes, ir.IntType(CHUNK)), _INT64)
+        values = builder.load(_lanes_at(context, builder, signature, args, CHUNK), align=1)
+        flags = builder.icmp_unsigned("!=", values, ir.Constant(values.type, None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(CHUNK)), _INT64)
 
     return (types.int64(row, types.int64), build) if _is_row(row) else None
+
+
+@intrinsic
+def as_word(typing: Any, member: Any) -> Any:
+    """A record's member of up to eight bytes as one number, its first byte lowest."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(member)(context, builder, args[0]).data
+        return builder.zext(
+            builder.load(builder.bitcast(data, ir.IntType(8 * member.nitems).as_pointer()), align=1), _INT64
+        )
+
+    return (types.int64(member), build) if member.dtype == types.int8 and member.nitems <= 8 else None
 
 
 @intrinsic
@@ -121,8 +141,10 @@ def prefetch(typing: Any, array: Any, row: Any) -> Any:
         start = builder.gep(builder.bitcast(rows.data, cgutils.voidptr_t), [builder.mul(size, args[1])])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        with cgutils.for_range_slice(builder, _INT64(0), size, _INT64(CACHE_LINE)) as (offset, _):
-            builder.call(hint, [builder.gep(start, [offset]), int32(0), int32(2), int32(1)])
+        with cgutils.for_range_slice(builder, _INT64(0), size, _INT64(4 * CACHE_LINE)) as (offset, _):
+            for line in range(4):
+                place = builder.gep(builder.gep(start, [offset]), [_INT64(line * CACHE_LINE)])
+                builder.call(hint, [place, int32(0), int32(2), int32(1)])
         return context.get_dummy_value()
 
     return types.none(array, types.int64), build

@@ -30,7 +30,7 @@ def suit_of(card: int) -> int:
 @compiled
 def whole_suit(suit: int) -> int:
     """All cards of `suit`; none for `NONE`."""
-    return 0 if suit == NONE else ONE_SUIT << RANKS * suit
+    return ONE_SUIT * (suit != NONE) << RANKS * (suit & 3)
 
 
 @compiled

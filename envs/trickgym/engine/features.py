@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.engine.bits import CHUNK, count, gather, highest, lowest, or_quarters, spread
+from trickgym.engine.bits import CHUNK, WORD, as_word, count, gather, highest, lowest, or_quarters, spread, spread_word
 from trickgym.engine.cards import FULL_PACK, NONE, SUITS, whole_suit
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import (
@@ -27,6 +27,8 @@ from trickgym.engine.tricks import seat_at
 Bits = Any  # a pointer to the scratch area's words
 Row = NDArray[np.int8]
 
+EACH_BYTE = 0x0101010101010101
+
 
 @compiled
 def put_bits(bits: Bits, start: int, width: int, value: int) -> None:
@@ -38,13 +40,13 @@ def put_bits(bits: Bits, start: int, width: int, value: int) -> None:
 
 @compiled
 def get_bits(bits: Bits, start: int, width: int) -> int:
-    return _join(bits[start >> 6], bits[(start >> 6) + 1], start & 63, width)
+    return _join(bits[start >> 6], bits[(start >> 6) + 1], start & 63) & ((1 << width) - 1)
 
 
 @compiled
-def _join(word: int, next_word: int, shift: int, width: int) -> int:
-    low = np.int64(np.uint64(word) >> np.uint64(shift))
-    return (low | next_word << 1 << (63 - shift)) & ((1 << width) - 1)  # type: ignore[return-value]
+def _join(word: int, next_word: int, shift: int) -> int:
+    """The 64 bits from `shift` on."""
+    return np.int64(np.uint64(word) >> np.uint64(shift)) | next_word << 1 << (63 - shift)  # type: ignore[return-value]
 
 
 @compiled
@@ -57,9 +59,9 @@ def _put_in_suits(bits: Bits, start: int, width: int, value: int) -> None:
 
 
 @compiled
-def _get_in_suit(bits: Bits, suit: int, start: int, width: int) -> int:
+def _word_in_suit(bits: Bits, suit: int, start: int) -> int:
     word = SUITS * (start >> 6) + suit
-    return _join(bits[word], bits[word + SUITS], start & 63, width)
+    return _join(bits[word], bits[word + SUITS], start & 63)
 
 
 @compiled
@@ -83,11 +85,10 @@ def put(bits: Bits, field: Field, value: int) -> None:
     elif encoding == STEPS:
         put_bits(bits, start, width, (1 << min(max(value, 0), width)) - 1)
     elif encoding == CARD_LIST:
-        cards, codes = value, 0
-        for place in range(width // CARD_DIGITS):
-            codes |= lowest(cards << 1) % (1 << CARD_DIGITS) << place * CARD_DIGITS
-            cards &= cards - 1
-        put_bits(bits, start, width, codes)
+        first = value << 1  # so that a card's position is its id plus one; no card gives 64, and so 0
+        second = first & first - 1
+        third = second & second - 1
+        put_bits(bits, start, width, lowest(first) & 63 | (lowest(second) & 63) << 6 | lowest(third) << 12)
     else:
         put_bits(bits, start, width, value)
 
@@ -100,7 +101,7 @@ def get(bits: Bits, field: Field) -> int:
     if encoding == BY_SUIT:
         value = 0
         for suit in range(SUITS):
-            value |= _get_in_suit(bits, suit, start, width) << suit * width
+            value |= (_word_in_suit(bits, suit, start) & ((1 << width) - 1)) << suit * width
     elif encoding == ONE_HOT:
         value = highest(value)
     elif encoding == STEPS:
@@ -118,7 +119,7 @@ def get(bits: Bits, field: Field) -> int:
 def put_seat(bits: Bits, field: Field, state: State, observer: int, seat: int) -> None:
     """Write `seat` as the number of places to the observer's left."""
     places = seat - observer
-    put(bits, field, NONE if seat == NONE else places + state.players if places < 0 else places)
+    put(bits, field, places + state.players * (places < 0) | NONE * (seat == NONE))
 
 
 @compiled
@@ -129,6 +130,32 @@ def put_each(bits: Bits, field: Field, state: State, observer: int, values: NDAr
             break
         seat = np.uint64(seat_at(state, observer, places))
         put(bits, for_seat(field, places), np.int64(values[seat]))  # type: ignore[arg-type]
+
+
+@compiled
+def _low_bits(word: int) -> int:
+    """The lowest bit of each byte, side by side."""
+    return (word & EACH_BYTE) * 0x0102040810204080 >> 56 & 0xFF
+
+
+@compiled
+def put_each_byte(bits: Bits, field: Field, state: State, observer: int, values: NDArray[np.int8]) -> None:
+    """`put_each` for small numbers that the field can hold, or for sets of suits. All seats turn at once."""
+    word, seats = as_word(values), len(values)
+    word = (word >> 8 * observer | word << 8 * (state.players - observer - 1) << 8) & (256 << 8 * state.players - 8) - 1
+    packed = 0
+    if field.encoding == BY_SUIT:
+        for suit in range(SUITS):
+            packed |= _low_bits(word >> suit) << suit * seats
+        _put_in_suits(bits, field.start, seats, packed)
+        return
+    if field.width == 1:
+        packed = _low_bits(word + 0x7F * EACH_BYTE >> 7)
+    else:
+        for places in range(seats):
+            value = word >> 8 * places & 0xFF
+            packed |= ((1 << value) - 1 if field.encoding == STEPS else value) << places * field.width
+    put_bits(bits, field.start, seats * field.width, packed)
 
 
 @compiled
@@ -155,12 +182,20 @@ def pack(row: Row, at: int, size: int, bits: Bits, start: int) -> None:
 
 @compiled
 def unpack_blocks(bits: Bits, blocks: Blocks, observation: Row) -> None:
+    """Like `unpack`, a whole word at a time."""
     for suit in range(SUITS):
-        for chunk in range((blocks.suit + CHUNK - 1) // CHUNK):
-            offset = min(chunk * CHUNK, blocks.suit - CHUNK)
-            spread(observation, suit * blocks.suit + offset, _get_in_suit(bits, suit, offset, CHUNK))
-    unpack(bits, TABLE_START, blocks.table, observation, SUITS * blocks.suit)
-    unpack(bits, EXACT_START, blocks.exact, observation, SUITS * blocks.suit + blocks.table)
+        for word in range((blocks.suit + WORD - 1) // WORD):
+            offset = min(word * WORD, blocks.suit - WORD)
+            spread_word(observation, suit * blocks.suit + offset, _word_in_suit(bits, suit, offset))
+    _unpack_words(bits, TABLE_START, blocks.table, observation, SUITS * blocks.suit)
+    _unpack_words(bits, EXACT_START, blocks.exact, observation, SUITS * blocks.suit + blocks.table)
+
+
+@compiled
+def _unpack_words(bits: Bits, start: int, size: int, row: Row, at: int) -> None:
+    for word in range((size + WORD - 1) // WORD):
+        first = start + min(word * WORD, size - WORD)
+        spread_word(row, at + first - start, _join(bits[first >> 6], bits[(first >> 6) + 1], first & 63))
 
 
 @compiled

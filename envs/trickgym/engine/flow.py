@@ -9,22 +9,26 @@ from trickgym.engine.cards import CARDS, HIGH, NONE
 from trickgym.engine.features import Row, get_bits, pack, put_bits, unpack
 from trickgym.engine.jit import compiled
 from trickgym.engine.options import POINTS, RAW
-from trickgym.engine.rng import below
+from trickgym.engine.rng import below, fraction, split
 from trickgym.engine.state import State
 from trickgym.engine.tricks import clear_trick, left_of
 
 MOST_CALLS = 48
+DRAWS_A_WORD = 4  # they use under 23 of its 56 bits, so no order is likelier than another by a part in 10⁸
 
 
 @compiled
 def shuffle(state: State) -> None:
     """Fisher–Yates from the sorted pack, so that the deck depends on the random state alone."""
-    cards = state.pack
-    for size in range(count(cards)):
-        place = below(state.rng, size + 1)
-        state.deck[size] = state.deck[place]
-        state.deck[place] = lowest(cards)
-        cards &= cards - 1
+    cards, size = state.pack, 0
+    while cards:
+        spare = fraction(state.rng)
+        for _ in range(DRAWS_A_WORD):
+            if cards:
+                place, spare = split(spare, size + 1)
+                state.deck[size] = state.deck[np.uint64(place)]
+                state.deck[np.uint64(place)] = lowest(cards)
+                cards, size = cards & cards - 1, size + 1
 
 
 @compiled

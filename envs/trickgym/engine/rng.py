@@ -53,6 +53,17 @@ def uniform(rng: Rng) -> float:
 
 
 @compiled
+def fraction(rng: Rng) -> int:
+    """A number in [0, 1), in units of 2⁻⁵⁶."""
+    return np.int64(_next_word(rng) >> np.uint64(8))  # type: ignore[return-value]
+
+
+@compiled
+def split(part: int, n: int) -> tuple[int, int]:
+    """From a `fraction`: a whole number below `n`, which is at most 128, and the fraction that is left over."""
+    return part * n >> 56, part * n & (1 << 56) - 1
+
+
+@compiled
 def below(rng: Rng, n: int) -> int:
-    """A whole number from 0 to `n` − 1, for `n` up to 128."""
-    return np.int64(_next_word(rng) >> np.uint64(8)) * n >> 56  # type: ignore[return-value]
+    return split(fraction(rng), n)[0]

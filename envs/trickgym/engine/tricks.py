@@ -22,7 +22,7 @@ def left_of(state: State, seat: int) -> int:
 def best_rival_score(state: State, seat: int) -> int:
     rival = -(1 << 62)
     for other in range(len(state.score)):
-        rival = max(rival, state.score[other] if (other != seat) & (other < state.players) else rival)
+        rival = max(rival, state.score[other] - (((other == seat) | (other >= state.players)) << 61))
     return rival
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trickgym.engine.bits import count, highest
 from trickgym.engine.cards import NONE, beaten_by
-from trickgym.engine.features import Bits, get, get_each, put, put_each, put_seat
+from trickgym.engine.features import Bits, get, get_each, put, put_each, put_each_byte, put_seat
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import Field, Layout
 from trickgym.engine.options import MOST_DEALS
@@ -73,11 +73,11 @@ def write_shared(bits: Bits, fields: SharedFields, state: State, seat: int) -> N
     hand, others = state.hand[seat], outstanding(state, seat)
     put(bits, fields.hand, hand)
     put(bits, fields.trick, state.trick)
-    put(bits, fields.winning, hand & state.beaters if state.trick else 0)
+    put(bits, fields.winning, hand & state.beaters * (state.trick != 0))
     put(bits, fields.masters, masters(state, hand, others))
     put(bits, fields.trump, 1 << (state.trump + 1) >> 1)
     put(bits, fields.led, 1 << (state.led + 1) >> 1)
-    put_each(bits, fields.voids, state, seat, state.voids)
+    put_each_byte(bits, fields.voids, state, seat, state.voids)
     put(bits, fields.length, hand)
     put(bits, fields.outstanding, others)
     put(bits, fields.phase, state.phase)
@@ -87,7 +87,7 @@ def write_shared(bits: Bits, fields: SharedFields, state: State, seat: int) -> N
     put_seat(bits, fields.winner, state, seat, state.winner)
     put(bits, fields.trick_size, count(state.trick))
     put(bits, fields.ending, 5 - (state.max_deals - state.deals))
-    put_each(bits, fields.tricks, state, seat, state.tricks)
+    put_each_byte(bits, fields.tricks, state, seat, state.tricks)
     put_each(bits, fields.scores, state, seat, state.score)
     put(bits, fields.deals, state.deals)
     put(bits, fields.deals_left, state.max_deals - state.deals)

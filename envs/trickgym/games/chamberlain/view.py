@@ -10,6 +10,7 @@ from trickgym.engine.features import (
     pack_blocks,
     put,
     put_each,
+    put_each_byte,
     put_seat,
     unpack_blocks,
 )
@@ -78,10 +79,10 @@ def observe(state: State, seat: int, observation: Row) -> None:
     write_shared(bits, SHARED, state, seat)
     put_each(bits, PLAYED, state, seat, state.played)
     put(bits, SHOWN, state.shown)
-    put_each(bits, JACKS, state, seat, state.jacks)
+    put_each_byte(bits, JACKS, state, seat, state.jacks)
     put(bits, JACK_PRICE, PRICES_AS_CARDS)
-    put_each(bits, ANNOUNCED, state, seat, state.announced)
-    put_each(bits, SAID_LOW, state, seat, state.said_low)
+    put_each_byte(bits, ANNOUNCED, state, seat, state.announced)
+    put_each_byte(bits, SAID_LOW, state, seat, state.said_low)
     put(bits, BID, state.bid)
     put_seat(bits, HOLDER, state, seat, state.holder)
     put(bits, LOW, int(state.ranking != HIGH))

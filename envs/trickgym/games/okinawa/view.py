@@ -10,6 +10,7 @@ from trickgym.engine.features import (
     pack_blocks,
     put,
     put_each,
+    put_each_byte,
     put_seat,
     unpack_blocks,
 )
@@ -68,9 +69,9 @@ def observe(state: State, seat: int, observation: Row) -> None:
     put(bits, BID, state.bid)
     put_seat(bits, BIDDER, state, seat, state.bidder)
     put_seat(bits, NAMER, state, seat, state.namer)
-    put_each(bits, FIRST_BIDS, state, seat, state.first_bids)
-    put_each(bits, PASSED, state, seat, state.passed)
-    put_each(bits, RAISED, state, seat, state.second_bids)
+    put_each_byte(bits, FIRST_BIDS, state, seat, state.first_bids)
+    put_each_byte(bits, PASSED, state, seat, state.passed)
+    put_each_byte(bits, RAISED, state, seat, state.second_bids)
     put(bits, PASSES, state.passes)
     if state.phase >= EARLY_PLAY:
         put(bits, WE_NEED, tricks_needed(state, seat))
@@ -80,7 +81,7 @@ def observe(state: State, seat: int, observation: Row) -> None:
         put(bits, for_seat(NEAR_TARGET, places), (state.score[seat ^ places & 1] - state.target + 175) // 25)
     put(bits, LEAD, (state.score[seat] - state.score[seat ^ 1] + 180) // 40)
     put(bits, DEFENDER_POINTS, state.defender_points)
-    put_each(bits, SECOND_BIDS, state, seat, state.second_bids)
+    put_each_byte(bits, SECOND_BIDS, state, seat, state.second_bids)
     put(bits, TARGET, state.target)
     unpack_blocks(bits, BLOCKS, observation)
 

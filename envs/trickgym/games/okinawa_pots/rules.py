@@ -99,10 +99,10 @@ def deal(state: State) -> None:
 
 @compiled
 def legal(state: State) -> tuple[int, int]:
-    if state.phase == EXCHANGE:
-        return state.hand[state.turn], 1 << DRAW
-    may_fold = state.tricks[state.turn] == 0 and (state.phase == FIRST_TRICK or state.fold == AT_ANY_TRICK)
-    return playable(state), may_fold << FOLD
+    """The cards are the same in the exchange as for a lead: all."""
+    in_time = (state.phase == FIRST_TRICK) | (state.fold == AT_ANY_TRICK)
+    may_fold = in_time & (state.tricks[state.turn] == 0)
+    return playable(state), 1 << DRAW if state.phase == EXCHANGE else may_fold << FOLD
 
 
 @compiled

@@ -2,7 +2,17 @@
 
 from trickgym.engine.bits import count, highest, stack_words
 from trickgym.engine.cards import FULL_PACK, HIGH
-from trickgym.engine.features import Row, get, get_each, pack_blocks, put, put_each, put_seat, unpack_blocks
+from trickgym.engine.features import (
+    Row,
+    get,
+    get_each,
+    pack_blocks,
+    put,
+    put_each,
+    put_each_byte,
+    put_seat,
+    unpack_blocks,
+)
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import SCRATCH_WORDS, Layout
 from trickgym.engine.options import MOST_DEALS
@@ -30,13 +40,8 @@ HAS_TRICK = LAYOUT.flag("has_trick", "The seat has taken a trick", each=True)
 RIVALS = LAYOUT.steps("rivals", "Other players who have not folded", SEATS - 1)
 BEHIND = LAYOUT.steps("behind", "Others who have yet to exchange, or to play to this trick", SEATS - 1)
 POT_SIZE = LAYOUT.steps("pot_size", "Binary digits of the largest pot", 8)
-RISK = tuple(
-    LAYOUT.steps(f"risk_{pot + 1}", f"What matching pot {pot + 1} costs, in eighths of that pot", 8)
-    for pot in range(POTS)
-)
-SHARE = tuple(
-    LAYOUT.steps(f"share_{pot + 1}", f"Pot {pot + 1} in quarters of the largest pot", 4) for pot in range(POTS)
-)
+RISK = LAYOUT.steps("risk", "What matching the largest pot costs, in eighths of it", 8)
+SMALLER = tuple(LAYOUT.flag(f"smaller_{pot + 1}", f"Pot {pot + 1} is under ¾ of the largest") for pot in range(POTS))
 LEAD = LAYOUT.steps("lead", "The seat's lead over its best rival, in largest pots up from −4", 8)
 LOST_TRICKS = LAYOUT.flag("lost_tricks", 'The option `matching` is "lost_tricks"')
 ANY_TRICK = LAYOUT.flag("any_trick", 'The option `fold` is "any_trick"')
@@ -59,9 +64,9 @@ def _places_to_dealer(state: State, seat: int) -> int:
 @compiled
 def is_behind(state: State, seat: int) -> bool:
     """Whether `seat` has yet to finish its exchange, or to play to this trick."""
-    if state.phase == EXCHANGE:
-        return _places_to_dealer(state, seat) <= _places_to_dealer(state, state.turn)
-    return state.folded[seat] | state.played[seat] & state.trick == 0
+    to_exchange = _places_to_dealer(state, seat) <= _places_to_dealer(state, state.turn)
+    to_play = state.folded[seat] | state.played[seat] & state.trick == 0
+    return to_play & (to_exchange | (state.phase != EXCHANGE))
 
 
 @compiled
@@ -75,19 +80,20 @@ def observe(state: State, seat: int, observation: Row) -> None:
     bits = stack_words(SCRATCH_WORDS)
     write_shared(bits, SHARED, state, seat)
     put(bits, OUT, state.gone | state.shown | state.discards[seat])
-    put_each(bits, EXCHANGED, state, seat, state.exchanged)
-    put_each(bits, FOLDED, state, seat, state.folded)
-    put_each(bits, HAS_TRICK, state, seat, state.tricks)
+    put_each_byte(bits, EXCHANGED, state, seat, state.exchanged)
+    put_each_byte(bits, FOLDED, state, seat, state.folded)
+    put_each_byte(bits, HAS_TRICK, state, seat, state.tricks)
     put(bits, RIVALS, players_in(state) - (not state.folded[seat]))
     put(bits, BEHIND, others_behind(state, seat))
     largest = max(state.pots[0], state.pots[1], state.pots[2], 1)
     put(bits, POT_SIZE, highest(largest) + 1)
+    each_chip = 1.000001 / largest  # a little over, so that whole shares do not round down
+    put(bits, RISK, int(8 * state.pot_cap * each_chip))
     for pot in range(POTS):
-        put(bits, RISK[pot], int(8 * state.pot_cap / max(state.pots[pot], state.pot_cap)))
-        put(bits, SHARE[pot], int(4 * state.pots[pot] / largest))
+        put(bits, SMALLER[pot], 3 * largest - 4 * state.pots[pot])
         put(bits, CHIPS[pot], state.pots[pot])
         put_seat(bits, TAKERS[pot], state, seat, state.takers[pot])
-    put(bits, LEAD, int((state.score[seat] - best_rival_score(state, seat)) / largest + 4.5))
+    put(bits, LEAD, int((state.score[seat] - best_rival_score(state, seat)) * each_chip + 4.5))
     put(bits, LOST_TRICKS, state.matching)
     put(bits, ANY_TRICK, state.fold)
     put(bits, ANTE_EVERY_DEAL, state.ante_every_deal)
