@@ -41,6 +41,15 @@ class NeverFold(Variant):
         return self.rule.act_batch(observations, masks)
 
 
+class Credulous(Variant):
+    """A planted weakness: it folds to any rival who has kept all three cards."""
+
+    def change(self, actions, observations, masks):
+        positions = self.rule.game.layout.positions
+        exchanged_some = observations[:, positions("exchanged")[1 : self.rule.game.players, 0, 0]]
+        return np.where(masks[:, FOLD] & ~exchanged_some.all(axis=1), FOLD, actions)
+
+
 SIMPLE = {
     "okinawa": [RandomCards],
     "chamberlain": [AlwaysZero, RandomCards],

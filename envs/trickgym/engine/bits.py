@@ -9,8 +9,8 @@ from numba.extending import intrinsic
 
 from trickgym.engine.jit import compiled
 
-CHUNK = 32  # features that `spread` and `gather` move at once
-WORD = CACHE_LINE = 64
+CHUNK = 32  # features that `spread` and `gather` move at once; 64 measured slower
+CACHE_LINE = 64
 
 _INT64 = ir.IntType(64)
 _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
@@ -57,9 +57,9 @@ def nth(bits: int, n: int) -> int:
     return lowest(bits)
 
 
-def _lanes_at(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
+def _chunk_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    kind = ir.VectorType(ir.IntType(signature.args[0].dtype.bitwidth), lanes)
+    kind = ir.VectorType(ir.IntType(signature.args[0].dtype.bitwidth), CHUNK)
     return builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
 
 
@@ -67,23 +67,17 @@ def _is_row(row: Any) -> bool:
     return (row.ndim, row.layout) == (1, "C")
 
 
-def _spreader(lanes: int) -> Any:
-    @intrinsic
-    def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
-        """Write the low `lanes` bits as zeros and ones to `row[start : start + lanes]`, in one store."""
+@intrinsic
+def spread(typing: Any, row: Any, start: Any, bits: Any) -> Any:
+    """Write the low `CHUNK` bits as zeros and ones to `row[start : start + CHUNK]`, in one store."""
 
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            flags = builder.bitcast(builder.trunc(args[2], ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes))
-            features = builder.zext(flags, ir.VectorType(ir.IntType(8), lanes))
-            builder.store(features, _lanes_at(context, builder, signature, args, lanes), align=1)
-            return context.get_dummy_value()
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.bitcast(builder.trunc(args[2], ir.IntType(CHUNK)), ir.VectorType(ir.IntType(1), CHUNK))
+        features = builder.zext(flags, ir.VectorType(ir.IntType(8), CHUNK))
+        builder.store(features, _chunk_at(context, builder, signature, args), align=1)
+        return context.get_dummy_value()
 
-        return (types.none(row, types.int64, types.int64), build) if _is_row(row) and row.dtype == types.int8 else None
-
-    return spread
-
-
-spread, spread_word = _spreader(CHUNK), _spreader(WORD)
+    return (types.none(row, types.int64, types.int64), build) if _is_row(row) and row.dtype == types.int8 else None
 
 
 @intrinsic
@@ -91,7 +85,7 @@ def gather(typing: Any, row: Any, start: Any) -> Any:
     """The reverse of `spread`: a bit for each non-zero value of `row[start : start + CHUNK]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(_lanes_at(context, builder, signature, args, CHUNK), align=1)
+        values = builder.load(_chunk_at(context, builder, signature, args), align=1)
         flags = builder.icmp_unsigned("!=", values, ir.Constant(values.type, None))
         return builder.zext(builder.bitcast(flags, ir.IntType(CHUNK)), _INT64)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.engine.bits import CHUNK, WORD, as_word, count, gather, highest, lowest, or_quarters, spread, spread_word
+from trickgym.engine.bits import CHUNK, as_word, count, gather, highest, lowest, or_quarters, spread
 from trickgym.engine.cards import FULL_PACK, NONE, SUITS, whole_suit
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import (
@@ -182,20 +182,12 @@ def pack(row: Row, at: int, size: int, bits: Bits, start: int) -> None:
 
 @compiled
 def unpack_blocks(bits: Bits, blocks: Blocks, observation: Row) -> None:
-    """Like `unpack`, a whole word at a time."""
     for suit in range(SUITS):
-        for word in range((blocks.suit + WORD - 1) // WORD):
-            offset = min(word * WORD, blocks.suit - WORD)
-            spread_word(observation, suit * blocks.suit + offset, _word_in_suit(bits, suit, offset))
-    _unpack_words(bits, TABLE_START, blocks.table, observation, SUITS * blocks.suit)
-    _unpack_words(bits, EXACT_START, blocks.exact, observation, SUITS * blocks.suit + blocks.table)
-
-
-@compiled
-def _unpack_words(bits: Bits, start: int, size: int, row: Row, at: int) -> None:
-    for word in range((size + WORD - 1) // WORD):
-        first = start + min(word * WORD, size - WORD)
-        spread_word(row, at + first - start, _join(bits[first >> 6], bits[(first >> 6) + 1], first & 63))
+        for chunk in range((blocks.suit + CHUNK - 1) // CHUNK):
+            offset = min(chunk * CHUNK, blocks.suit - CHUNK)
+            spread(observation, suit * blocks.suit + offset, _word_in_suit(bits, suit, offset))
+    unpack(bits, TABLE_START, blocks.table, observation, SUITS * blocks.suit)
+    unpack(bits, EXACT_START, blocks.exact, observation, SUITS * blocks.suit + blocks.table)
 
 
 @compiled

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.engine.bits import WORD
+from trickgym.engine.bits import CHUNK
 from trickgym.engine.cards import CARD_NAMES, RANKS, SUIT_NAMES, SUITS
 
 # Places in the scratch area, in bits. The suit blocks take turns, a word each, so one instruction writes all four.
@@ -123,8 +123,8 @@ class Layout:
     def blocks(self) -> Blocks:
         blocks = Blocks(*self._used.values())
         rooms = (SUIT_ROOM, TABLE_ROOM, EXACT_ROOM)
-        if not all(WORD <= size <= room for size, room in zip(blocks, rooms, strict=True)):
-            raise RuntimeError(f"{blocks} must each have from {WORD} to {rooms} features")
+        if not all(CHUNK <= size <= room for size, room in zip(blocks, rooms, strict=True)):
+            raise RuntimeError(f"{blocks} must each have from {CHUNK} to {rooms} features")
         return blocks
 
     @property

@@ -1,0 +1,141 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+import scipy.stats
+
+import trickgym
+from helpers import Script, every_game, every_table, fill, positions, round_of, suit
+from trickgym.agents.search import SearchAgent
+from trickgym.engine.cards import cards_in
+
+
+def suits_of(voids):
+    return sum(0x1FFF << 13 * suit for suit in range(4) if voids >> suit & 1)
+
+
+@every_table
+def test_worlds_agree_with_the_view_and_can_be_played_out(name, options):
+    game, agent = trickgym.game(name), trickgym.load_agent("random", name, 0)
+    for move, env in enumerate(positions(trickgym.make(name, max_deals=2, **options), seed=3)):
+        seat, players, true = move % env.game.players, env.game.players, env.table.state
+        seen, seats = env.observe(f"player_{seat}"), (np.arange(players) + seat) % players
+        worlds = game.sample_worlds(seen, 8, seed=move)
+        states = worlds.states
+        assert worlds.game.options == env.game.options
+        assert (worlds.observe_seats(range(8), [0] * 8) == seen["observation"]).all()
+        assert (worlds.hands().sum(axis=2) == [int(hand).bit_count() for hand in true.hand[seats]]).all()
+        assert not (states["hand"][:, :players] & [suits_of(int(voids)) for voids in true.voids[seats]]).any()
+        assert (states["dealt"] == true.dealt).all()
+        for world in states:
+            cards = [
+                card for member in ("hand", "played", "discards") for some in world[member] for card in cards_in(some)
+            ]
+            cards += world["deck"][world["dealt"] : env.game.pack.bit_count()].tolist()
+            assert sorted(cards + cards_in(world["shown"]) * (name == "okinawa_pots")) == cards_in(env.game.pack)
+        out = worlds.observe()
+        while move % 9 == 0 and not out.done.all():
+            out = worlds.step(agent.act_batch(out.observation, out.action_mask))
+
+
+def all_worlds(state, seat, players):
+    """Every way to give the other seats their hidden cards, by brute force."""
+    known = int(state.hand[seat] | state.discards[seat] | state.gone | state.shown)
+    found = [((), int(state.pack) & ~known)]
+    for other in (np.arange(1, players) + seat) % players:
+        shown, lacks = int(state.hand[other]) & known, suits_of(int(state.voids[other]))
+        size = (int(state.hand[other]) & ~known).bit_count()
+        found = [
+            ((*hands, shown | (hand := sum(1 << card for card in cards))), pool & ~hand)
+            for hands, pool in found
+            for cards in itertools.combinations(cards_in(pool & ~lacks), size)
+        ]
+    return {hands for hands, _ in found}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cards_left"),
+    [
+        ("okinawa", {}, 3),
+        ("chamberlain", {}, 3),
+        ("chamberlain", {"players": 3}, 4),
+        ("okinawa_pots", {"players": 2}, 2),
+    ],
+)
+def test_worlds_are_uniform(name, options, cards_left):
+    tested = 0
+    for seed in range(12):
+        for env in positions(trickgym.make(name, max_deals=1, **options), seed):
+            state, seat = env.table.state, env.table.turn
+            late = name != "okinawa" or state.dealt == 52
+            if late and state.gone and int(state.hand[seat]).bit_count() == cards_left:
+                possible = all_worlds(state, seat, env.game.players)
+                hands = env.game.sample_worlds(env.last()[0], 40 * len(possible), seed).states["hand"]
+                counts = Counter(map(tuple, hands[:, 1 : env.game.players].tolist()))
+                assert counts.keys() == possible
+                assert len(possible) == 1 or scipy.stats.chisquare(list(counts.values())).pvalue > 1e-4
+                tested += state.voids.any() and len(possible) > 1
+                break
+    assert tested >= 3
+
+
+def test_the_only_world_is_found_where_rejection_never_would():
+    # One shuffle in 10^12 gives seat 3 all the hearts and spades that are left.
+    hands = [suit("C", "23456789TJQK") + " 2D", suit("D", "3456789TJQKA") + " AC", suit("H"), suit("S")]
+    game = Script("chamberlain", round_of(hands, 3), 3).play(*["0 high"] * 4, "2C AC 2H 2S", "3S 3C 3D 3H")
+    game.play("4S 4C 4D 4H")
+    state = game.env.table.state
+    state.voids[1], state.voids[2] = 0b1100, 0b1011
+    worlds = game.env.game.sample_worlds(game.env.observe("player_0"), 1_000, seed=0)
+    assert (worlds.states["hand"] == state.hand).all()
+
+
+def test_undealt_cards_are_drawn_on_and_the_seed_decides():
+    game = Script("okinawa", fill([]), 3)
+    one, same, other = (game.env.game.sample_worlds(game.env.last()[0], 4_000, seed) for seed in (0, 0, 1))
+    assert one.states.tobytes() == same.states.tobytes() != other.states.tobytes()
+    shares = one.hands()[:, 1].mean(axis=0)
+    assert np.abs(shares[shares > 0] - 5 / 47).max() < 0.02
+    assert (shares > 0).sum() == 47
+
+
+@every_game
+def test_damaged_observations_are_refused_or_harmless(name):
+    game, rng, refused = trickgym.game(name), np.random.default_rng(0), 0
+    search = trickgym.load_agent("search:2", name, 0)
+    for env in positions(trickgym.make(name, max_deals=3), seed=0):
+        seen = env.last()[0]
+        seen["observation"][rng.integers(game.observation_size, size=rng.choice([2, 300]))] ^= 1
+        try:
+            assert seen["action_mask"][search.act(seen)]
+            game.sample_worlds(seen, 2, seed=0)
+        except trickgym.TrickgymError as error:
+            refused += "no position of" in str(error)
+    assert refused > 10
+
+
+@pytest.mark.parametrize(("name", "deals"), [("okinawa", 250), ("chamberlain", 60), ("okinawa_pots", 1_500)])
+def test_search_beats_the_rule_bot(name, deals):
+    assert trickgym.evaluate(name, "search", "rule", deals=deals).low > 0
+
+
+@every_table
+def test_search_is_repeatable_on_any_number_of_threads(name, options):
+    batch, choices = trickgym.make_batch(name, 9, seed=0, **options), []
+    out, agents = batch.reset(), [SearchAgent(batch.game, 5, worlds=3) for _ in range(2)]
+    agents[0].threads, agents[1].threads = 1, 3
+    for _ in range(65):
+        choices = [agent.act_batch(out.observation, out.action_mask) for agent in agents]
+        assert (choices[0] == choices[1]).all()
+        out = batch.step(choices[0])
+
+
+def test_search_names():
+    assert [trickgym.load_agent(name, "okinawa").name for name in ("search", "search-v0:7")] == [
+        "search-v0:64",
+        "search-v0:7",
+    ]
+    for name in ("search:0", "search:many", "search:"):
+        with pytest.raises(trickgym.TrickgymError, match="worlds in search:N must be a whole number from 1"):
+            trickgym.load_agent(name, "okinawa")
