@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import trickgym
-from helpers import every_setting, every_table
+from trickgym.engine.cards import SUIT_NAMES
+from helpers import CARDS, every_setting, every_table
 
 
 def steps(name, options, tables=16, seed=0, **more):
@@ -70,6 +71,19 @@ def test_the_observation_has_one_shape_in_each_game(name, options):
     assert trickgym.make(name, **options).observation_space("player_0") == trickgym.make(name).observation_space(
         "player_1"
     )
+
+
+@every_setting
+def test_every_seat_sees_the_public_facts_of_every_other(name, options):
+    members = {"voids": "voids", "tricks": "tricks", "scores": "score", "played": "played", "folded": "folded", "jacks": "jacks"}
+    members |= {member: member for member in ("exchanged", "announced", "said_low", "first_bids", "second_bids", "passed")}
+    names = {"voids": SUIT_NAMES, "jacks": SUIT_NAMES, "played": CARDS}
+    for move, (batch, _) in enumerate(steps(name, options, tables=1, max_deals=2)):
+        players, seat = batch.game.players, move % batch.game.players
+        seen = batch.game.decode(batch.observe_seats([0], [seat])[0])
+        for field in members.keys() & seen.keys():
+            values = [sum(1 << names[field].index(one) for one in own) for own in seen[field]] if field in names else seen[field]
+            assert values == np.roll(batch.states[members[field]][0, :players], -seat).tolist()
 
 
 def test_the_largest_scores_and_pots_are_exact():

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from trickgym.agents.network import Graph, Input, Layer
-from trickgym.engine.bits import CHUNK, gather, lowest
+from trickgym.engine.bits import CHUNK, gather, lowest, without_lowest
 from trickgym.engine.jit import ENGINE, Kernel, compiled
 from trickgym.engine.lanes import LANES, add_scaled, dot, load, store, where_positive
 
@@ -107,7 +107,7 @@ def _apply(step: Any, sources: Array, parameters: Array, activations: Array) -> 
                         while active:
                             unit = start + lowest(active)
                             total = add_scaled(total, source[np.uint64(unit)], load(parameters, weights + unit * width))
-                            active &= active - 1
+                            active = without_lowest(active)
                 store(
                     values,
                     step.start + copy * width + lane,
@@ -144,7 +144,7 @@ def _reverse(step: Any, sources: Array, parameters: Array, activations: Array, s
                             _add(gradient, weights + unit * width, source[np.uint64(unit)], slope)
                             if not is_input:
                                 row_slopes[np.uint64(unit)] += dot(load(parameters, weights + unit * width), slope)
-                            active &= active - 1
+                            active = without_lowest(active)
 
 
 @Kernel

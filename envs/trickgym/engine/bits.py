@@ -42,6 +42,31 @@ def highest(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), build
 
 
+@intrinsic
+def without_lowest(typing: Any, bits: Any) -> Any:
+    """`bits & bits - 1` for sets that may hold bit 63, where Numba's own subtraction must not overflow."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.and_(args[0], builder.sub(args[0], _INT64(1)))
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def nonzero_bytes(typing: Any, word: Any) -> Any:
+    """A bit for each of a word's eight bytes that is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _nonzero_lanes(builder, builder.bitcast(args[0], ir.VectorType(ir.IntType(8), 8)))
+
+    return types.int64(types.int64), build
+
+
+def _nonzero_lanes(builder: Any, lanes: Any) -> Any:
+    flags = builder.icmp_unsigned("!=", lanes, ir.Constant(lanes.type, None))
+    return builder.zext(builder.bitcast(flags, ir.IntType(lanes.type.count)), _INT64)
+
+
 @compiled
 def has(bits: int, position: int) -> bool:
     return (bits >> position) & 1 == 1
@@ -85,9 +110,7 @@ def gather(typing: Any, row: Any, start: Any) -> Any:
     """The reverse of `spread`: a bit for each non-zero value of `row[start : start + CHUNK]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(_chunk_at(context, builder, signature, args), align=1)
-        flags = builder.icmp_unsigned("!=", values, ir.Constant(values.type, None))
-        return builder.zext(builder.bitcast(flags, ir.IntType(CHUNK)), _INT64)
+        return _nonzero_lanes(builder, builder.load(_chunk_at(context, builder, signature, args), align=1))
 
     return (types.int64(row, types.int64), build) if _is_row(row) else None
 

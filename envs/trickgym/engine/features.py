@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.engine.bits import CHUNK, as_word, count, gather, highest, lowest, or_quarters, spread
+from trickgym.engine.bits import CHUNK, as_word, count, gather, highest, lowest, nonzero_bytes, or_quarters, spread
 from trickgym.engine.cards import FULL_PACK, NONE, SUITS, whole_suit
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import (
@@ -133,12 +133,6 @@ def put_each(bits: Bits, field: Field, state: State, observer: int, values: NDAr
 
 
 @compiled
-def _low_bits(word: int) -> int:
-    """The lowest bit of each byte, side by side."""
-    return (word & EACH_BYTE) * 0x0102040810204080 >> 56 & 0xFF
-
-
-@compiled
 def put_each_byte(bits: Bits, field: Field, state: State, observer: int, values: NDArray[np.int8]) -> None:
     """`put_each` for small numbers that the field can hold, or for sets of suits. All seats turn at once."""
     word, seats = as_word(values), len(values)
@@ -146,11 +140,11 @@ def put_each_byte(bits: Bits, field: Field, state: State, observer: int, values:
     packed = 0
     if field.encoding == BY_SUIT:
         for suit in range(SUITS):
-            packed |= _low_bits(word >> suit) << suit * seats
+            packed |= nonzero_bytes(word & EACH_BYTE << suit) << suit * seats
         _put_in_suits(bits, field.start, seats, packed)
         return
     if field.width == 1:
-        packed = _low_bits(word + 0x7F * EACH_BYTE >> 7)
+        packed = nonzero_bytes(word)
     else:
         for places in range(seats):
             value = word >> 8 * places & 0xFF
