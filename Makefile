@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+HEAVY = .venv-heavy
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench examples-heavy
 
 setup: $(VENV)/installed
 
@@ -25,3 +26,12 @@ lint: setup
 
 bench: setup
 	$(BIN)/python benchmarks/speed.py
+
+$(HEAVY)/installed: pyproject.toml examples/requirements-heavy.txt
+	$(PYTHON) -m venv $(HEAVY)
+	$(HEAVY)/bin/python -m pip install --quiet --requirement examples/requirements-heavy.txt --editable .
+	touch $@
+
+examples-heavy: $(HEAVY)/installed
+	$(HEAVY)/bin/python examples/torchrl_ppo.py
+	$(HEAVY)/bin/python examples/rllib_ppo.py

@@ -11,6 +11,7 @@ class Variant:
     def __init__(self, game, seed=0):
         self.rule = trickgym.load_agent("rule", game)
         self.random = trickgym.load_agent("random", game, seed)
+        self.rng = np.random.default_rng(seed)
 
     def act(self, observation):
         return int(self.act_batch(observation["observation"][None], observation["action_mask"][None])[0])

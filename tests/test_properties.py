@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import trickgym
-from trickgym.engine.cards import SUIT_NAMES
 from helpers import CARDS, every_setting, every_table
+from trickgym.engine.cards import SUIT_NAMES
 
 
 def steps(name, options, tables=16, seed=0, **more):
@@ -75,14 +75,27 @@ def test_the_observation_has_one_shape_in_each_game(name, options):
 
 @every_setting
 def test_every_seat_sees_the_public_facts_of_every_other(name, options):
-    members = {"voids": "voids", "tricks": "tricks", "scores": "score", "played": "played", "folded": "folded", "jacks": "jacks"}
-    members |= {member: member for member in ("exchanged", "announced", "said_low", "first_bids", "second_bids", "passed")}
+    members = {
+        "voids": "voids",
+        "tricks": "tricks",
+        "scores": "score",
+        "played": "played",
+        "folded": "folded",
+        "jacks": "jacks",
+    }
+    members |= {
+        member: member for member in ("exchanged", "announced", "said_low", "first_bids", "second_bids", "passed")
+    }
     names = {"voids": SUIT_NAMES, "jacks": SUIT_NAMES, "played": CARDS}
     for move, (batch, _) in enumerate(steps(name, options, tables=1, max_deals=2)):
         players, seat = batch.game.players, move % batch.game.players
         seen = batch.game.decode(batch.observe_seats([0], [seat])[0])
         for field in members.keys() & seen.keys():
-            values = [sum(1 << names[field].index(one) for one in own) for own in seen[field]] if field in names else seen[field]
+            values = (
+                [sum(1 << names[field].index(one) for one in own) for own in seen[field]]
+                if field in names
+                else seen[field]
+            )
             assert values == np.roll(batch.states[members[field]][0, :players], -seat).tolist()
 
 

@@ -9,19 +9,19 @@ from trickgym.adapters.kernels import Floats, Ints, Records, Rows
 from trickgym.adapters.worlds import impossible
 from trickgym.agents.base import BatchAgent
 from trickgym.engine import contract, flow
-from trickgym.engine.bits import count, has, lowest, nth
-from trickgym.engine.cards import CARDS, NONE, suit_of
+from trickgym.engine.bits import count, has, highest, lowest, nth
+from trickgym.engine.cards import ACE, CARDS, JACK, LOW_ACE_BEST, NONE, TWOS, suit_of, whole_suit
 from trickgym.engine.jit import Kernel, compiled
 from trickgym.engine.rng import Rng, below, uniform
 from trickgym.engine.state import State
-from trickgym.engine.tricks import unseen
+from trickgym.engine.tricks import outstanding, unseen
 from trickgym.engine.worlds import WAYS_SHAPE, Ways, count_ways, deal_hidden
 from trickgym.support.errors import whole_number
 from trickgym.support.threads import cores, in_parts
 
 DEFAULT_WORLDS, MOST_WORLDS = 64, 1_000_000
 SWAPS_A_SEAT = 12  # Metropolis steps that pull a world towards what the others have bid and kept
-DOUBT = 0.5  # standard errors by which a move must beat the rule bot's
+DOUBT = 0.8  # standard errors by which a move must beat the rule bot's
 VIEW, WORLD, TRIAL = range(3)
 
 
@@ -79,6 +79,16 @@ def _play_out(state: State, action: int) -> float:
 
 
 @compiled
+def _equals(view: State, card: int) -> int:
+    """The cards that play just as `card` does: those of its suit with no card that still matters in between."""
+    apart = TWOS << JACK | (TWOS << ACE if view.ranking == LOW_ACE_BEST else 0)  # jacks may have a price
+    if card >= CARDS or has(apart, card):
+        return 1 << card if card < CARDS else 0
+    walls = outstanding(view, 0) | view.trick | apart & view.hand[0] | ~whole_suit(suit_of(card))
+    return (1 << lowest(walls & -(1 << card))) - (1 << highest(walls & (1 << card) - 1) + 1)
+
+
+@compiled
 def _list_moves(view: State, cards: int, calls: int, weigh_calls: bool, moves: Ints) -> int:
     """Put the moves to try in `moves`, the rule bot's first, and return how many there are."""
     advice, size = contract.advise(view), 0
@@ -86,12 +96,14 @@ def _list_moves(view: State, cards: int, calls: int, weigh_calls: bool, moves: I
         moves[0], size = advice, 1
         if calls and not weigh_calls:
             return size
-        calls &= contract.worth_trying(view)
-    for first, choices in ((0, cards), (CARDS, calls)):
-        while choices:
-            if first + lowest(choices) != advice:
-                moves[size], size = first + lowest(choices), size + 1
-            choices &= choices - 1
+        cards &= ~_equals(view, advice)
+        calls &= contract.worth_trying(view) & ~(1 << advice - CARDS if advice >= CARDS else 0)
+    while cards:
+        moves[size], size = lowest(cards), size + 1
+        cards &= cards - 1 & ~_equals(view, lowest(cards))
+    while calls:
+        moves[size], size = CARDS + lowest(calls), size + 1
+        calls &= calls - 1
     return size
 
 
@@ -100,7 +112,7 @@ def _search(
     observations: Rows,
     masks: Rows,
     rngs: Rng,
-    settings: tuple[int, bool, bool, float],
+    settings: tuple[int, bool, bool],
     states: Records,
     ways: Ways,
     moves: Ints,
@@ -108,7 +120,7 @@ def _search(
     actions: Ints,
 ) -> None:
     """An action for each row, or `NONE` if no world agrees with it. `states` to `sums` are scratch space."""
-    worlds, weigh_calls, infer, doubt = settings
+    worlds, weigh_calls, infer = settings
     for row in range(len(masks)):
         contract.recall(observations[row], states[VIEW])
         cards, calls = flow.read_mask(masks[row])
@@ -130,12 +142,13 @@ def _search(
             for move in range(size):
                 states[TRIAL] = states[WORLD]
                 value = _play_out(states[TRIAL], moves[move])
+                value += 0 if calls else contract.play_bonus(states[TRIAL])
                 usual = usual if move else value
                 sums[move, 0] += value - usual
                 sums[move, 1] += (value - usual) ** 2
         most = 0.0
         for move in range(1, size):
-            gain = sums[move, 0] - doubt * math.sqrt(max(sums[move, 1] - sums[move, 0] ** 2 / worlds, 0.0))
+            gain = sums[move, 0] - DOUBT * math.sqrt(max(sums[move, 1] - sums[move, 0] ** 2 / worlds, 0.0))
             if gain > most:
                 actions[row], most = moves[move], gain
 
@@ -158,7 +171,7 @@ class SearchAgent(BatchAgent):
     ) -> None:
         count = whole_number("the worlds in search:N", worlds, 1, MOST_WORLDS)
         super().__init__(f"search-v0:{count}", game, seed)
-        self.settings, self.threads = (count, weigh_calls, infer, DOUBT), cores()
+        self.settings, self.threads = (count, weigh_calls, infer), cores()
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         game, actions = self.game, np.empty(len(masks), np.int64)

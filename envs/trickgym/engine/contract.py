@@ -80,6 +80,9 @@ class Bot(Protocol):
     def worth_trying(self, state: State) -> int:
         """The calls that a search should weigh against the bot's own move."""
 
+    def play_bonus(self, state: State) -> float:
+        """What a search adds to seat 0's points for a finished deal, when it chooses among cards."""
+
     def has_clues(self, state: State) -> bool:
         """Whether `likelihood` can tell hands apart at this point."""
 
@@ -160,3 +163,4 @@ advise = _by_game("bot", "advise")
 worth_trying = _by_game("bot", "worth_trying")
 has_clues = _by_game("bot", "has_clues")
 likelihood = _by_game("bot", "likelihood")
+play_bonus = _by_game("bot", "play_bonus")

@@ -16,6 +16,7 @@ from trickgym.games.okinawa.rules import (
     PLAYERS,
     TRICKS,
     legal,
+    pair_tricks,
 )
 
 # A pair's tricks from one player's five cards: a least-squares fit to this bot's own deals.
@@ -160,6 +161,12 @@ def worth_trying(state: State) -> int:
     if state.phase == NAMING:
         return legal(state)[1]
     return 1 << PASS | (0b11 << state.bid + 1 if state.bid >= LOWEST_OPENING else 0b1111 << LOWEST_OPENING - 1)
+
+
+@compiled
+def play_bonus(state: State) -> float:
+    """Points jump at the contract, so in a few dozen worlds tricks tell cards apart more surely."""
+    return 6.0 * pair_tricks(state, 0)
 
 
 @compiled

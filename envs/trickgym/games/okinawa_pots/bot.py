@@ -111,6 +111,11 @@ def worth_trying(state: State) -> int:
 
 
 @compiled
+def play_bonus(state: State) -> float:
+    return 0.0
+
+
+@compiled
 def has_clues(state: State) -> bool:
     return True
 

@@ -1,0 +1,61 @@
+"""The search bot's strength and speed against `rule`. Run it on a quiet machine."""
+
+import argparse
+import time
+
+import numpy as np
+
+import trickgym
+from timing import machine
+from trickgym.agents.search import SearchAgent
+from trickgym.evaluation.intervals import mean_interval
+from trickgym_app.tables import print_table
+
+DEALS = {"okinawa": 600, "chamberlain": 600, "okinawa_pots": 3_000}
+SEED = 20_261
+
+
+def milliseconds_at_one_table(game: trickgym.Game) -> list[float]:
+    env, agent, times = trickgym.make(game, max_deals=1), trickgym.load_agent("search", game, seed=0), []
+    for seed in range(10):
+        env.reset(seed=seed)
+        while not env.terminations["player_0"]:
+            observation, start = env.last()[0], time.perf_counter()
+            action = agent.act(observation)
+            times.append(1e3 * (time.perf_counter() - start))
+            env.step(action)
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("games", nargs="*", default=trickgym.GAMES)
+    parser.add_argument("--variants", action="store_true", help="also play search:256, and search without each part")
+    arguments = parser.parse_args()
+    for game in map(trickgym.game, arguments.games):
+        agents = {"search": SearchAgent(game)}
+        if arguments.variants:
+            agents["search:256"] = SearchAgent(game, worlds=256)
+            agents["calls by the rule"] = SearchAgent(game, weigh_calls=False)
+            agents |= {} if game.name == "chamberlain" else {"uniform worlds": SearchAgent(game, infer=False)}
+        trickgym.evaluate(game, "search:1", deals=2)  # compile
+        rows, values = [], {}
+        for name, agent in agents.items():
+            start = time.perf_counter()
+            values[name] = trickgym.evaluate(game, agent, "rule", deals=DEALS[game.name], seed=SEED).values
+            figures = mean_interval(values[name]), mean_interval(values[name] - values["search"])
+            rows.append(
+                [
+                    name,
+                    *(f"{f.mean:+.2f} ± {f.high - f.mean:.2f}" for f in figures),
+                    f"{time.perf_counter() - start:.1f}",
+                ]
+            )
+        times = milliseconds_at_one_table(game)
+        title = f"{game.name}, {DEALS[game.name]:,} deals ({machine()})"
+        title += f"; at one table a move takes {np.mean(times):.2f} ms, and at most {max(times):.1f}"
+        print_table(title, ("", "against rule", "change from search", "seconds"), rows)
+
+
+if __name__ == "__main__":
+    main()

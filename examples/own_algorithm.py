@@ -1,0 +1,40 @@
+"""Your own algorithm on `make_batch`: self-play REINFORCE for a linear policy, in NumPy."""
+
+import numpy as np
+
+import trickgym
+
+TABLES = 512
+batch = trickgym.make_batch("okinawa_pots", TABLES, seed=0, max_deals=1, autoreset=False)
+rng = np.random.default_rng(0)
+
+
+class Linear:
+    weights = np.zeros((batch.game.observation_size, batch.game.num_actions), np.float32)
+
+    def chances(self, observations, masks):
+        logits = np.where(masks, observations @ self.weights, -1e9)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def act_batch(self, observations, masks):
+        return np.where(masks, observations @ self.weights + rng.gumbel(size=masks.shape), -np.inf).argmax(axis=1)
+
+    def act(self, observation):
+        return self.act_batch(observation["observation"][None], observation["action_mask"][None])[0]
+
+
+policy = Linear()
+print("Before:", trickgym.evaluate("okinawa_pots", policy, "rule", deals=1_000))
+for _ in range(30):
+    out, moves, payoffs = batch.reset(), [], 0
+    while not out.done.all():  # a finished table waits, and ignores its action
+        actions = policy.act_batch(out.observation, out.action_mask)
+        moves.append((out, actions))
+        out = batch.step(actions)
+        payoffs += out.rewards  # tables × seats
+    for out, actions in moves:
+        slopes = np.eye(batch.game.num_actions)[actions] - policy.chances(out.observation, out.action_mask)
+        credit = payoffs[np.arange(TABLES), out.player] * ~out.done  # each move earns its own seat's payoff
+        policy.weights += 0.05 / TABLES * out.observation.T @ (slopes * credit[:, None]).astype(np.float32)
+print("After: ", trickgym.evaluate("okinawa_pots", policy, "rule", deals=1_000))

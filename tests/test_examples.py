@@ -1,0 +1,38 @@
+"""The examples that need no heavy packages."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture
+def output_of(capsys, monkeypatch):
+    def run(name):
+        monkeypatch.setattr(sys, "argv", [name])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def means(output):
+    return [float(mean) for mean in re.findall(r"(\S+) points a deal", output)]
+
+
+def test_the_pettingzoo_loop(output_of):
+    assert "Game over" in output_of("pettingzoo_loop.py")
+
+
+@pytest.mark.parametrize("name", ["maskable_ppo.py", "own_algorithm.py"])
+def test_training_examples_learn(output_of, name):
+    before, after = means(output_of(name))
+    assert after > before + 2
+
+
+def test_a_users_own_search_is_ahead_of_the_rule_bot(output_of):
+    assert means(output_of("own_search.py"))[0] > 0
