@@ -1,4 +1,4 @@
-"""The rule bots against `random` and against simple strategies, alone and as the field; and how long their games last."""
+"""The rule bots against `random` and simple strategies, alone and as the field; and how long their games last."""
 
 import trickgym
 from simple_strategies import SIMPLE

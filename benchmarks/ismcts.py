@@ -97,9 +97,7 @@ def main() -> None:
     print(
         f"search:{worlds} ({ours.milliseconds:.1f} ms a move) against ISMCTS with {arguments.simulations} simulations"
     )
-    print(
-        f"({theirs.milliseconds:.1f} ms): {mean:+.1f} points a deal ({low:+.1f} to {high:+.1f}), {arguments.deals} deals"
-    )
+    print(f"({theirs.milliseconds:.1f} ms): {mean:+.1f} a deal ({low:+.1f} to {high:+.1f}), {arguments.deals} deals")
     print(machine())
 
 

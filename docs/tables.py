@@ -19,7 +19,7 @@ def options_table(game: trickgym.Game) -> str:
 def observation_table(game: trickgym.Game) -> str:
     layout, (suit, table, exact) = game.layout, game.layout.blocks
     lines = [
-        f"{layout.size:,} features: four suit blocks of {suit}, a table block of {table} and an exact block of {exact}.",
+        f"{layout.size:,} features: four suit blocks of {suit}, a table block of {table}, an exact block of {exact}.",
         f"`history=True` adds {game.history_size:,}. A suit field's start is that of the clubs' copy.",
         "",
         "| Field | Block | Start | Size | Form | Meaning |",

@@ -141,7 +141,7 @@ class Batch:
             work(tables, values, out)
         else:
             in_parts(
-                lambda part: work(tables[part], values[part], Step(*(rows[part] for rows in out))),
+                lambda part: work(tables[part], values[part], Step._make(rows[part] for rows in out)),
                 len(tables),
                 self.threads,
             )

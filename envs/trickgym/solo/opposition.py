@@ -72,8 +72,9 @@ class Opposition:
 
     def reseed(self, seed: int) -> None:
         self._rng = generator(seed, Stream.SEATING)
-        for agent in (*self.players, self._random):
-            agent.reseed(self._next_seed())
+        self._random.reseed(self._next_seed())
+        for player in self.players:
+            player.reseed(self._next_seed())
 
     def draw_seats(self, games: int) -> Ints:
         return self._rng.integers(self.game.players, size=games) if self.seat is None else np.full(games, self.seat)

@@ -3,6 +3,7 @@
 import io
 from collections import deque
 from pathlib import Path
+from typing import cast
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -56,7 +57,7 @@ class SelfPlay:
         return self.model.num_timesteps
 
     def warm_up(self) -> None:
-        self.model.policy.mlp_extractor.network.warm_up()
+        cast(SuitPolicy, self.model.policy).mlp_extractor.network.warm_up()
 
     def improve(self, progress: float) -> dict[str, float]:
         ppo, model = self.config.ppo, self.model
