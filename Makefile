@@ -17,7 +17,7 @@ demo: setup
 	$(BIN)/trickgym train chamberlain --minutes 3
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -4,7 +4,7 @@ import numpy as np
 
 import trickgym
 
-TABLES = 512
+TABLES = 256
 batch = trickgym.make_batch("okinawa_pots", TABLES, seed=0, max_deals=1, autoreset=False)
 rng = np.random.default_rng(0)
 
@@ -26,7 +26,7 @@ class Linear:
 
 policy = Linear()
 print("Before:", trickgym.evaluate("okinawa_pots", policy, "rule", deals=1_000))
-for _ in range(30):
+for _ in range(40):
     out, moves, payoffs = batch.reset(), [], 0
     while not out.done.all():  # a finished table waits, and ignores its action
         actions = policy.act_batch(out.observation, out.action_mask)
@@ -36,5 +36,5 @@ for _ in range(30):
     for out, actions in moves:
         slopes = np.eye(batch.game.num_actions)[actions] - policy.chances(out.observation, out.action_mask)
         credit = payoffs[np.arange(TABLES), out.player] * ~out.done  # each move earns its own seat's payoff
-        policy.weights += 0.05 / TABLES * out.observation.T @ (slopes * credit[:, None]).astype(np.float32)
+        policy.weights += 0.5 / TABLES * out.observation.T @ (slopes * credit[:, None]).astype(np.float32)
 print("After: ", trickgym.evaluate("okinawa_pots", policy, "rule", deals=1_000))

@@ -1,4 +1,10 @@
+import os
+
 import pytest
+
+# Test processes share the cores, and these libraries' idle threads would spin on them.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 
 @pytest.fixture(scope="session")

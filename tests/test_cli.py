@@ -25,6 +25,15 @@ def test_eval_prints_the_librarys_figures(capsys):
     assert f"{result.low:+.2f} to {result.high:+.2f}" in capsys.readouterr().out
 
 
+def test_json_stays_clean_when_an_agent_prints(tmp_path, monkeypatch, capsys):
+    (tmp_path / "chatty.py").write_text(
+        "import trickgym\ndef bot(game): return print('hi') or trickgym.load_agent('rule', game)"
+    )
+    monkeypatch.chdir(tmp_path)
+    assert main(["eval", "okinawa_pots", "chatty:bot", "--deals", "2", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["mean"] == 0
+
+
 def test_eval_by_games_shows_the_win_rate(capsys):
     assert main(["eval", "okinawa_pots", "rule", "--games", "10", "--no-ante-every-deal"]) == 0
     assert "25.0%" in capsys.readouterr().out
@@ -42,6 +51,8 @@ def test_eval_by_games_shows_the_win_rate(capsys):
         ("eval okinawa rule --seed -1", "seed must be"),
         ("eval okinawa rule --colour", "unknown arguments: --colour"),
         ("eval okinawa gone/policy.safetensors", "cannot read the checkpoint"),
+        ("eval okinawa ~nobody-at-all/x", "cannot read the checkpoint"),
+        ("eval okinawa mine.py:Bot", "as module:name"),
         ("train gone.toml", "cannot read the config gone.toml"),
         ("train okinawa --minutes 0", "minutes should be greater than 0"),
         ("train chamberlain --players 9", "from 3 to 4"),

@@ -151,3 +151,27 @@ def test_a_failing_agent_stops_the_match_with_its_name_the_seed_and_the_position
 def test_bad_lengths(length, message):
     with pytest.raises(trickgym.TrickgymError, match=message):
         trickgym.evaluate("okinawa", "rule", **length)
+
+
+def test_a_factorys_agent_is_held_to_the_rules(policy):
+    with pytest.raises(trickgym.TrickgymError, match="plays okinawa_pots-v0, not okinawa-v0"):
+        trickgym.evaluate("okinawa", lambda: trickgym.load_agent("rule", "okinawa_pots"), deals=2)
+    with pytest.raises(trickgym.TrickgymError, match="not with players=6"):
+        trickgym.evaluate("okinawa_pots", lambda: trickgym.load_agent(policy, "okinawa_pots"), deals=2, players=6)
+
+
+def test_every_instance_is_reseeded():
+    class Dice:
+        rng = np.random.default_rng()
+
+        def reseed(self, seed):
+            self.rng = np.random.default_rng(seed)
+
+        def act(self, observation):
+            return self.rng.choice(observation["action_mask"].nonzero()[0])
+
+    one, other = (trickgym.evaluate("okinawa_pots", Dice, deals=20).values.tolist() for _ in range(2))
+    assert one == other
+    Dice.reseed = None
+    with pytest.raises(trickgym.AgentError, match="Dice raised TypeError in reseed"):
+        trickgym.evaluate("okinawa_pots", Dice, deals=2)

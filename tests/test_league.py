@@ -39,7 +39,7 @@ def test_styles():
 
 def test_an_interrupted_league_carries_on(tmp_path):
     class Counter(AlwaysFold):
-        calls = 0
+        calls, fingerprint = 0, "always the same"
 
         def change(self, *arguments):
             Counter.calls += 1
@@ -57,6 +57,14 @@ def test_an_interrupted_league_carries_on(tmp_path):
     assert trickgym.league("okinawa_pots", agents, deals=20, out=tmp_path).summary() == whole.summary()
     assert Counter.calls == 2 * all_calls
     assert trickgym.league("okinawa_pots", agents, deals=20, seed=1, out=tmp_path).summary() != whole.summary()
+
+
+def test_objects_that_share_a_name_never_share_results(tmp_path):
+    one, other = (
+        trickgym.league("okinawa_pots", iter([lambda game, kind=kind: kind(game), "rule"]), deals=20, out=tmp_path)
+        for kind in (AlwaysFold, NeverFold)
+    )
+    assert (one.names, one.first.mean != other.first.mean) == (other.names, True)
 
 
 def test_a_retrained_checkpoint_is_played_again(policy, tmp_path):

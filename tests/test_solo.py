@@ -193,6 +193,13 @@ def test_an_illegal_action_moves_no_vector_table():
     assert envs.step([66, 66, 66])[0].shape == (3, envs.game.observation_size)
 
 
+def test_a_reset_mask_restarts_only_its_tables():
+    envs = make_vec("okinawa", 3)
+    before, _ = envs.reset(seed=0)
+    after, _ = envs.reset(options={"reset_mask": np.array([False, True, False])})
+    assert (before == after).all(axis=1).tolist() == [True, False, True]
+
+
 def test_an_agent_that_asks_for_the_history_gets_it():
     class Historian(Spy):
         history = True

@@ -1,6 +1,8 @@
 """Arguments that several commands share."""
 
 import argparse
+import sys
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from typing import Any
 
 import trickgym
@@ -88,3 +90,8 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of `names` that have a value, as keywords."""
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def json_only(arguments: argparse.Namespace) -> AbstractContextManager[object]:
+    """With `--json`, whatever a user's agent prints goes to standard error."""
+    return redirect_stdout(sys.stderr) if arguments.json else nullcontext()

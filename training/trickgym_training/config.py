@@ -102,7 +102,7 @@ def load_config(recipe: str | os.PathLike[str] | Config, **changes: Any) -> Conf
 
 
 def _find(recipe: str | os.PathLike[str], ending: str) -> Path:
-    path = Path(recipe)
+    path = files.as_path(recipe)
     if isinstance(recipe, str) and path.suffix.lower() != ".toml" and not path.is_file():
         return files.shipped("configs") / f"{trickgym.game(recipe).name}{ending}.toml"
     shipped = files.shipped("configs") / path.name

@@ -14,6 +14,7 @@ import trickgym
 from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.loading import POLICY_FILE, AgentLike
 from trickgym.agents.policy import PolicyAgent
+from trickgym.support import files
 from trickgym.support.errors import TrickgymError
 from trickgym.support.progress import progress_bar
 from trickgym_training.config import Config, load_config
@@ -124,7 +125,7 @@ def _score(learner: Learns, yardstick: AgentLike) -> trickgym.Result:
 
 def choose_folder(out: str | os.PathLike[str] | None, name: str, overwrite: bool) -> Path:
     """A folder to write a run to, which holds no other run unless `overwrite`."""
-    folder = Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}") if out is None else Path(out).expanduser()
+    folder = Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}") if out is None else files.as_path(out)
     if (folder / POLICY_FILE).exists() and not overwrite:
         raise TrickgymError(
             f"{folder} already holds a run; choose another folder, or pass overwrite=True (--overwrite)"

@@ -9,6 +9,7 @@ from trickgym import Curve, TrickgymError
 from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.loading import POLICY_FILE
 from trickgym.evaluation.match import match_length
+from trickgym.support import files
 from trickgym.support.errors import whole_number
 from trickgym_training.config import Config, load_config
 from trickgym_training.run import train
@@ -37,7 +38,7 @@ def train_seeds(
         raise TrickgymError("runs over seeds need a fixed number of steps and no minutes; give steps (--steps)")
     first = config.seed
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
-    folders = [Path(out, f"seed-{own.seed}") for own in configs]
+    folders = [files.as_path(out) / f"seed-{own.seed}" for own in configs]
     for own, folder in zip(configs, folders, strict=True):
         if (folder / POLICY_FILE).exists() and Checkpoint.load(folder / POLICY_FILE).training.get(
             "config"

@@ -20,7 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     game, settings = flags.chosen_game(arguments), flags.given(arguments, *flags.MATCH)
-    with progress_bar("Playing", match_length(arguments.deals, arguments.games)[1]) as advance:
+    with (
+        flags.json_only(arguments),
+        progress_bar("Playing", match_length(arguments.deals, arguments.games)[1]) as advance,
+    ):
         result = trickgym.evaluate(game, arguments.agent, arguments.against, progress=advance, **settings)
     if arguments.json:
         print(json.dumps(result.summary(), indent=2))

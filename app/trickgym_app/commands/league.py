@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     game, agents = flags.chosen_game(arguments), arguments.agents
     out = arguments.out or f"runs/league-{game.name}"
     shuffles = match_length(arguments.deals, arguments.games)[1] * len(agents) * (len(agents) - 1)
-    with progress_bar("Playing", shuffles) as advance:
+    with flags.json_only(arguments), progress_bar("Playing", shuffles) as advance:
         league = trickgym.league(game, agents, out=out, progress=advance, **flags.given(arguments, *flags.MATCH))
     paths = write_league(league, out)
     if arguments.json:

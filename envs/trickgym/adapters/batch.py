@@ -196,7 +196,10 @@ class Batch:
 
 
 def _whole_numbers(name: str, values: ArrayLike) -> Ints:
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise TrickgymError(f"{name} must be a flat list of whole numbers") from error
     if array.dtype.kind not in "iu" and array.size:
         raise TrickgymError(f"{name} must be whole numbers, not {array.dtype}")
     return array.astype(np.int64, order="C")  # a copy, which nothing else can change after it is checked

@@ -18,6 +18,7 @@ from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.policy import PolicyAgent
 from trickgym.agents.search import SearchAgent
 from trickgym.engine.rng import check_seed
+from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag, unknown
 
 AgentLike = str | os.PathLike[str] | Agent | Callable[..., Agent]
@@ -51,7 +52,7 @@ class Factory:
             raise AgentError(f"the factory {self.name} raised {type(error).__name__}: {error}") from error
         if not hasattr(agent, "act"):
             raise AgentError(f"the factory {self.name} must return an object with an act method, not {agent!r}")
-        return agent
+        return agent.for_game(self.game, seed) if isinstance(agent, BatchAgent) else agent
 
 
 def resolve(
@@ -71,12 +72,14 @@ def resolve(
         return BUILT_IN[agent.removesuffix("-v0")](game, seed)
     if isinstance(agent, str) and (search := re.fullmatch(r"search(?:-v0)?:(.*)", agent)):
         return SearchAgent(game, seed, int(search[1]) if re.fullmatch(r"\d{1,18}", search[1]) else search[1])
-    if isinstance(agent, str) and re.fullmatch(r"[\w.]{2,}:[\w.]+", agent) and not Path(agent).exists():
+    if isinstance(agent, str) and re.fullmatch(r"[\w.]{2,}(?<!\.py):[\w.]+", agent) and not Path(agent).exists():
         return _adopt(_import(agent), agent, game, seed)
     if isinstance(agent, str | os.PathLike):
-        path = Path(agent).expanduser()
+        path = files.as_path(agent)
         if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
             raise unknown("agent", agent, [*BUILT_IN, "search:N", "a checkpoint's path", "module:factory"])
+        if re.search(r"\.py(:\w+)?$", path.name):
+            raise TrickgymError(f"{agent} is a Python file; name an agent in it as module:name, from its folder")
         if path.suffix.lower() == ".zip":
             return _adopt(_load_zip(path, trusted, deterministic), os.fspath(agent), game, seed)
         checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)

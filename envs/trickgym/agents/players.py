@@ -38,18 +38,26 @@ class Player:
         self.name = agent if isinstance(agent, str) and ":" in agent and not hasattr(found, "name") else name_of(found)
         self._agent: Any = found(seed) if isinstance(found, Factory) else found
         self._factory = found if isinstance(found, Factory) and not hasattr(self._agent, "act_batch") else None
+        # What tells this agent from all others, in this process or a later one; None if nothing does.
+        marks = [agent if isinstance(agent, str) else None, getattr(self._agent, "fingerprint", None)]
+        self.identity = marks if any(marks) else None
         self._instances: dict[int, dict[int, Agent]] = {}
         self.reseed(seed)
 
-    @property
-    def fingerprint(self) -> str:
-        """Changes when the file behind the agent does."""
-        return getattr(self._agent, "fingerprint", "")
-
     def reseed(self, seed: int | None) -> None:
         self._rng = generator(seed, Stream.AGENTS)
-        if seed is not None and hasattr(self._agent, "reseed"):
-            self._agent.reseed(seed)
+        if seed is not None:
+            self._reseed(self._agent, seed)
+
+    def _reseed(self, agent: Any, seed: int) -> Agent:
+        try:
+            if hasattr(agent, "reseed"):
+                agent.reseed(seed)
+        except Exception as error:
+            raise AgentError(
+                f"the agent {self.name} raised {type(error).__name__} in reseed({seed}): {error}"
+            ) from error
+        return agent
 
     def forget(self, tables: Ints) -> None:
         """New games start at `tables`."""
@@ -90,7 +98,8 @@ class Player:
             return self._agent
         seats = self._instances.setdefault(table, {})
         if seat not in seats:
-            seats[seat] = self._factory(int(self._rng.integers(2**31)))
+            seed = int(self._rng.integers(2**31))
+            seats[seat] = self._reseed(self._factory(seed), seed)
         return seats[seat]
 
     def _act(self, agent: Agent, observations: Rows, masks: Rows, row: int) -> int:

@@ -172,6 +172,7 @@ class SearchAgent(BatchAgent):
         count = whole_number("the worlds in search:N", worlds, 1, MOST_WORLDS)
         super().__init__(f"search-v0:{count}", game, seed)
         self.settings, self.threads = (count, weigh_calls, infer), cores()
+        self.fingerprint = f"{self.name} {self.settings}"
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         game, actions = self.game, np.empty(len(masks), np.int64)

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from trickgym.evaluation.intervals import Interval, mean_interval
 from trickgym.evaluation.match import evaluate, match_length
 from trickgym.evaluation.result import Result
 from trickgym.support.errors import TrickgymError, whole_number
-from trickgym.support.files import PathLike
+from trickgym.support.files import PathLike, make_folder
 
 FORMAT_VERSION = 1
 
@@ -73,7 +73,7 @@ class League:
 
 def league(
     game: str | Game,
-    agents: Sequence[AgentLike] | Mapping[str, AgentLike],
+    agents: Iterable[AgentLike] | Mapping[str, AgentLike],
     *,
     deals: int | None = None,
     games: int | None = None,
@@ -88,21 +88,23 @@ def league(
     """Play `evaluate` for every ordered pair of `agents`, which is a list, or a dict by name.
 
     With `out`, each finished match is kept in that folder, and a later league of the same rules, cards and
-    agents takes it from there. `progress` is given each number of shuffles just finished, and the match's name.
+    agents takes it from there; an object counts as the same agent only by its `fingerprint`, a string.
+    `progress` is given each number of shuffles just finished, and the match's name.
     """
     rules, length = find_game(game, **options), dict([match_length(deals, games)])
-    if isinstance(agents, str) or len(agents) < 2:
+    entries = list(agents.values() if isinstance(agents, Mapping) else agents) if isinstance(agents, Iterable) else []
+    if isinstance(agents, str) or len(entries) < 2:
         raise TrickgymError("a league needs a list of two agents or more")
     loading = {"deterministic": deterministic, "any_options": any_options, "trusted": trusted}
     settings: dict[str, Any] = {**length, "seed": whole_number("seed", seed, 0, 2**64 - 1), **loading}
-    entries = list(agents.values() if isinstance(agents, Mapping) else agents)
     players = [Player(agent, rules, 0, **loading) for agent in entries]  # a bad one is found before any play
     names = _distinct([*map(str, agents)] if isinstance(agents, Mapping) else [player.name for player in players])
+    folder = None if out is None else make_folder(Path(out, "matches"))
 
     def play(one: int, other: int) -> Result:
-        who = [(names[index], players[index].name, players[index].fingerprint) for index in (one, other)]
+        who = [(names[index], players[index].identity) for index in (one, other)]
         key = hashlib.sha256(json.dumps([rules.id, rules.options, settings, who]).encode()).hexdigest()[:20]
-        kept = None if out is None else Path(out, "matches", f"{key}.json")
+        kept = folder / f"{key}.json" if folder and players[one].identity and players[other].identity else None
 
         def advance(shuffles: int) -> None:
             if progress:

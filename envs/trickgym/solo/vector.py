@@ -73,13 +73,26 @@ class SoloVectorEnv(VectorEnv):
         return self._current_masks().astype(bool)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        self.batch.reset(seed, options)
+        tables = self._to_reset(options)
+        self.batch.reset(seed, options, tables=tables)
         if seed is not None:
             super().reset(seed=int(seed))
             self._opposition.reseed(seed)
             self._lineup.seed = seed
-        self._seat(self._all)
-        return self._finish(self._lineup.start(self.batch.observe(), self._all), {})
+        tables = self._all if tables is None else tables
+        self._seat(tables)
+        self._lineup.start(self.batch.observe(tables), tables)
+        return self._finish(self.batch.observe(), {})
+
+    def _to_reset(self, options: dict[str, Any] | None) -> Ints | None:
+        """Gymnasium's `reset_mask` asks for some tables only."""
+        if not isinstance(options, dict) or options.get("reset_mask") is None:
+            return None
+        mask = np.asarray(options["reset_mask"])
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise TrickgymError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} {mask.shape}")
+        self._current_masks()
+        return np.flatnonzero(mask)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         moves = self._opposition.mend(actions, self._current_masks())

@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,10 +14,23 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
+def as_path(path: PathLike) -> Path:
+    """A user's path, with `~` for a home folder that exists."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises an error for an unknown user)
+
+
+def make_folder(path: PathLike) -> Path:
+    try:
+        as_path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TrickgymError(f"cannot make the folder {path}: {error.strerror}") from error
+    return as_path(path)
+
+
 def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
     """A file's contents, if there are at most `limit` bytes. `what` names the kind of file in errors."""
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > limit
             data = b"" if too_large else file.read(limit + 1)
     except OSError as error:
@@ -38,20 +52,20 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
 
 def write(path: PathLike, data: bytes | str) -> None:
     """Replace a file in one step, so that a crash or a full disk leaves the old one whole."""
-    path = Path(path)
+    path = as_path(path)
+    make_folder(path.parent)
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.write(data.encode() if isinstance(data, str) else data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with draft.open("wb") as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
     except OSError as error:
         raise TrickgymError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def shipped(folder: str) -> Path:
@@ -78,7 +92,7 @@ def read_json(path: PathLike, kind: str, newest: int, limit: int, build: Callabl
 
 def write_set(folder: PathLike, stem: str, contents: Mapping[str, bytes | str]) -> list[Path]:
     """Write `stem.ENDING` into `folder` for each ending of `contents`."""
-    paths = [Path(folder, f"{stem}.{ending}") for ending in contents]
+    paths = [as_path(folder) / (f"{stem}.{ending}") for ending in contents]
     for path, content in zip(paths, contents.values(), strict=True):
         write(path, content)
     return paths
