@@ -24,8 +24,8 @@ class Linear:
         return self.act_batch(observation["observation"][None], observation["action_mask"][None])[0]
 
 
-policy = Linear()
-print("Before:", trickgym.evaluate("okinawa_pots", policy, "rule", deals=1_000))
+policy, squares = Linear(), 0
+print("Before:", trickgym.evaluate("okinawa_pots", policy, "random", deals=1_000))
 for _ in range(40):
     out, moves, payoffs = batch.reset(), [], 0
     while not out.done.all():  # a finished table waits, and ignores its action
@@ -33,8 +33,11 @@ for _ in range(40):
         moves.append((out, actions))
         out = batch.step(actions)
         payoffs += out.rewards  # tables × seats
+    gradient = 0
     for out, actions in moves:
         slopes = np.eye(batch.game.num_actions)[actions] - policy.chances(out.observation, out.action_mask)
         credit = payoffs[np.arange(TABLES), out.player] * ~out.done  # each move earns its own seat's payoff
-        policy.weights += 0.5 / TABLES * out.observation.T @ (slopes * credit[:, None]).astype(np.float32)
-print("After: ", trickgym.evaluate("okinawa_pots", policy, "rule", deals=1_000))
+        gradient += out.observation.T.astype(np.float32) @ (slopes * credit[:, None]).astype(np.float32)
+    squares = squares + gradient**2
+    policy.weights += 0.1 * gradient / np.sqrt(squares + 1e-3)  # Adagrad
+print("After: ", trickgym.evaluate("okinawa_pots", policy, "random", deals=1_000))

@@ -3,7 +3,8 @@ import pytest
 import scipy.stats
 
 import trickgym
-from helpers import every_game, every_table
+from helpers import every_game, every_setting, every_table
+from simple_strategies import Variant
 from trickgym.engine.rng import Stream, seeds
 
 
@@ -175,3 +176,14 @@ def test_every_instance_is_reseeded():
     Dice.reseed = None
     with pytest.raises(trickgym.AgentError, match="Dice raised TypeError in reseed"):
         trickgym.evaluate("okinawa_pots", Dice, deals=2)
+
+
+@every_setting
+def test_the_rule_bot_plays_from_records_just_as_from_observations(name, options):
+    class ByObservation(Variant):
+        def change(self, actions, observations, masks):
+            return actions
+
+    options = {"games": 25, "max_deals": 2, **options}
+    direct, observed = (trickgym.evaluate(name, "random", rule, **options) for rule in ("rule", ByObservation))
+    assert (direct.scores == observed.scores).all()

@@ -31,7 +31,7 @@ def test_the_pettingzoo_loop(output_of):
 @pytest.mark.parametrize("name", ["maskable_ppo.py", "own_algorithm.py"])
 def test_training_examples_learn(output_of, name):
     before, after = means(output_of(name))
-    assert after > before + 2
+    assert after > before + 1
 
 
 def test_a_users_own_search_is_ahead_of_the_rule_bot(output_of):

@@ -51,6 +51,7 @@ class Batch:
         self.skip_forced = check_flag("skip_forced", skip_forced)
         self.history = check_flag("history", history)
         self.observation_size = game.observation_size + (game.history_size if history else 0)
+        self.after_move: Callable[[Ints, Step], None] | None = None  # may move on before a step observes
         self._all = np.arange(len(states))
         self._seats = int(states["players"].max())
         self._started = bool(states["pack"].all())
@@ -151,6 +152,8 @@ class Batch:
         kernels.move_many[self.game.spec.sources](
             self.states, tables, actions, self.autoreset, self.skip_forced, *results
         )
+        if self.after_move:
+            self.after_move(tables, out)
         self._observe(tables, _MOVERS, out)
 
     def _observe(self, tables: Ints, seats: Ints, out: Step) -> None:

@@ -76,19 +76,15 @@ def move_many(
         rewards.flat[cell] = final_scores.flat[cell] = 0
     for row, table in enumerate(tables):
         state, action = states[table], actions[row]
-        done[row], deal_done[row] = state.over, False
+        deal_done[row] = False
+        for seat in range(state.players if state.over else 0):
+            final_scores[row, seat] = state.score[seat]
         while not state.over and action != NONE:
-            if flow.move(state, action):
-                flow.pay(state, rewards[row])
-                done[row], deal_done[row] = state.over, True
-                if not state.over:
-                    flow.next_deal(state, state.over)
+            deal_done[row] |= flow.advance(state, action, rewards[row], final_scores[row])
             action = flow.forced_move(state) if skip_forced else NONE
-        if state.over:
-            for seat in range(state.players):
-                final_scores[row, seat] = state.score[seat]
-            if autoreset:
-                flow.next_deal(state, state.over)
+        done[row] = state.over
+        if state.over and autoreset:
+            flow.next_deal(state, state.over)
 
 
 @Kernel

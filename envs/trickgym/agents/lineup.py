@@ -5,10 +5,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from trickgym.adapters.batch import Batch, Step
-from trickgym.adapters.kernels import Ints
+from trickgym.adapters.kernels import Flags, Floats, Ints, Records
 from trickgym.agents.players import Player
+from trickgym.engine import contract, flow
+from trickgym.engine.cards import NONE
+from trickgym.engine.jit import Kernel
 
 CALLER = -1
+
+
+@Kernel
+def _rule_moves(
+    states: Records,
+    tables: Ints,
+    bots: Flags,
+    skip_forced: bool,
+    rewards: Floats,
+    done: Flags,
+    deal_done: Flags,
+    final_scores: Ints,
+) -> None:
+    """Move for the seats in `bots`, straight from the records, which is many times faster than by observations.
+
+    The rule bot reads only what its seat knows, so the moves are the same; the tests hold it to that.
+    """
+    for row, table in enumerate(tables):
+        state = states[table]
+        while not state.over:
+            action = flow.forced_move(state)
+            if not bots[row, state.turn] and not (skip_forced and action != NONE):
+                break
+            action = contract.advise(state) if action == NONE else action
+            if not flow.is_legal(state, action):
+                raise ValueError("the rule bot chose an illegal action")
+            deal_done[row] |= flow.advance(state, action, rewards[row], final_scores[row])
+        done[row] = state.over
 
 
 class Lineup:
@@ -22,6 +53,7 @@ class Lineup:
         self.batch, self.players, self.seed = batch, list(players), seed
         self.seating = np.full((len(batch), batch.game.layout.seats), CALLER)
         self._all = np.arange(len(batch))
+        batch.after_move = self._move_rule_bots
 
     def reset(self, tables: Ints | None = None) -> Step:
         """Start new games, at all tables or at those listed."""
@@ -31,6 +63,9 @@ class Lineup:
         """Begin the games that the batch has just dealt at `tables`."""
         for player in self.players:
             player.forget(tables)
+        if any(player.is_rule_bot for player in self.players):
+            self._move_rule_bots(tables, out)
+            out = self.batch.observe(tables)
         return self._play_on(out, tables)
 
     def step(self, actions: Ints, tables: Ints | None = None) -> Step:
@@ -43,6 +78,14 @@ class Lineup:
         if len(tables):
             new = self.reset(tables)
             out.observation[tables], out.action_mask[tables], out.player[tables] = new[:3]
+
+    def _move_rule_bots(self, tables: Ints, out: Step) -> None:
+        bots = np.array([player.is_rule_bot for player in self.players] + [False])  # the last is for CALLER
+        if bots.any():
+            seats, results = bots[self.seating[tables]], (out.rewards, out.done, out.deal_done, out.final_scores)
+            _rule_moves[self.batch.game.spec.sources](
+                self.batch.states, tables, seats, self.batch.skip_forced, *results
+            )
 
     def _play_on(self, out: Step, tables: Ints) -> Step:
         rows, latest = np.arange(len(tables)), out

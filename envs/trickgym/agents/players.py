@@ -11,6 +11,7 @@ from trickgym.adapters.game import Game
 from trickgym.adapters.kernels import Ints, Records, Rows
 from trickgym.adapters.text import render_position
 from trickgym.agents.base import Agent, BatchAgent
+from trickgym.agents.baselines import RuleAgent
 from trickgym.agents.loading import AgentError, AgentLike, Factory, name_of, resolve
 from trickgym.engine.rng import Stream, generator
 
@@ -41,6 +42,7 @@ class Player:
         # What tells this agent from all others, in this process or a later one; None if nothing does.
         marks = [agent if isinstance(agent, str) else None, getattr(self._agent, "fingerprint", None)]
         self.identity = marks if any(marks) else None
+        self.is_rule_bot = type(self._agent) is RuleAgent
         self._instances: dict[int, dict[int, Agent]] = {}
         self.reseed(seed)
 

@@ -111,6 +111,20 @@ def pay(state: State, rewards: NDArray[np.float64]) -> None:
 
 
 @compiled
+def advance(state: State, action: int, rewards: NDArray[np.float64], final_scores: NDArray[np.int64]) -> bool:
+    """`move`, and if that ends the deal, pay for it and go on to the next one or note the final scores."""
+    if not move(state, action):
+        return False
+    pay(state, rewards)
+    if state.over:
+        for seat in range(state.players):
+            final_scores[seat] = state.score[seat]
+    else:
+        next_deal(state, state.over)
+    return True
+
+
+@compiled
 def write_mask(state: State, seat: int, mask: Row) -> None:
     """The legal actions of `seat`: none, unless it is to move."""
     bits = stack_words(3)

@@ -8,11 +8,14 @@ import hashlib
 import inspect
 import types
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,6 +46,17 @@ ENGINE = Sources("", f"boundscheck={numba.config.BOUNDSCHECK}".encode()).plus(
 )
 
 
+class _QuickCache(FunctionCache):
+    """Numba's cache imports its whole compiler before loading, which is half of our start-up. Kernels need only
+    its runtime."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with suppress(AttributeError, OSError):  # if Numba's internals change, take the usual way
+            return self._load_overload(signature, context)
+        return super().load_overload(signature, context)
+
+
 class Kernel:
     """A compiled entry point. `kernel[spec.sources]` is its version for a game, and `kernel[ENGINE]` for none.
 
@@ -63,8 +77,7 @@ class Kernel:
         original, digest = self._function, hashlib.sha256(sources.digest + self._own_file.digest)
         function = types.FunctionType(original.__code__, original.__globals__)
         function.__qualname__ = f"{original.__name__}_{sources.name}_{digest.hexdigest()[:12]}"
-        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # Numba found no sources that it can write to
-            return numba.njit(**options)(function)
+        kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        with suppress(RuntimeError):  # Numba found no folder that it can write to
+            kernel._cache = _QuickCache(function)
+        return kernel
