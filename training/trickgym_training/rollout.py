@@ -54,7 +54,9 @@ class Collector:
         self.scale = game.spec.rules.scale(states.view(np.recarray)[0]) if game.options["reward"] == "raw" else 1
         self.rng, agent_seeds = np.split(seeds(seed, Stream.AGENTS, 1 + len(against)), [1])
         players = [Player(agent, game, int(own >> 32)) for (agent, _), own in zip(against, agent_seeds, strict=True)]
-        self.lineup = Lineup(Batch(game, states, autoreset=False, skip_forced=True), players)
+        self.lineup = Lineup(
+            Batch(game, states, autoreset=False, skip_forced=True), players, on_end=lambda tables: None
+        )
         ends = np.cumsum([share for _, share in against]) * tables
         opponents = np.searchsorted(ends, np.arange(tables) + 0.5)  # for each table; past the last is self-play
         others = [seat for side in game.sides[1:] for seat in side]  # any side will do, since the dealer is by lot
@@ -82,7 +84,6 @@ class Collector:
             scale = self.scale * stake(batch.states)[:, None] if stake and self.by_deal else self.scale
             out = self.lineup.step(actions[step])
             rewards[step], ends[step] = out.rewards / scale, out.deal_done if self.by_deal else out.done
-            self.lineup.restart(out)
         advantages, known = advantages_by_seat(seats, values, rewards, ends, gae_lambda)
         columns = features, masks.view(bool), actions, log_chances, advantages, advantages + values
         return Decisions(*(torch.from_numpy(column).flatten(0, 1) for column in columns)), np.flatnonzero(known)

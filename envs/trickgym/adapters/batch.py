@@ -115,6 +115,9 @@ class Batch:
             raise self.game.illegal(int(moves[row]), position.action_mask[0], who)
         out = self._outputs(len(chosen))
         self._share(self._move, chosen, moves, out)
+        if self.after_move:
+            self.after_move(chosen, out)
+            self._share(self._observe, chosen, _MOVERS, out)
         return out
 
     def observe_seats(self, tables: ArrayLike, seats: ArrayLike) -> Rows:
@@ -152,9 +155,8 @@ class Batch:
         kernels.move_many[self.game.spec.sources](
             self.states, tables, actions, self.autoreset, self.skip_forced, *results
         )
-        if self.after_move:
-            self.after_move(tables, out)
-        self._observe(tables, _MOVERS, out)
+        if not self.after_move:
+            self._observe(tables, _MOVERS, out)
 
     def _observe(self, tables: Ints, seats: Ints, out: Step) -> None:
         """Observe for `seats`, or for the seats to move if there are none."""

@@ -1,15 +1,16 @@
 """Agents in the seats of a batch. Evaluation, single-seat environments and training all play through this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from trickgym.adapters.batch import Batch, Step
-from trickgym.adapters.kernels import Flags, Floats, Ints, Records
+from trickgym.adapters.kernels import Flags, Floats, Ints, Records, next_deal
 from trickgym.agents.players import Player
 from trickgym.engine import contract, flow
 from trickgym.engine.cards import NONE
 from trickgym.engine.jit import Kernel
+from trickgym.support.threads import in_parts
 
 CALLER = -1
 
@@ -18,6 +19,7 @@ CALLER = -1
 def _rule_moves(
     states: Records,
     tables: Ints,
+    seating: Ints,
     bots: Flags,
     skip_forced: bool,
     rewards: Floats,
@@ -25,7 +27,7 @@ def _rule_moves(
     deal_done: Flags,
     final_scores: Ints,
 ) -> None:
-    """Move for the seats in `bots`, straight from the records, which is many times faster than by observations.
+    """Move for the players that are `bots`, straight from the records, which is many times faster than by observations.
 
     The rule bot reads only what its seat knows, so the moves are the same; the tests hold it to that.
     """
@@ -33,7 +35,7 @@ def _rule_moves(
         state = states[table]
         while not state.over:
             action = flow.forced_move(state)
-            if not bots[row, state.turn] and not (skip_forced and action != NONE):
+            if not bots[seating[table, state.turn]] and not (skip_forced and action != NONE):
                 break
             action = contract.advise(state) if action == NONE else action
             if not flow.is_legal(state, action):
@@ -46,51 +48,64 @@ class Lineup:
     """`seating[table, seat]` is an index into `players`, or `CALLER` for a seat that the caller moves for.
 
     Every call returns once each of its tables is finished or waits for the caller, with the rewards of all the
-    moves in between. The batch must not reset by itself, or reuse its buffers. `seed` is for error messages.
+    moves in between. The batch must not reset by itself, or reuse its buffers. With `on_end`, tables are never
+    left finished: it is called with those whose games have ended, may reseat them, and they then start again.
+    `seed` is for error messages.
     """
 
-    def __init__(self, batch: Batch, players: Sequence[Player], seed: int | None = None) -> None:
-        self.batch, self.players, self.seed = batch, list(players), seed
+    def __init__(
+        self,
+        batch: Batch,
+        players: Sequence[Player],
+        seed: int | None = None,
+        on_end: Callable[[Ints], None] | None = None,
+    ) -> None:
+        self.batch, self.players, self.seed, self.on_end = batch, list(players), seed, on_end
         self.seating = np.full((len(batch), batch.game.layout.seats), CALLER)
         self._all = np.arange(len(batch))
-        batch.after_move = self._move_rule_bots
+        batch.after_move = self._after_move
 
-    def reset(self, tables: Ints | None = None) -> Step:
-        """Start new games, at all tables or at those listed."""
-        return self.start(self.batch.reset(tables=tables), self._all if tables is None else tables)
+    def reset(self) -> Step:
+        """Start new games at all tables."""
+        return self.start(self.batch.reset(), self._all)
 
     def start(self, out: Step, tables: Ints) -> Step:
         """Begin the games that the batch has just dealt at `tables`."""
+        self._begin(tables, out)
+        return self._play_on(self.batch.observe(tables), tables)
+
+    def step(self, actions: Ints) -> Step:
+        """Make the caller's move at every table."""
+        return self._play_on(self.batch.step(actions), self._all)
+
+    def _begin(self, tables: Ints, scratch: Step) -> None:
         for player in self.players:
             player.forget(tables)
-        if any(player.is_rule_bot for player in self.players):
-            self._move_rule_bots(tables, out)
-            out = self.batch.observe(tables)
-        return self._play_on(out, tables)
+        self._move_rule_bots(tables, scratch)
 
-    def step(self, actions: Ints, tables: Ints | None = None) -> Step:
-        """Make the caller's moves, at all tables or at those listed."""
-        return self._play_on(self.batch.step(actions, tables=tables), self._all if tables is None else tables)
-
-    def restart(self, out: Step) -> None:
-        """Start new games at the finished tables of `out`, a step of all tables, and put their positions in it."""
-        tables = np.flatnonzero(out.done)
-        if len(tables):
-            new = self.reset(tables)
-            out.observation[tables], out.action_mask[tables], out.player[tables] = new[:3]
+    def _after_move(self, tables: Ints, out: Step) -> None:
+        self._move_rule_bots(tables, out)
+        if self.on_end and len(ended := tables[out.done]):
+            self.on_end(ended)
+            next_deal[self.batch.game.spec.sources](self.batch.states, ended, True)
+            # No deal ends before the caller has moved in it, so there are no results to keep.
+            self._begin(ended, Step._make(np.empty_like(rows[: len(ended)]) for rows in out))
 
     def _move_rule_bots(self, tables: Ints, out: Step) -> None:
-        bots = np.array([player.is_rule_bot for player in self.players] + [False])  # the last is for CALLER
-        if bots.any():
-            seats, results = bots[self.seating[tables]], (out.rewards, out.done, out.deal_done, out.final_scores)
-            _rule_moves[self.batch.game.spec.sources](
-                self.batch.states, tables, seats, self.batch.skip_forced, *results
-            )
+        batch, bots = self.batch, np.array([player.is_rule_bot for player in self.players] + [False])  # CALLER is last
+
+        def work(part: slice) -> None:
+            results = out.rewards[part], out.done[part], out.deal_done[part], out.final_scores[part]
+            move = _rule_moves[batch.game.spec.sources]
+            move(batch.states, tables[part], self.seating, bots, batch.skip_forced, *results)
+
+        if any(player.is_rule_bot for player in self.players):
+            in_parts(work, len(tables), batch.threads)
 
     def _play_on(self, out: Step, tables: Ints) -> Step:
         rows, latest = np.arange(len(tables)), out
-        while self.players:
-            holders = np.where(latest.done, CALLER, self.seating[tables[rows], latest.player])
+        while not all(player.is_rule_bot for player in self.players):
+            holders = np.where(latest.player == NONE, CALLER, self.seating[tables[rows], latest.player])
             moving = holders != CALLER
             if latest is not out:
                 _merge(latest, np.flatnonzero(~moving), out, rows)
@@ -115,7 +130,7 @@ class Lineup:
 def _merge(latest: Step, stopped: Ints, out: Step, rows: Ints) -> None:
     """Add to `out` a step that was made at its `rows`. Positions matter only where play has `stopped`."""
     paid = np.flatnonzero(latest.deal_done)
-    out.rewards[rows[paid]] += latest.rewards[paid]
-    out.deal_done[rows[paid]] = True
-    for name in ("observation", "action_mask", "player", "done", "final_scores") if len(stopped) else ():
+    for name in ("rewards", "done", "final_scores", "deal_done") if len(paid) else ():
+        getattr(out, name)[rows[paid]] += getattr(latest, name)[paid]
+    for name in ("observation", "action_mask", "player") if len(stopped) else ():
         getattr(out, name)[rows[stopped]] = getattr(latest, name).take(stopped, axis=0)

@@ -59,7 +59,8 @@ class SoloVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._opposition = Opposition(self.game, opponents, partner, seat, on_illegal, trusted)
-        self._lineup = Lineup(self.batch, self._opposition.players)
+        self._lineup = Lineup(self.batch, self._opposition.players, on_end=self._end_games)
+        self._ends: list[tuple[Any, ...]] = []  # of this step: tables, last observations and deals
         self._all, self._seats = np.arange(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._masks: Rows | None = None
 
@@ -95,25 +96,31 @@ class SoloVectorEnv(VectorEnv):
         return np.flatnonzero(mask)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        moves = self._opposition.mend(actions, self._current_masks())
+        moves, seats = self._opposition.mend(actions, self._current_masks()), self._seats.copy()
+        self._ends.clear()
         try:
             out = self._lineup.step(moves)
         except BaseException as error:
             if not isinstance(error, TrickgymError) or isinstance(error, AgentError):
                 self._masks = None  # tables are left at the opponents' turns
             raise
-        rewards, info = out.rewards[self._all, self._seats], {}
-        if out.done.any():
-            ended = np.flatnonzero(out.done)
-            last = np.zeros(out.observation.shape, np.int8)
-            last[ended] = self.batch.observe_seats(ended, self._seats[ended])
-            info = _flagged(
-                {"final_obs": last, "final_info": self._info(np.zeros_like(out.action_mask), out.done)}, out.done
-            )
-            self._seat(ended)
-            self._lineup.restart(out)
-        observations, info = self._finish(out, info)
-        return observations, rewards, out.done, np.zeros(self.num_envs, bool), info
+        observations, info = self._finish(out, self._final_info(out, seats) if self._ends else {})
+        return observations, out.rewards[self._all, seats], out.done, np.zeros(self.num_envs, bool), info
+
+    def _end_games(self, tables: Ints) -> None:
+        self._ends.append(
+            (tables, self.batch.observe_seats(tables, self._seats[tables]), self.batch.states["deals"][tables])
+        )
+        self._seat(tables)
+
+    def _final_info(self, out: Step, seats: Ints) -> dict[str, Any]:
+        last, deals = np.empty(self.num_envs, object), np.zeros(self.num_envs, np.int64)
+        for tables, observations, lengths in self._ends:
+            last[tables], deals[tables] = np.fromiter(observations, object, len(tables)), lengths
+        info = _info(
+            np.zeros(out.action_mask.shape, np.int8), out.final_scores[self._all, seats], deals, seats, out.done
+        )
+        return _flagged({"final_obs": last, "final_info": info}, out.done)
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each table."""
@@ -129,17 +136,18 @@ class SoloVectorEnv(VectorEnv):
 
     def _finish(self, out: Step, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         self._masks = out.action_mask
-        return out.observation, info | self._info(out.action_mask.copy(), np.ones(self.num_envs, bool))
-
-    def _info(self, masks: Rows, present: Flags) -> dict[str, Any]:
-        states = self.batch.states
-        scores, deals = states["score"][self._all, self._seats], states["deals"].copy()
-        return _flagged({"action_mask": masks, "score": scores, "deals": deals, "seat": self._seats.copy()}, present)
+        states, everywhere = self.batch.states, np.ones(self.num_envs, bool)
+        facts = states["score"][self._all, self._seats], states["deals"].copy(), self._seats.copy()
+        return out.observation, info | _info(out.action_mask.copy(), *facts, everywhere)
 
     def _current_masks(self) -> Rows:
         if self._masks is None:
             raise TrickgymError("there are no games in progress; call reset() first")
         return self._masks
+
+
+def _info(masks: Rows, scores: Ints, deals: Ints, seats: Ints, present: Flags) -> dict[str, Any]:
+    return _flagged({"action_mask": masks, "score": scores, "deals": deals, "seat": seats}, present)
 
 
 def _flagged(info: dict[str, Any], present: Flags) -> dict[str, Any]:
