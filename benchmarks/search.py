@@ -31,9 +31,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=trickgym.GAMES)
     parser.add_argument("--variants", action="store_true", help="also play search:256, and search without each part")
+    parser.add_argument("--deals", type=int, help=f"default: {DEALS}")
     arguments = parser.parse_args()
     for game in map(trickgym.game, arguments.games):
-        agents = {"search": SearchAgent(game)}
+        agents, deals = {"search": SearchAgent(game)}, arguments.deals or DEALS[game.name]
         if arguments.variants:
             agents["search:256"] = SearchAgent(game, worlds=256)
             agents["calls by the rule"] = SearchAgent(game, weigh_calls=False)
@@ -42,7 +43,7 @@ def main() -> None:
         rows, values = [], {}
         for name, agent in agents.items():
             start = time.perf_counter()
-            values[name] = trickgym.evaluate(game, agent, "rule", deals=DEALS[game.name], seed=SEED).values
+            values[name] = trickgym.evaluate(game, agent, "rule", deals=deals, seed=SEED).values
             figures = mean_interval(values[name]), mean_interval(values[name] - values["search"])
             rows.append(
                 [
@@ -52,7 +53,7 @@ def main() -> None:
                 ]
             )
         times = milliseconds_at_one_table(game)
-        title = f"{game.name}, {DEALS[game.name]:,} deals ({machine()})"
+        title = f"{game.name}, {deals:,} deals ({machine()})"
         title += f"; at one table a move takes {np.mean(times):.2f} ms, and at most {max(times):.1f}"
         print_table(title, ("", "against rule", "change from search", "seconds"), rows)
 
