@@ -184,6 +184,14 @@ def test_the_rule_bot_plays_from_records_just_as_from_observations(name, options
         def change(self, actions, observations, masks):
             return actions
 
+    class Erratic(Variant):
+        """Its moves look random, but do not depend on the order in which tables are asked."""
+
+        def change(self, actions, observations, masks):
+            return (masks * (1 + (observations.sum(axis=1, keepdims=True) * np.arange(masks.shape[1])) % 97)).argmax(
+                axis=1
+            )
+
     options = {"games": 25, "max_deals": 2, **options}
-    direct, observed = (trickgym.evaluate(name, "random", rule, **options) for rule in ("rule", ByObservation))
+    direct, observed = (trickgym.evaluate(name, Erratic, rule, **options) for rule in ("rule", ByObservation))
     assert (direct.scores == observed.scores).all()

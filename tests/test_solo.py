@@ -209,7 +209,7 @@ def test_an_agent_that_asks_for_the_history_gets_it():
             return super().act(observation)
 
     trickgym.evaluate("chamberlain", "rule", agent := Historian(), deals=2)
-    assert len(agent.last) == 55
+    assert 52 <= len(agent.last) <= 55  # it last moved in the last trick
 
 
 @every_table
