@@ -1,6 +1,8 @@
 """Chosen deals, random play, and every combination of options."""
 
 import itertools
+import json
+import re
 
 import numpy as np
 import pytest
@@ -123,3 +125,14 @@ def transcript(env, seed=0):
         lines.append((agent, observation["observation"].tobytes(), observation["action_mask"].tobytes(), reward, info))
         env.step(None if terminated else random_action(observation, rng))
     return lines
+
+
+def cards_named_in(answer):
+    """Every card that a server's answer names, as `TD` or as `10♦`."""
+    text = json.dumps(answer, ensure_ascii=False).translate(str.maketrans("♣♦♥♠", "CDHS")).replace("10", "T")
+    return set(re.findall(r"\b[2-9TJQKA][CDHS]\b", text))
+
+
+def known_cards(state, seat):
+    known = int(state.hand[seat] | state.discards[seat] | state.gone | state.shown)
+    return {name for card, name in enumerate(CARDS) if known >> card & 1}

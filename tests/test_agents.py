@@ -7,7 +7,7 @@ import safetensors.numpy
 import trickgym
 from helpers import Script, as_params, every_game, every_setting, every_table, fill, positions, round_of
 from simple_strategies import SIMPLE
-from trickgym.agents.checkpoint import read_tensors, write_tensors
+from trickgym.agents.checkpoint import pack_tensors, unpack_tensors
 from trickgym.agents.policy import sample
 
 BOT_SETTINGS = [
@@ -147,9 +147,9 @@ def test_a_checkpoint_is_refused_under_other_rules(policy):
     ],
 )
 def test_a_damaged_checkpoint_is_named(policy, tmp_path, damage, message):
-    tensors, notes = read_tensors(policy, "checkpoint")
+    tensors, notes = unpack_tensors(policy.read_bytes(), policy, "checkpoint")
     damage(tensors, notes)
-    write_tensors(tmp_path / "bad.safetensors", tensors, notes)
+    (tmp_path / "bad.safetensors").write_bytes(pack_tensors(tensors, notes))
     with pytest.raises(trickgym.TrickgymError, match=message):
         trickgym.load_agent(tmp_path / "bad.safetensors", "okinawa_pots")
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -6,12 +8,15 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import trickgym
 from helpers import every_game
 from trickgym.agents.checkpoint import Checkpoint
-from trickgym.agents.network import Shape
+from trickgym.agents.network.graph import Shape
 from trickgym.support.files import shipped
 from trickgym_training import load_config, train
 from trickgym_training.advantages import advantages_by_seat
 from trickgym_training.network import ActorCritic
 from trickgym_training.ppo import Learner
+from trickgym_training.ranks import Ranks
+from trickgym_training.rollout import Collector
+from trickgym_training.soap import Soap
 
 TINY = {"tables": 16, "rollout_steps": 32, "minibatch": 128}
 
@@ -77,7 +82,7 @@ def test_the_policy_treats_suits_alike_and_never_sees_hidden_cards():
 
 
 def test_a_short_run_learns(run):
-    untrained = Learner(run.config).checkpoint()
+    untrained = Learner(run.config, Ranks()).checkpoint()
     untrained.save(run.folder / "untrained.safetensors")
     before, after = (
         trickgym.evaluate("okinawa_pots", path, deals=2_000)
@@ -99,7 +104,8 @@ def test_a_run_logs_to_tensorboard_and_records_its_recipe(run):
 @pytest.mark.parametrize(("name", "reward"), [("okinawa", "win"), ("chamberlain", "raw"), ("okinawa_pots", "points")])
 def test_the_same_seed_and_steps_give_the_same_weights(name, reward):
     def weights(seed):
-        learner = Learner(load_config(name, seed=seed, reward=reward, ppo=TINY, against={"rule": 0.5}))
+        learner = Learner(load_config(name, seed=seed, reward=reward, ppo=TINY, against={"rule": 0.5}), Ranks())
+        learner.begin_stage(seed)
         for _ in range(3):
             learner.improve(0.5)
         return learner.model.flat
@@ -120,12 +126,30 @@ def test_a_run_never_overwrites_another_unless_told_to(tmp_path):
     assert torch.get_num_threads() == threads
 
 
-def test_a_loss_that_is_not_a_number_stops_before_the_update():
-    learner = Learner(load_config("okinawa_pots", ppo=TINY))
-    learner.model.plan.weights(learner.model.flat.detach())["value.bias"].fill_(torch.nan)
-    with pytest.raises(trickgym.TrickgymError, match="not a number"):
-        learner.improve(0)
-    assert all(np.isfinite(weights).all() for weights in learner.checkpoint().weights.values())
+def test_thinning_skips_decisions_and_biases_nothing():
+    collector = Collector(load_config("okinawa_pots", ppo=TINY), 16, 0, [])
+    advantages = np.random.default_rng(0).exponential(size=400_000) - 0.5
+    weights = collector.thin_out(advantages, advantages < 5)
+    assert 0.3 < (weights > 0).mean() < 0.6
+    assert not weights[advantages >= 5].any()
+    for figure in (advantages, advantages**2, advantages < 0):
+        assert np.average(figure, weights=weights) == pytest.approx(figure[advantages < 5].mean(), rel=0.01)
+
+
+def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
+    generator = torch.Generator().manual_seed(0)
+    inputs = (
+        torch.randn(256, 16, generator=generator) * torch.logspace(0, -2, 16) @ torch.randn(16, 16, generator=generator)
+    )
+    targets = inputs @ torch.randn(16, 4, generator=generator)
+    ours, adams = torch.zeros(16, 4), torch.zeros(16, 4)
+    soap, adam = Soap({"layer": ours}), torch.optim.Adam([adams])
+    for rate in np.linspace(0.1, 0, 200):
+        soap.update("layer", inputs.T @ (inputs @ ours - targets), rate)
+        soap.count_step()
+        adams.grad, adam.param_groups[0]["lr"] = inputs.T @ (inputs @ adams - targets), rate
+        adam.step()
+    assert (inputs @ ours - targets).norm() < 0.1 * (inputs @ adams - targets).norm()
 
 
 @pytest.mark.parametrize("path", sorted(shipped("configs").glob("*.toml")), ids=lambda path: path.name)
@@ -143,10 +167,24 @@ def test_keywords_change_a_config(tmp_path):
     assert (config.game, config.ppo.epochs, config.ppo.clip) == ("chamberlain-v0", 2, 0.1)
 
 
+def test_a_config_as_people_save_it(tmp_path):
+    clean = 'game = "okinawa_pots"\nalgo = "ppo"\nstart_from = "champion"\nsettings = [{fold = "any_trick"}]\n'
+    clean += "[options]\npot_cap = 5\n[against]\nrule = 0.5\n[ppo]\nepochs = 2\n"
+    messy = re.sub(r'"(\w+)"', r'" \1 "', clean.upper()).replace("\n", "  \r\n\t").replace("RULE", '" Rule"')
+    (tmp_path / "clean.toml").write_text(clean)
+    for encoding in ("utf-8-sig", "utf-16"):
+        (tmp_path / "messy.TOML").write_bytes(messy.encode(encoding))
+        assert load_config(tmp_path / "messy.TOML") == load_config(tmp_path / "clean.toml")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("game = okinawa", "not valid TOML.*line 1"),
+        ('game = "okinawa"\nGame = "chamberlain"', "'game' is given twice"),
+        ('game = "okinawa"\n[against]\nrule = 0.1\nRule = 0.2', "given twice in"),
+        ("game = " + "[" * 20 + "]" * 20, "nested more than 16 deep"),
+        pytest.param("game = " + "[" * 9_000, "nested more than 16 deep", id="very deep"),
         ("minutes = 1", "it has no game"),
         ('game = "bridge"', "unknown game 'bridge'"),
         ('game = "okinawa"\nminuts = 1', "did you mean 'minutes'"),
@@ -158,6 +196,8 @@ def test_keywords_change_a_config(tmp_path):
         ('game = "okinawa"\n[ppo]\ntables = "many"', "ppo.tables should be a valid integer, not 'many'"),
         ('game = "okinawa"\n[ppo]\ntables = 100000', "at most 4,194,304"),
         ('game = "okinawa"\n[options]\nplayers = 3', "unknown okinawa option 'players'"),
+        ('game = "chamberlain"\nsettings = [{players = 3}, {players = 5}]', "from 3 to 4, not 5"),
+        ('game = "okinawa"\nsettings = [{}, {reward = "win"}]', "the same reward"),
         ('game = "okinawa"\n[against]\nrule = 0.7\nrandom = 0.7', "add up to 1 or less"),
     ],
 )

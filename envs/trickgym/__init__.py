@@ -6,6 +6,8 @@ import pettingzoo
 from trickgym.adapters.aec import TrickEnv, make
 from trickgym.adapters.batch import Batch, Step, make_batch
 from trickgym.adapters.game import Game, game
+from trickgym.adapters.record import Record
+from trickgym.adapters.replaying import imitation_arrays, replay
 from trickgym.agents.base import Agent
 from trickgym.agents.loading import AgentError, load_agent
 from trickgym.evaluation.curves import Curve
@@ -25,16 +27,19 @@ __all__ = [
     "Game",
     "IllegalActionError",
     "League",
+    "Record",
     "Result",
     "Step",
     "TrickEnv",
     "TrickgymError",
     "evaluate",
     "game",
+    "imitation_arrays",
     "league",
     "load_agent",
     "make",
     "make_batch",
+    "replay",
 ]
 
 for _name in GAMES:

@@ -1,39 +1,42 @@
-"""A run's TensorBoard log."""
+"""A run's TensorBoard log. It is written at once, so that a full disk stops the run and not a hidden thread."""
 
+import io
+import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from trickgym import Result, TrickgymError
 
 
 class Log:
-    """It replaces any log that the folder holds, and keeps the scores as `curve`."""
+    """It replaces what the folder's logs hold after `steps`."""
 
-    def __init__(self, folder: Path) -> None:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            for old in folder.glob("events.out.tfevents.*"):
-                old.unlink()
-            self._writer = SummaryWriter(str(folder))
-        except OSError as error:
-            raise TrickgymError(f"cannot write to the folder {folder}: {error.strerror}") from error
-        self.curve: list[tuple[int, float]] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._writer.close()
+    def __init__(self, folder: Path, steps: int) -> None:
+        for old in () if steps else folder.glob("events.out.tfevents.*"):
+            old.unlink()
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}"
+        self._write(0, file_version="brain.Event:2")
+        self._write(steps + 1, session_log=SessionLog(status=SessionLog.START))
 
     def figures(self, steps: int, figures: Mapping[str, float]) -> None:
-        for name, value in figures.items():
-            self._writer.add_scalar(name, value, steps)
+        values = [Summary.Value(tag=name, simple_value=value) for name, value in figures.items()]
+        self._write(steps, summary=Summary(value=values))
 
     def score(self, steps: int, result: Result) -> None:
-        self.curve.append((steps, result.mean))
         opponent = "rule" if result.opponent.startswith("rule-v") else "opponent"
         style = {f"style/{name.replace(' ', '_')}": value for name, value in result.habits.items()}
         self.figures(steps, {f"score/against_{opponent}": result.mean, **style})
+
+    def _write(self, steps: int, **content: Any) -> None:
+        record = io.BytesIO()
+        RecordWriter(record).write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
+        try:
+            with self._path.open("ab") as file:
+                file.write(record.getvalue())
+        except OSError as error:
+            raise TrickgymError(f"cannot write {self._path}: {error.strerror}") from error

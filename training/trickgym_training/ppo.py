@@ -1,7 +1,6 @@
 """Masked PPO by self-play. Each thread has its own tables and a share of every minibatch."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,96 +8,113 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trickgym.agents.checkpoint import Checkpoint
-from trickgym.agents.loading import AgentLike
+from trickgym.agents.checkpoint import Checkpoint, Weights
+from trickgym.agents.loading import resolve
+from trickgym.engine.cards import CARDS
 from trickgym.engine.rng import Stream, generator, seeds
-from trickgym.support.errors import TrickgymError
 from trickgym.support.threads import in_parts
-from trickgym_training.config import Config
+from trickgym_training.config import PPO, Config
 from trickgym_training.network import ActorCritic
-from trickgym_training.rollout import Collector, Decisions
+from trickgym_training.ranks import Ranks
+from trickgym_training.rollout import Collector, Decisions, Opponents
+from trickgym_training.soap import Soap
 
 T = TypeVar("T")
 
 VALUE_WEIGHT = 0.5
 LARGEST_GRADIENT = 1.0
+WARM_UP_UPDATES = 20
 ILLEGAL_LOGIT = -1e4
 FIGURES = ("loss/policy", "loss/value", "policy/entropy", "policy/kl", "policy/clipped")
 
 
-def ppo_loss(model: ActorCritic, batch: Decisions, clip: float, entropy_weight: float) -> tuple[Tensor, Tensor]:
-    """The loss, and the `FIGURES` to log."""
+def ppo_loss(
+    model: ActorCritic, batch: Decisions, ppo: PPO, entropy_weight: float, spread: float
+) -> tuple[Tensor, Tensor]:
+    """The loss, and the `FIGURES`. The value's errors are scaled as the advantages were, by their `spread`."""
     logits, values = model(batch.features)
     log_chances = torch.where(batch.masks, logits, ILLEGAL_LOGIT).log_softmax(-1)
     # Very negative exponents take a slow path in exp(), and their results are nothing anyway.
-    entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum(-1).mean()
+    entropy = -(log_chances.clamp(min=-30).exp() * log_chances).sum(-1)
     log_ratio = log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_chances
     ratio = log_ratio.exp()
-    policy_loss = -torch.minimum(ratio * batch.advantages, ratio.clamp(1 - clip, 1 + clip) * batch.advantages).mean()
-    value_loss = (values - batch.returns).square().mean()
+    policy_loss = -torch.minimum(ratio * batch.advantages, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * batch.advantages)
+    value_loss = (values - batch.returns).square()
+    bonus = entropy_weight * torch.where(batch.masks[:, CARDS:].any(-1), ppo.call_entropy, 1.0) * entropy
+    shares = batch.weights / batch.weights.sum()
     with torch.no_grad():
-        kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
-        figures = torch.stack([policy_loss, value_loss, entropy, kl, clipped])
-    return policy_loss + VALUE_WEIGHT * value_loss - entropy_weight * entropy, figures
+        clipped = ((ratio - 1).abs() > ppo.clip).float()
+        figures = torch.stack([policy_loss, value_loss, entropy, ratio - 1 - log_ratio, clipped]) @ shares
+    return (policy_loss + VALUE_WEIGHT / spread * value_loss - bonus) @ shares, figures
 
 
 class Learner:
-    """The model, its optimiser and its tables."""
+    """It starts from the policy `weights`, if any. `against` stands in for the config's opponents."""
 
-    def __init__(self, config: Config, against: Sequence[tuple[AgentLike, float]] | None = None) -> None:
-        against = list(config.against.items()) if against is None else against
-        self.config, self.game, ppo = config, config.rules, config.ppo
-        model_seed, *table_seeds = seeds(config.seed, Stream.TRAINING, 1 + config.threads).tolist()
-        self.model = ActorCritic(self.game, config.network.shape, torch.Generator().manual_seed(model_seed))
-        self.optimiser = torch.optim.Adam([self.model.flat], betas=(0.9, 0.99), eps=1e-6, fused=True)
-        tables = ppo.tables // config.threads
-        self.collectors = [Collector(self.game, tables, ppo.rollout_steps, seed, against) for seed in table_seeds]
-        self.rng = generator(config.seed, Stream.TRAINING)
-        self.steps = 0
+    def __init__(
+        self, config: Config, ranks: Ranks, weights: Weights | None = None, against: Opponents | None = None
+    ) -> None:
+        self.config, self.ranks, self.against = config, ranks, _opponents(config) if against is None else against
+        self.model = ActorCritic(config.rules, config.network.shape, torch.Generator().manual_seed(config.seed))
+        self.model.load_policy(weights or {})
+        self.model.to(ranks.device)
+        self.optimiser = Soap(self.model.plan.matrices(self.model.flat.detach()))
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {"weights": self.model.flat, **self.optimiser.state}
 
     def checkpoint(self) -> Checkpoint:
-        training = {"config": self.config.model_dump(), "steps": self.steps}
-        return Checkpoint((self.game,), self.config.network.shape, self.model.policy_weights(), training)
+        return Checkpoint(
+            tuple(dict.fromkeys(self.config.games)), self.config.network.shape, self.model.policy_weights()
+        )
 
     def save_extras(self, folder: Path) -> None:
-        """This learner's checkpoint is all that it leaves."""
+        """There are none."""
 
     def warm_up(self) -> None:
         self.model.warm_up()
 
-    def improve(self, progress: float) -> dict[str, float]:
-        """One rollout and its updates, `progress` of the way through the schedules. Returns figures to log."""
-        ppo = self.config.ppo
-        self.optimiser.param_groups[0]["lr"], entropy_weight = ppo.schedule(progress)
-        rollouts = self._on_each_thread(lambda thread: self.collectors[thread].collect(self.model, ppo.gae_lambda))
-        self.steps += sum(len(decisions.actions) for decisions, _ in rollouts)
+    def begin_stage(self, seed: int) -> None:
+        config, self.rng = self.config, generator(seed, Stream.TRAINING)
+        self.collectors = [
+            Collector(config, len(range(thread, config.ppo.tables, config.threads)), own, self.against)
+            for thread, own in enumerate(seeds(seed, Stream.TRAINING, config.threads).tolist())
+        ]
 
-        advantages = torch.cat([decisions.advantages[rows] for decisions, rows in rollouts])
-        for decisions, _ in rollouts:
-            decisions.advantages.sub_(advantages.mean()).div_(advantages.std() + 1e-8)
-        minibatches = max(round(len(advantages) / ppo.minibatch), 1)
+    def improve(self, progress: float) -> dict[str, float]:
+        ppo = self.config.ppo
+        rollouts = self._on_each_thread(lambda thread: self.collectors[thread].collect(self.model))
+        minibatches = max(round(ppo.tables * ppo.rollout_steps / ppo.minibatch), 1)
         figures = []
         for _ in range(ppo.epochs):
-            shares = [np.array_split(self.rng.permutation(rows), minibatches) for _, rows in rollouts]
-            for rows in zip(*shares, strict=True):
-                figures.append(self._update([decisions for decisions, _ in rollouts], rows, entropy_weight))
+            shares = [np.array_split(self.rng.permutation(np.flatnonzero(d.weights)), minibatches) for d in rollouts]
+            figures += [self._update(rollouts, rows, progress) for rows in zip(*shares, strict=True)]
         return dict(zip(FIGURES, torch.stack(figures).mean(0).tolist(), strict=True))
 
-    def _update(self, rollouts: list[Decisions], rows: tuple[np.ndarray, ...], entropy_weight: float) -> Tensor:
+    def _update(self, rollouts: list[Decisions], rows: tuple[np.ndarray, ...], progress: float) -> Tensor:
+        config, model = self.config, self.model
+        policy_rate, entropy_weight = config.schedule(progress)
+
         def gradient_of(thread: int) -> tuple[Tensor, Tensor]:
-            batch = rollouts[thread].take(torch.from_numpy(rows[thread]))
+            batch = rollouts[thread].take(torch.from_numpy(rows[thread]), model.flat.device)
             with torch.enable_grad():
-                loss, figures = ppo_loss(self.model, batch, self.config.ppo.clip, entropy_weight)
-                return torch.autograd.grad(loss / len(rollouts), self.model.flat)[0], figures
+                loss, figures = ppo_loss(model, batch, config.ppo, entropy_weight, self.collectors[thread].spread)
+                return torch.autograd.grad(loss / len(rollouts), model.flat)[0], figures
 
         (gradient, figures), *others = self._on_each_thread(gradient_of)
         for more, _ in others:
             gradient += more
-        size = gradient.norm().item()
-        if not math.isfinite(size):
-            raise TrickgymError(f"the loss is not a number after {self.steps:,} steps; try a lower ppo.learning_rate")
-        self.model.flat.grad = gradient * (LARGEST_GRADIENT / size) if size > LARGEST_GRADIENT else gradient
-        self.optimiser.step()
+        self.ranks.average(gradient)
+        gradient *= LARGEST_GRADIENT / gradient.norm().clamp(min=LARGEST_GRADIENT)
+        matrices, warmth = model.plan.matrices(gradient), min((self.optimiser.steps + 1) / WARM_UP_UPDATES, 1)
+
+        def step(thread: int) -> None:
+            for name in sorted(matrices, key=lambda name: matrices[name].numel())[thread :: config.threads]:
+                rate = policy_rate if name in model.policy else config.ppo.rate(progress)
+                self.optimiser.update(name, matrices[name], rate * warmth)
+
+        self._on_each_thread(step)
+        self.optimiser.count_step()
         return figures
 
     def _on_each_thread(self, work: Callable[[int], T]) -> list[T]:
@@ -112,3 +128,8 @@ class Learner:
 
         in_parts(run, self.config.threads, self.config.threads)
         return [results[thread] for thread in range(self.config.threads)]
+
+
+def _opponents(config: Config) -> Opponents:
+    """Each is loaded once, and must be able to play all the settings."""
+    return [([resolve(who, game, 0) for game in config.games][0], share) for who, share in config.against.items()]  # noqa: RUF015

@@ -7,17 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trickgym import Batch, Game
+from trickgym import Batch
 from trickgym.adapters.batch import all_hands
 from trickgym.agents.lineup import CALLER, Lineup
 from trickgym.agents.loading import AgentLike
 from trickgym.agents.players import Player
 from trickgym.agents.policy import sample
-from trickgym.engine.rng import Stream, seeds
+from trickgym.engine.rng import Stream, generator, seeds
 from trickgym_training.advantages import advantages_by_seat
+from trickgym_training.config import Config
 from trickgym_training.network import ActorCritic
 
-ONE_DEAL_TABLES = 4  # every fourth table plays one-deal games, so that a game's last deal is familiar
+ONE_DEAL_SHARE = 0.25  # of tables play one-deal games, so that a game's last deal is familiar
+LEAST_CHANCE = 0.125  # that thinning keeps a decision
+
+Opponents = Sequence[tuple[AgentLike, float]]
 
 
 class Decisions(NamedTuple):
@@ -27,9 +31,10 @@ class Decisions(NamedTuple):
     log_chances: Tensor
     advantages: Tensor
     returns: Tensor
+    weights: Tensor  # in the loss; 0 for a decision that is not learnt from
 
-    def take(self, rows: Tensor) -> "Decisions":
-        return Decisions(*(column.index_select(0, rows) for column in self))
+    def take(self, rows: Tensor, device: torch.device) -> "Decisions":
+        return Decisions(*(column.index_select(0, rows).to(device) for column in self))
 
 
 class Collector:
@@ -43,47 +48,70 @@ class Collector:
     drowning out the rest.
     """
 
-    def __init__(
-        self, game: Game, tables: int, steps: int, seed: int, against: Sequence[tuple[AgentLike, float]]
-    ) -> None:
-        self.game, self.steps = game, steps
-        self.by_deal = game.options["reward"] != "win"
-        states = game.records(tables, seed)
-        if self.by_deal:
-            states["max_deals"][::ONE_DEAL_TABLES] = 1
-        self.scale = game.spec.rules.scale(states.view(np.recarray)[0]) if game.options["reward"] == "raw" else 1
-        self.rng, agent_seeds = np.split(seeds(seed, Stream.AGENTS, 1 + len(against)), [1])
-        players = [Player(agent, game, int(own >> 32)) for (agent, _), own in zip(against, agent_seeds, strict=True)]
-        self.lineup = Lineup(
-            Batch(game, states, autoreset=False, skip_forced=True), players, on_end=lambda tables: None
-        )
+    def __init__(self, config: Config, tables: int, seed: int, against: Opponents) -> None:
+        self.ppo, self.game, self.rng = config.ppo, config.rules, generator(seed, Stream.TRAINING)
+        self.spread = 1.0  # of the last rollout's advantages, which are divided by it
+        self.by_deal = self.game.options["reward"] != "win"
+        states = self._records(config, tables, seed)
+        self.scale = np.ones((tables, 1))
+        if self.game.options["reward"] == "raw":
+            self.scale[:, 0] = [self.game.spec.rules.scale(state) for state in states.view(np.recarray)]
+        self.moves_rng, agent_seeds = np.split(seeds(seed, Stream.AGENTS, 1 + len(against)), [1])
+        players = [Player(who, self.game, int(own >> 32)) for (who, _), own in zip(against, agent_seeds, strict=True)]
+        batch = Batch(self.game, states, autoreset=False, skip_forced=True)
+        self.lineup = Lineup(batch, players, on_end=lambda tables: None)
         ends = np.cumsum([share for _, share in against]) * tables
         opponents = np.searchsorted(ends, np.arange(tables) + 0.5)  # for each table; past the last is self-play
-        others = [seat for side in game.sides[1:] for seat in side]  # any side will do, since the dealer is by lot
+        others = np.setdiff1d(range(self.game.layout.seats), self.game.sides[0])  # the dealer is by lot
         self.lineup.seating[:, others] = np.where(opponents < len(players), opponents, CALLER)[:, None]
         self.lineup.reset()
-        self._features = np.empty((steps, tables, game.observation_size + game.hands_size), np.int8)
-        self._masks = np.empty((steps, tables, game.num_actions), np.int8)
+        shape = self.ppo.rollout_steps, tables
+        self._features = np.empty((*shape, self.game.observation_size + self.game.hands_size), np.int8)
+        self._masks = np.empty((*shape, self.game.num_actions), np.int8)
+
+    def _records(self, config: Config, tables: int, seed: int) -> np.ndarray:
+        """The config's settings take turns at the tables."""
+        states = self.game.records(tables, seed)
+        for first, game in enumerate(config.games):
+            states[first :: len(config.games)] = game.records(tables, seed)[first :: len(config.games)]
+        states["max_deals"][self.rng.random(tables) < ONE_DEAL_SHARE * self.by_deal] = 1
+        return states
 
     @torch.no_grad()
-    def collect(self, model: ActorCritic, gae_lambda: float) -> tuple[Decisions, np.ndarray]:
-        """One rollout, valid until the next, and the rows of it that can be learnt from."""
+    def collect(self, model: ActorCritic) -> Decisions:
+        """One rollout, valid until the next."""
         batch, stake = self.lineup.batch, self.game.spec.stake
-        features, masks = self._features, self._masks
-        shape = self.steps, len(batch)
+        features, masks, shape = self._features, self._masks, self._masks.shape[:2]
         seats, actions, ends = np.empty(shape, np.int64), np.empty(shape, np.int64), np.empty(shape, bool)
         values, log_chances = np.empty(shape, np.float32), np.empty(shape, np.float32)
-        rewards = np.empty((*shape, self.game.players))
         out = batch.observe()
-        for step in range(self.steps):
+        rewards = np.empty((*shape, out.rewards.shape[1]))
+        for step in range(len(masks)):
             np.concatenate([out.observation, all_hands(self.game, batch.states)], 1, out=features[step])
             masks[step], seats[step] = out.action_mask, out.player
-            logits, value = model(torch.from_numpy(features[step]))
-            actions[step], log_chances[step] = sample(logits.numpy(), masks[step], self.rng)
-            values[step] = value.numpy()
+            logits, values[step] = (part.cpu().numpy() for part in model(torch.from_numpy(features[step])))
+            actions[step], log_chances[step] = sample(logits, masks[step], self.moves_rng)
             scale = self.scale * stake(batch.states)[:, None] if stake and self.by_deal else self.scale
             out = self.lineup.step(actions[step])
             rewards[step], ends[step] = out.rewards / scale, out.deal_done if self.by_deal else out.done
-        advantages, known = advantages_by_seat(seats, values, rewards, ends, gae_lambda)
-        columns = features, masks.view(bool), actions, log_chances, advantages, advantages + values
-        return Decisions(*(torch.from_numpy(column).flatten(0, 1) for column in columns)), np.flatnonzero(known)
+        advantages, known = advantages_by_seat(seats, values, rewards, ends, self.ppo.gae_lambda)
+        self.spread = max(float(advantages[known].std()), 1e-3)
+        weights = self.thin_out(advantages, known)
+        columns = (
+            features,
+            masks.view(bool),
+            actions,
+            log_chances,
+            advantages / self.spread,
+            advantages + values,
+            weights,
+        )
+        return Decisions(*(torch.from_numpy(column).flatten(0, 1) for column in columns))
+
+    def thin_out(self, advantages: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """Weights that skip most decisions whose advantage is small, and count the rest for more, without bias."""
+        size = np.abs(advantages)
+        chances = (
+            (size / (self.ppo.thinning * size[known].mean() + 1e-8)).clip(LEAST_CHANCE, 1) if self.ppo.thinning else 1
+        )
+        return (known * (self.rng.random(size.shape) < chances) / chances).astype(np.float32)

@@ -1,47 +1,22 @@
-"""A training run: its folder and its course."""
+"""Starting and resuming a training run."""
 
 import os
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import shlex
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import torch
-
-import trickgym
-from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.loading import POLICY_FILE, AgentLike
-from trickgym.agents.policy import PolicyAgent
 from trickgym.support import files
-from trickgym.support.errors import TrickgymError
-from trickgym.support.progress import progress_bar
-from trickgym_training.config import Config, load_config
-from trickgym_training.log import Log
+from trickgym.support.errors import TrickgymError, check_flag
+from trickgym_training.config import Config
+from trickgym_training.course import Keeper, Learns, follow_course
+from trickgym_training.folder import STATE_FILE, claim, new_folder, read_state
 from trickgym_training.ppo import Learner
-
-CHECKS = 20  # how often in a run the policy is saved, and scored against `rule`
-CHECK_DEALS = 500
-CHECK_SEED = 2**40  # far from the seeds that people evaluate with
-
-
-class Learns(Protocol):
-    """What a run needs of an algorithm."""
-
-    game: trickgym.Game
-
-    @property
-    def steps(self) -> int: ...
-
-    def warm_up(self) -> None: ...
-
-    def improve(self, progress: float) -> dict[str, float]:
-        """One rollout and its updates, `progress` of the way through the run. Returns figures to log."""
-
-    def checkpoint(self) -> Checkpoint: ...
-
-    def save_extras(self, folder: Path) -> None: ...
+from trickgym_training.ranks import Ranks, join
+from trickgym_training.recipes import Recipe, load_config, resumed_config, starting_checkpoint, with_starting_shape
+from trickgym_training.state import State
 
 
 @dataclass(frozen=True)
@@ -52,7 +27,7 @@ class Run:
     config: Config
     steps: int
     seconds: float
-    curve: list[tuple[int, float]]  # steps, and points a deal against the yardstick
+    curve: list[tuple[int, float]]  # steps, and points a deal against rule or the exploited agent
 
     @property
     def policy(self) -> Path:
@@ -60,10 +35,12 @@ class Run:
 
 
 def train(
-    recipe: str | os.PathLike[str] | Config,
+    recipe: Recipe,
     *,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
+    resume: bool = False,
+    device: str = "cpu",
     progress: bool = True,
     **changes: Any,
 ) -> Run:
@@ -71,74 +48,58 @@ def train(
 
     `recipe` is a game's name, a TOML file or a `Config`. `changes` are keys of the config, such as `minutes`,
     `steps` and `seed`, or rule options. The clock starts once the engine is compiled.
+
+    With `resume`, the run in `out` carries on from its last save; `recipe` may then be that folder itself.
     """
-    config = load_config(recipe, **changes)
-    return fit(config, _make_learner, "rule", out, overwrite, progress)
+    if check_flag("resume", resume) & check_flag("overwrite", overwrite):
+        raise TrickgymError("give resume or overwrite, not both")
+    with join(device) as ranks:
+        if not resume:
+            state = State(with_starting_shape(load_config(recipe, **changes)))
+            return fit(state, _make_learner(state, ranks), ranks, out, overwrite, progress)
+        if out is None and not isinstance(recipe, Config) and ranks.number(files.as_path(recipe).is_dir()):
+            out, recipe = recipe, ""
+        if out is None:
+            raise TrickgymError("say which run to resume: give its folder, as out (--out) or in place of the game")
+        folder = files.as_path(out)
+        state = State.from_bytes(ranks.data(read_state(folder) if ranks.leads else b""), folder / STATE_FILE)
+        state.config = resumed_config(state.config, recipe, changes)
+        return fit(state, _make_learner(state, ranks), ranks, folder, True, progress)
 
 
-def _make_learner(config: Config) -> Learns:
+def _make_learner(state: State, ranks: Ranks) -> Learns:
+    config = state.config
+    weights = starting_checkpoint(config).weights if config.start_from and not state.tensors else None
     if config.algo == "sb3":
         from trickgym_training.sb3.self_play import SelfPlay  # an optional extra
 
-        return SelfPlay(config)
-    return Learner(config)
+        return SelfPlay(config, ranks, weights)
+    return Learner(config, ranks, weights)
 
 
 def fit(
-    config: Config,
-    make_learner: Callable[[Config], Learns],
-    yardstick: AgentLike,
+    state: State,
+    learner: Learns,
+    ranks: Ranks,
     out: str | os.PathLike[str] | None,
-    overwrite: bool,
+    may_hold_a_run: bool,
     progress: bool,
+    frozen: AgentLike | None = None,
 ) -> Run:
-    """Run a learner to the config's limit, scoring it against `yardstick` on the way."""
-    folder = choose_folder(out, config.rules.name, overwrite)
-    with one_torch_thread():
-        with progress_bar("Compiling", None, progress):
-            learner = make_learner(config)
-            learner.warm_up()
-            score = _score(learner, yardstick)
-        with Log(folder) as log, progress_bar(f"Training seed {config.seed}", 1, progress) as advance:
-            log.score(0, score)
-            start, done, seconds = time.perf_counter(), 0.0, 0.0
-            while done < 1:
-                figures = learner.improve(done)
-                seconds, before = time.perf_counter() - start, done
-                done, speed = config.progress(learner.steps, seconds), learner.steps / seconds
-                log.figures(learner.steps, figures | {"speed/decisions_per_second": speed})
-                if int(done * CHECKS) > int(before * CHECKS):
-                    learner.checkpoint().save(folder / POLICY_FILE)
-                    learner.save_extras(folder)
-                    log.score(learner.steps, score := _score(learner, yardstick))
-                advance(
-                    done - before,
-                    f"{learner.steps:,} steps, {speed:,.0f}/s, {score.mean:+.2f} against {score.opponent}",
-                )
-    return Run(folder, config, learner.steps, seconds, log.curve)
+    """Run a learner from `state` to its config's limit, scoring it against `rule` on the way.
 
-
-def _score(learner: Learns, yardstick: AgentLike) -> trickgym.Result:
-    agent = PolicyAgent("policy", learner.checkpoint(), learner.game)
-    return trickgym.evaluate(learner.game, agent, yardstick, deals=CHECK_DEALS, seed=CHECK_SEED + learner.steps)
-
-
-def choose_folder(out: str | os.PathLike[str] | None, name: str, overwrite: bool) -> Path:
-    """A folder to write a run to, which holds no other run unless `overwrite`."""
-    folder = Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}") if out is None else files.as_path(out)
-    if (folder / POLICY_FILE).exists() and not overwrite:
-        raise TrickgymError(
-            f"{folder} already holds a run; choose another folder, or pass overwrite=True (--overwrite)"
-        )
-    return folder
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """The learner has threads of its own, and torch's would only compete with them."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+    An exploiter is scored against its `frozen` agent instead. No config names that, so its run keeps no state.
+    """
+    if state.tensors:
+        state.restore(learner.tensors())
+    name = os.fsencode(files.as_path(new_folder(state.config.rules.name) if out is None and ranks.leads else out or ""))
+    folder = Path(os.fsdecode(ranks.data(name)))
+    with claim(folder, may_hold_a_run) if ranks.leads else nullcontext():
+        keeper = Keeper(folder, learner, state, frozen) if ranks.leads else None
+        try:
+            follow_course(learner, state, ranks, keeper, progress and ranks.leads)
+        except KeyboardInterrupt as interrupt:
+            if (folder / STATE_FILE).exists():
+                interrupt.add_note(f"Carry on with: trickgym train {shlex.quote(str(folder))} --resume")
+            raise
+    return Run(folder, state.config, state.steps, state.seconds, state.curve)

@@ -11,7 +11,9 @@ from trickgym.agents.loading import POLICY_FILE
 from trickgym.evaluation.match import match_length
 from trickgym.support import files
 from trickgym.support.errors import whole_number
-from trickgym_training.config import Config, load_config
+from trickgym_training.config import Config
+from trickgym_training.folder import STATE_FILE
+from trickgym_training.recipes import Recipe, load_config, with_starting_shape
 from trickgym_training.run import train
 
 CURVE_FILE = "curve.json"
@@ -19,7 +21,7 @@ PROTOCOL_DEALS, PROTOCOL_SEED = 10_000, 0
 
 
 def train_seeds(
-    recipe: str | os.PathLike[str] | Config,
+    recipe: Recipe,
     seeds: int,
     out: str | os.PathLike[str],
     *,
@@ -30,9 +32,9 @@ def train_seeds(
 ) -> list[Curve]:
     """Train `seeds` runs of a fixed number of steps, from the config's seed upwards, into `out/seed-N`.
 
-    Each ends with `deals` deals against `rule`. Seeds that `out` already holds finished are not trained again.
+    Each ends with `deals` deals against `rule`. Seeds that `out` already holds carry on where they stopped.
     """
-    config = load_config(recipe, **changes)
+    config = with_starting_shape(load_config(recipe, **changes))
     match_length(deals, None)
     if config.steps is None or config.minutes is not None:
         raise TrickgymError("runs over seeds need a fixed number of steps and no minutes; give steps (--steps)")
@@ -40,9 +42,8 @@ def train_seeds(
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
     folders = [files.as_path(out) / f"seed-{own.seed}" for own in configs]
     for own, folder in zip(configs, folders, strict=True):
-        if (folder / POLICY_FILE).exists() and Checkpoint.load(folder / POLICY_FILE).training.get(
-            "config"
-        ) != own.model_dump():
+        policy = folder / POLICY_FILE
+        if policy.exists() and Checkpoint.load(policy).training.get("config") != own.model_dump():
             raise TrickgymError(f"{folder} holds a run of another config; choose another folder")
     return [
         _curve(own, folder, method or config.algo, deals, progress)
@@ -56,7 +57,9 @@ def _curve(config: Config, folder: Path, method: str, deals: int, progress: bool
         kept = Curve.load(folder / CURVE_FILE)
         steps, scores = kept.steps, kept.scores
     else:
-        steps, scores = zip(*train(config, out=folder, overwrite=True, progress=progress).curve, strict=True)
+        begun = (folder / STATE_FILE).exists()
+        run = train(config, out=folder, resume=begun, overwrite=not begun, progress=progress)
+        steps, scores = zip(*run.curve, strict=True)
     result = trickgym.evaluate(rules, folder / POLICY_FILE, "rule", deals=deals, seed=PROTOCOL_SEED)
     curve = Curve(method, rules.id, config.seed, steps, [*scores[:-1], result.mean], result.opponent, rules.options)
     curve.save(folder / CURVE_FILE)

@@ -1,6 +1,6 @@
 """The PettingZoo AEC environment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from pettingzoo import AECEnv
 
 from trickgym.adapters.batch import global_state, global_state_size
 from trickgym.adapters.game import Game, game
+from trickgym.adapters.record import Record
 from trickgym.adapters.rendering import RENDER_MODES, check_render_mode, render_table
 from trickgym.adapters.table import Table
 from trickgym.support.errors import TrickgymError, check_flag, unknown
@@ -112,6 +113,10 @@ class TrickEnv(AECEnv):
     def state(self) -> NDArray[np.int8]:
         """The observation of the seat to move, then all hands, then that seat's number, one-hot."""
         return global_state(self.game, self._started_table().states)[0]
+
+    def record(self, names: Sequence[str] | None = None) -> Record:
+        """The game so far, hidden cards included. `names` says who sits in each seat."""
+        return Record.of(self._started_table(), names)
 
     def render(self) -> Any:
         return render_table(self._started_table(), self.render_mode)

@@ -15,7 +15,7 @@ from trickgym.engine.rng import Stream, seeds
 from trickgym.support.errors import TrickgymError, check_flag, whole_number
 from trickgym.support.threads import MOST_THREADS, in_parts
 
-_MOVERS = np.zeros(0, np.int64)
+_NONE = np.zeros(0, np.int64)
 
 
 class Step(NamedTuple):
@@ -91,7 +91,7 @@ class Batch:
         self._check_started()
         chosen = self._choose(tables)
         out = self._outputs(len(chosen))
-        self._share(self._observe, chosen, _MOVERS, out)
+        self._run(chosen, out)
         np.equal(out.player, NONE, out=out.done)
         np.multiply(self.states["score"][chosen, : self._seats], out.done[:, None], out=out.final_scores)
         out.rewards.fill(0)
@@ -104,20 +104,19 @@ class Batch:
         If any action is illegal, no table moves.
         """
         self._check_started()
-        chosen, sources = self._choose(tables), self.game.spec.sources
-        moves = _whole_numbers("actions", actions)
+        chosen, moves = self._choose(tables), _whole_numbers("actions", actions)
         if moves.shape != chosen.shape:
             raise TrickgymError(f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}")
-        row = kernels.first_illegal[sources](self.states, chosen, moves)
+        row = self._first_illegal(chosen, moves)
         if row != NONE:
             position = Batch(self.game, self.states[chosen[[row]]]).observe()
             who = f"player_{position.player[0]} at table {chosen[row]}"
             raise self.game.illegal(int(moves[row]), position.action_mask[0], who)
         out = self._outputs(len(chosen))
-        self._share(self._move, chosen, moves, out)
+        self._run(chosen, out, moves, observe=not self.after_move)
         if self.after_move:
             self.after_move(chosen, out)
-            self._share(self._observe, chosen, _MOVERS, out)
+            self._run(chosen, out)
         return out
 
     def observe_seats(self, tables: ArrayLike, seats: ArrayLike) -> Rows:
@@ -127,7 +126,7 @@ class Batch:
         if viewers.shape != chosen.shape or ((viewers < 0) | (viewers >= self.states["players"][chosen])).any():
             raise TrickgymError(f"seats must be one seat, from 0 to {self._seats - 1}, for each table, not {viewers}")
         out = self._new_step(len(chosen))
-        self._observe(chosen, viewers, out)
+        self._run(chosen, out, seats=viewers)
         return out.observation
 
     def state(self) -> Rows:
@@ -140,30 +139,30 @@ class Batch:
         self._check_started()
         return (self.states["hand"][:, : self._seats, None] >> np.arange(CARDS) & 1).astype(bool)
 
-    def _share(self, work: Callable[[Ints, Ints, Step], None], tables: Ints, values: Ints, out: Step) -> None:
-        if self.threads == 1:
-            work(tables, values, out)
-        else:
-            in_parts(
-                lambda part: work(tables[part], values[part], Step._make(rows[part] for rows in out)),
-                len(tables),
-                self.threads,
-            )
+    def _first_illegal(self, tables: Ints, actions: Ints) -> int:
+        check, found = kernels.first_illegal[self.game.spec.sources], []
 
-    def _move(self, tables: Ints, actions: Ints, out: Step) -> None:
-        results = out.rewards, out.done, out.deal_done, out.final_scores
-        kernels.move_many[self.game.spec.sources](
-            self.states, tables, actions, self.autoreset, self.skip_forced, *results
-        )
-        if not self.after_move:
-            self._observe(tables, _MOVERS, out)
+        def work(part: slice) -> None:
+            if (row := check(self.states, tables[part], actions[part])) != NONE:
+                found.append(part.start + row)
 
-    def _observe(self, tables: Ints, seats: Ints, out: Step) -> None:
-        """Observe for `seats`, or for the seats to move if there are none."""
-        sources = self.game.spec.sources
-        kernels.observe_many[sources](self.states, tables, seats, out.observation, out.action_mask, out.player)
-        if self.history:
-            kernels.histories[sources](self.states, tables, seats, self.game.observation_size, out.observation)
+        in_parts(work, len(tables), self.threads)
+        return min(found, default=NONE)
+
+    def _run(self, tables: Ints, out: Step, actions: Ints = _NONE, seats: Ints = _NONE, observe: bool = True) -> None:
+        """Make the `actions`, if any. Then `observe` for `seats`, or for the seats to move if there are none."""
+        sources, states = self.game.spec.sources, self.states
+
+        def work(part: slice) -> None:
+            own = out if self.threads == 1 else Step._make(rows[part] for rows in out)
+            flags = self.autoreset, self.skip_forced, observe
+            kernels.step_many[sources](states, tables[part], actions[part], seats[part], *flags, *own)
+            if self.history and observe:
+                kernels.histories[sources](
+                    states, tables[part], seats[part], self.game.observation_size, own.observation
+                )
+
+        in_parts(work, len(tables), self.threads)
 
     def _outputs(self, rows: int) -> Step:
         if not self.reuse_buffers:

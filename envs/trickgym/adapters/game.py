@@ -13,7 +13,7 @@ from trickgym.engine.cards import CARD_NAMES, CARDS, parse_deck
 from trickgym.engine.extras import CODE_DIGITS, FACE_DOWN
 from trickgym.engine.options import Value
 from trickgym.engine.rng import Stream, seeds
-from trickgym.support.errors import IllegalActionError, TrickgymError, unknown, whole_number
+from trickgym.support.errors import IllegalActionError, TrickgymError, known_keys, tidy, unknown, whole_number
 
 if TYPE_CHECKING:
     from trickgym.adapters.batch import Batch
@@ -41,6 +41,19 @@ class Game:
         self.observation_size = self.layout.size
         self.history_size = self.spec.rules.DTYPE["move_seat"].shape[0] * (self.layout.seats + CODE_DIGITS)
         self.hands_size = CARDS * self.layout.seats * (2 if self.spec.deals_twice else 1)
+
+    @classmethod
+    def as_written(cls, name: object, options: object) -> "Game":
+        """The game that a file names, whatever the letter case and the spaces around its words."""
+        spec = games.find(tidy(name))
+        chosen = known_keys(options, f"{spec.name} option", (option.name for option in spec.rules.OPTIONS))
+        return cls(spec.id, {key: tidy(value) for key, value in chosen.items()})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Game) and (self.id, self.options) == (other.id, other.options)
+
+    def __hash__(self) -> int:
+        return hash((self.id, *self.options.values()))
 
     def __repr__(self) -> str:
         return f"trickgym.game({self.id!r}, {', '.join(f'{k}={v!r}' for k, v in self.options.items())})"

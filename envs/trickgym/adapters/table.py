@@ -1,7 +1,6 @@
 """One game, a move at a time: what the AEC environment and every other single table is built on."""
 
 import copy
-import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +11,7 @@ from trickgym.adapters import kernels
 from trickgym.adapters.game import Game
 from trickgym.engine.rng import Stream, seeds
 from trickgym.engine.state import State
-from trickgym.support.errors import IllegalActionError, whole_number
+from trickgym.support.errors import IllegalActionError, as_action, whole_number
 
 _FIRST = np.zeros(1, np.int64)
 
@@ -93,10 +92,7 @@ class Table:
 
     def step(self, action: Any) -> list[float] | None:
         """Make a move. If it ends a deal, return each seat's reward."""
-        try:
-            number = -1 if isinstance(action, bool) else operator.index(action)
-        except TypeError:
-            number = -1
+        number = action if type(action) is int else as_action(action)
         outcome = self._move(self.states, number, self._rewards) if 0 <= number < 256 else kernels.ILLEGAL
         if outcome == kernels.MOVED:
             return None

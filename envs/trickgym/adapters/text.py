@@ -31,6 +31,12 @@ def heading(game: Game, state: State) -> str:
     return f"{game.spec.title}, deal {state.deals + (not state.over)} of at most {state.max_deals}"
 
 
+def winners(game: Game, state: State) -> list[int]:
+    """The seats with the highest score."""
+    scores = state.score[: game.players].tolist()
+    return [seat for seat, score in enumerate(scores) if score == max(scores)]
+
+
 def _format_trick(trick: list[Play]) -> str:
     return ", ".join(f"{pretty(card)} by {seat}" for seat, card in trick)
 
@@ -45,7 +51,7 @@ def render(table: Table, viewer: int | None = None) -> str:
 
 def render_position(game: Game, state: State, viewer: int | None = None) -> str:
     """`render` for a bare record, which knows nothing of earlier deals but their sum."""
-    text, scores = game.spec.text, state.score[: game.players].tolist()
+    text = game.spec.text
     status = text.describe(state)
     if state.trump != NONE:
         status.insert(1, f"Trump: {SUIT_SYMBOLS[state.trump]} {SUIT_NAMES[state.trump]}")
@@ -68,8 +74,8 @@ def render_position(game: Game, state: State, viewer: int | None = None) -> str:
     if current:
         lines.append(f"This trick: {_format_trick(current)}")
     if state.over:
-        winners = [f"player {seat}" for seat, score in enumerate(scores) if score == max(scores)]
-        lines += [*text.explain(state), f"Game over. Highest score: {' and '.join(winners)}"]
+        best = " and ".join(f"player {seat}" for seat in winners(game, state))
+        lines += [*text.explain(state), f"Game over. Highest score: {best}"]
     else:
         lines.append(f"Player {state.turn} to move")
     return "\n".join(lines)

@@ -10,29 +10,32 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from trickgym.adapters.game import Game
-from trickgym.agents.network import DEEPEST, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
+from trickgym.agents.network.graph import DEEPEST, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
 from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_version, unknown, whole_number
 
 FORMAT_VERSION = 1
 LARGEST_FILE = 2**30
+MOST_SETTINGS = 64
+
+Weights = dict[str, NDArray[np.float32]]
 
 
-def write_tensors(path: files.PathLike, tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> None:
-    files.write(path, safetensors.numpy.save(tensors, {"trickgym": json.dumps(metadata)}))
+def pack_tensors(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> bytes:
+    return safetensors.numpy.save(tensors, {"trickgym": json.dumps(metadata)})
 
 
-def read_tensors(path: files.PathLike, what: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and the metadata that `write_tensors` wrote."""
-    data = files.read_bytes(path, what, LARGEST_FILE)
+def unpack_tensors(data: bytes, path: object, what: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the metadata that `pack_tensors` packed. Errors speak of a `what` at `path`."""
     try:
         tensors = safetensors.numpy.load(data)
     except (SafetensorError, KeyError, TypeError) as error:
         raise TrickgymError(f"{path} is not a whole safetensors file of a {what} ({error})") from error
     try:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        return tensors, dict(json.loads(header["__metadata__"]["trickgym"]))
+        files.check_nesting(metadata := json.loads(header["__metadata__"]["trickgym"]))
+        return tensors, dict(metadata)
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise TrickgymError(f"{path} has no readable trickgym metadata, so it is not a {what}") from error
 
@@ -52,7 +55,7 @@ class Checkpoint:
 
     settings: tuple[Game, ...]
     shape: Shape | FlatShape
-    weights: dict[str, NDArray[np.float32]]
+    weights: Weights
     training: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: files.PathLike) -> None:
@@ -64,15 +67,14 @@ class Checkpoint:
             "network": self.shape._asdict(),
             "training": self.training,
         }
-        write_tensors(path, self.weights, metadata)
+        files.write(path, pack_tensors(self.weights, metadata))
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Checkpoint":
-        weights, metadata = read_tensors(path, "checkpoint")
+        weights, metadata = unpack_tensors(files.read_bytes(path, "checkpoint", LARGEST_FILE), path, "checkpoint")
         try:
             check_version(metadata, "policy", FORMAT_VERSION)
-            settings = tuple(Game(metadata["game"], options) for options in metadata["settings"])
-            shape = _read_shape(metadata["network"])
+            settings, shape = _read_settings(metadata), _read_shape(metadata["network"])
             _check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
             return cls(
                 settings,
@@ -88,6 +90,11 @@ class Checkpoint:
     def covers(self, game: Game) -> bool:
         """Whether the policy was trained under the rules of `game`."""
         return any((own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings)
+
+
+def _read_settings(metadata: dict[str, Any]) -> tuple[Game, ...]:
+    whole_number("the number of settings", len(metadata["settings"]), 1, MOST_SETTINGS)
+    return tuple(Game(metadata["game"], options) for options in metadata["settings"])
 
 
 def _read_shape(stored: dict[str, Any]) -> Shape | FlatShape:

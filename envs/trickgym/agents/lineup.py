@@ -62,6 +62,7 @@ class Lineup:
     ) -> None:
         self.batch, self.players, self.seed, self.on_end = batch, list(players), seed, on_end
         self.seating = np.full((len(batch), batch.game.layout.seats), CALLER)
+        self.on_moves: Callable[[Ints, Ints], None] | None = None  # is told the tables and actions of agents' moves
         self._all = np.arange(len(batch))
         batch.after_move = self._after_move
 
@@ -113,6 +114,8 @@ class Lineup:
                 break
             actions = self._choose(latest, holders, tables[rows])
             rows = rows[moving]
+            if self.on_moves:
+                self.on_moves(tables[rows], actions[moving])
             latest = self.batch.step(actions[moving], tables=tables[rows])
         return out
 

@@ -14,6 +14,7 @@ from trickgym.adapters.game import Game
 from trickgym.adapters.game import game as find_game
 from trickgym.agents.base import Agent, BatchAgent
 from trickgym.agents.baselines import RandomAgent, RuleAgent
+from trickgym.agents.champions import CHAMPION_NAMES, load_champion
 from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.policy import PolicyAgent
 from trickgym.agents.search import SearchAgent
@@ -29,6 +30,12 @@ BUILT_IN = {"random": RandomAgent, "rule": RuleAgent, "search": SearchAgent}
 
 class AgentError(TrickgymError):
     """An agent raised an error, or chose an illegal action."""
+
+
+def tidy_agent(name: str) -> str:
+    """An agent's name from a file. Letter case matters only in paths and modules."""
+    built_in = re.fullmatch(r"(champion|random|rule|search)(-v\d+)?(:\d+)?", name.strip(), re.IGNORECASE)
+    return name.strip().lower() if built_in else name.strip()
 
 
 def name_of(agent: object) -> str:
@@ -70,6 +77,8 @@ def resolve(
         check_flag(flag, value)
     if isinstance(agent, str) and agent.removesuffix("-v0") in BUILT_IN:
         return BUILT_IN[agent.removesuffix("-v0")](game, seed)
+    if isinstance(agent, str) and agent in CHAMPION_NAMES:
+        return load_champion(game, seed, deterministic, any_options)
     if isinstance(agent, str) and (search := re.fullmatch(r"search(?:-v0)?:(.*)", agent)):
         return SearchAgent(game, seed, int(search[1]) if re.fullmatch(r"\d{1,18}", search[1]) else search[1])
     if isinstance(agent, str) and re.fullmatch(r"[\w.]{2,}(?<!\.py):[\w.]+", agent) and not Path(agent).exists():
@@ -77,7 +86,7 @@ def resolve(
     if isinstance(agent, str | os.PathLike):
         path = files.as_path(agent)
         if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
-            raise unknown("agent", agent, [*BUILT_IN, "search:N", "a checkpoint's path", "module:factory"])
+            raise unknown("agent", agent, ["champion", *BUILT_IN, "search:N", "a checkpoint's path", "module:factory"])
         if re.search(r"\.py(:\w+)?$", path.name):
             raise TrickgymError(f"{agent} is a Python file; name an agent in it as module:name, from its folder")
         if path.suffix.lower() == ".zip":
@@ -139,7 +148,7 @@ def load_agent(
 ) -> Any:
     """An agent for `game` under rule `options`.
 
-    `agent` is `"random"`, `"rule"`, `"search"`, `"search:N"`, a checkpoint or its run's folder, or
+    `agent` is `"champion"`, `"random"`, `"rule"`, `"search"`, `"search:N"`, a checkpoint or its run's folder, or
     `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses options that it was not
     trained with unless `any_options`. A Stable-Baselines3 zip can run code, so it loads only if `trusted`.
     """

@@ -1,6 +1,5 @@
 """Any agent, seated at many tables."""
 
-import operator
 import threading
 from typing import Any
 
@@ -8,14 +7,22 @@ import numpy as np
 
 from trickgym.adapters.batch import Batch
 from trickgym.adapters.game import Game
-from trickgym.adapters.kernels import Ints, Records, Rows
+from trickgym.adapters.kernels import Floats, Ints, Records, Rows
+from trickgym.adapters.table import Table
 from trickgym.adapters.text import render_position
 from trickgym.agents.base import Agent, BatchAgent
 from trickgym.agents.baselines import RuleAgent
 from trickgym.agents.loading import AgentError, AgentLike, Factory, name_of, resolve
 from trickgym.engine.rng import Stream, generator
+from trickgym.support.errors import as_action
 
 _USERS_CODE = threading.RLock()  # training has threads, which a user's agent may not expect
+_ONLY = np.zeros(1, np.int64)
+
+
+def _position(table: Table) -> tuple[Rows, Rows]:
+    seen = table.observe(table.turn)
+    return seen["observation"][None], seen["action_mask"][None]
 
 
 class _MoveError(Exception):
@@ -66,14 +73,30 @@ class Player:
         for table in tables.tolist() if self._instances else ():
             self._instances.pop(table, None)
 
+    def move(self, table: Table) -> int:
+        """A legal action at a single table."""
+        return int(self.choose(table.states, _ONLY, *_position(table), None)[0])
+
+    def probabilities(self, table: Table) -> Floats:
+        """How likely each action is at a single table. An agent that does not say gets 1 for its move."""
+        if isinstance(self._agent, BatchAgent):
+            observations, masks = _position(table)
+            return self._agent.weigh(self._seen(table.states, _ONLY, observations), masks)[0]
+        return np.eye(self.game.num_actions)[self.move(table)]
+
+    def _seen(self, states: Records, tables: Ints, observations: Rows) -> Rows:
+        """The observations with a history, or without, as the agent wants them."""
+        if not getattr(self._agent, "history", False):
+            return np.ascontiguousarray(observations[:, : self.game.observation_size])
+        if observations.shape[1] == self.game.observation_size:
+            return Batch(self.game, states[tables], history=True).observe().observation
+        return observations
+
     def choose(self, states: Records, tables: Ints, observations: Rows, masks: Rows, seed: int | None) -> Ints:
         """A legal action at each of `tables`. The records and the match's `seed` are not shown to the agent."""
-        if not getattr(self._agent, "history", False):
-            observations = observations[:, : self.game.observation_size]
-        elif observations.shape[1] == self.game.observation_size:
-            observations = Batch(self.game, states[tables], history=True).observe().observation
+        observations = self._seen(states, tables, observations)
         if isinstance(self._agent, BatchAgent):  # always legal, and safe on any thread
-            return self._agent.choose(np.ascontiguousarray(observations), masks)
+            return self._agent.choose(observations, masks)
         try:
             with _USERS_CODE:
                 return self._choose(states, tables, observations, masks)
@@ -109,10 +132,7 @@ class Player:
             action = agent.act({"observation": observations[row].copy(), "action_mask": masks[row].copy()})
         except Exception as error:
             raise _MoveError(row, f"it raised {type(error).__name__}: {error}") from error
-        try:
-            number = -1 if isinstance(action, bool) else operator.index(action)
-        except TypeError:
-            number = -1
+        number = as_action(action)
         if not 0 <= number < masks.shape[1] or not masks[row, number]:
             raise self._illegal(action, masks, row)
         return number

@@ -1,4 +1,4 @@
-"""Running a trained network, with NumPy alone."""
+"""A trained network as an agent. It needs no torch."""
 
 import hashlib
 import math
@@ -10,16 +10,14 @@ from numpy.typing import NDArray
 
 from trickgym.adapters.game import Game
 from trickgym.adapters.kernels import Floats, Ints, Rows
-from trickgym.agents import network
 from trickgym.agents.base import BatchAgent
 from trickgym.agents.checkpoint import Checkpoint, binding_options, describe_options
+from trickgym.agents.network.runner import Runner
 from trickgym.engine.jit import ENGINE, Kernel
 from trickgym.engine.rng import Rng, uniform
 from trickgym.support.errors import TrickgymError
 
 Logits = NDArray[np.float32]
-
-ROWS_AT_ONCE = 256  # so that the network's activations stay in the processor's cache
 
 
 @Kernel
@@ -87,7 +85,7 @@ class PolicyAgent(NetworkAgent):
         self._check_rules(game)
         weights = b"".join(checkpoint.weights[name].tobytes() for name in sorted(checkpoint.weights))
         self.fingerprint = hashlib.sha256(weights + bytes([deterministic])).hexdigest()
-        self._graph = network.policy_graph(game, checkpoint.shape)
+        self._runner = Runner(game, checkpoint.shape, checkpoint.weights)
 
     def for_game(self, game: Game, seed: int | None) -> Self:
         self._check_rules(game)
@@ -105,10 +103,4 @@ class PolicyAgent(NetworkAgent):
             )
 
     def logits(self, observations: Rows) -> Logits:
-        rows = self.game.rows(observations, ndim=2)
-        logits = np.empty((len(rows), self.game.num_actions), np.float32)
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            part = slice(start, start + ROWS_AT_ONCE)
-            values = network.run(self._graph, self.checkpoint.weights, rows[part].astype(np.float32))
-            logits[part] = network.logits(self.game, values, np.concatenate)
-        return logits
+        return self._runner.logits(self.game.rows(observations, ndim=2))

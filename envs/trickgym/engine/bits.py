@@ -13,6 +13,7 @@ CHUNK = 32  # features that `spread` and `gather` move at once; 64 measured slow
 CACHE_LINE = 64
 
 _INT64 = ir.IntType(64)
+_QUAD = ir.VectorType(_INT64, 4)
 _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
 
 
@@ -38,16 +39,6 @@ def highest(typing: Any, bits: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.sub(_INT64(63), builder.ctlz(args[0], _ZERO_IS_ALLOWED))
-
-    return types.int64(types.int64), build
-
-
-@intrinsic
-def without_lowest(typing: Any, bits: Any) -> Any:
-    """`bits & bits - 1` for sets that may hold bit 63, where Numba's own subtraction must not overflow."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.and_(args[0], builder.sub(args[0], _INT64(1)))
 
     return types.int64(types.int64), build
 
@@ -128,24 +119,36 @@ def as_word(typing: Any, member: Any) -> Any:
     return (types.int64(member), build) if member.dtype == types.int8 and member.nitems <= 8 else None
 
 
+def _four(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_QUAD, None), number, _INT64(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), 4), None))
+
+
+def _low_bits(builder: Any, widths: Any) -> Any:
+    ones = ir.Constant(_QUAD, [1] * 4)
+    return builder.sub(builder.shl(ones, widths), ones)
+
+
 @intrinsic
-def or_quarters(typing: Any, words: Any, first: Any, value: Any, width: Any, left: Any, right: Any) -> Any:
-    """`words[first + i] |= piece << left >> right` for the four pieces of `width` bits of `value`, all at once."""
+def or_quarters(typing: Any, words: Any, first: Any, value: Any, width: Any, steps: Any, left: Any, right: Any) -> Any:
+    """`words[first + i] |= piece << left >> right` for the four pieces of `width` bits of `value`, all at once.
+
+    With `steps`, a piece first becomes a thermometer of that length, of how many bits it has set.
+    """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        quad, every = ir.VectorType(_INT64, 4), ir.Constant(ir.VectorType(ir.IntType(32), 4), None)
-        firsts = [builder.insert_element(ir.Constant(quad, None), arg, _INT64(0)) for arg in args[2:]]
-        value, width, left, right = (builder.shuffle_vector(first, first, every) for first in firsts)
-        ones = ir.Constant(quad, [1] * 4)
-        pieces = builder.lshr(value, builder.mul(width, ir.Constant(quad, [0, 1, 2, 3])))
-        pieces = builder.lshr(
-            builder.shl(builder.and_(pieces, builder.sub(builder.shl(ones, width), ones)), left), right
-        )
-        place = builder.bitcast(builder.gep(args[0], [args[1]]), quad.as_pointer())
+        value, width, steps, left, right = (_four(builder, arg) for arg in args[2:])
+        pieces = builder.lshr(value, builder.mul(width, ir.Constant(_QUAD, [0, 1, 2, 3])))
+        pieces = builder.and_(pieces, _low_bits(builder, width))
+        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_QUAD, [_QUAD]), "llvm.ctpop.v4i64")
+        thermometers = builder.and_(_low_bits(builder, builder.call(count, [pieces])), _low_bits(builder, steps))
+        pieces = builder.select(builder.icmp_signed(">", args[4], _INT64(0)), thermometers, pieces)
+        place = builder.bitcast(builder.gep(args[0], [args[1]]), _QUAD.as_pointer())
+        pieces = builder.lshr(builder.shl(pieces, left), right)
         builder.store(builder.or_(builder.load(place, align=8), pieces), place, align=8)
         return context.get_dummy_value()
 
-    return types.none(words, *[types.int64] * 5), build
+    return types.none(words, *[types.int64] * 6), build
 
 
 @intrinsic

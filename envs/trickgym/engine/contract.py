@@ -124,6 +124,7 @@ class Spec:
     deals_twice: bool = False  # whether `to_come` is ever non-empty
     suit_calls: int | None = None  # the first of four calls that each name a suit
     stake: Callable[[np.ndarray], np.ndarray] | None = None  # how large records' deals are; a first deal is 1
+    set_pots: Callable[[State, Sequence[int]], None] | None = None  # make the next `deal` start with these pots
 
     def __post_init__(self) -> None:
         _BY_DTYPE[self.rules.DTYPE] = self

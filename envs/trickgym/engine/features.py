@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trickgym.engine.bits import CHUNK, as_word, count, gather, highest, lowest, nonzero_bytes, or_quarters, spread
-from trickgym.engine.cards import FULL_PACK, NONE, SUITS, whole_suit
+from trickgym.engine.cards import FULL_PACK, NONE, RANKS, SUITS
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import (
     BY_SUIT,
@@ -28,6 +28,7 @@ Bits = Any  # a pointer to the scratch area's words
 Row = NDArray[np.int8]
 
 EACH_BYTE = 0x0101010101010101
+BYTES_TO_BITS = 0x0102040810204080  # multiplying by it gathers each byte's lowest bit in the top byte
 
 
 @compiled
@@ -50,18 +51,23 @@ def _join(word: int, next_word: int, shift: int) -> int:
 
 
 @compiled
-def _put_in_suits(bits: Bits, start: int, width: int, value: int) -> None:
-    """`put_bits` in every suit block, each with its own `width` bits of `value`."""
+def _put_in_suits(bits: Bits, start: int, width: int, value: int, steps: int) -> None:
+    """`put_bits` in every suit block, each with its own `width` bits of `value`, or with their count in `steps`."""
     word, shift = SUITS * (start >> 6), start & 63
-    or_quarters(bits, word, value, width, shift, 0)
-    if shift + width > 64:
-        or_quarters(bits, word + SUITS, value, width, 0, 64 - shift)
+    or_quarters(bits, word, value, width, steps, shift, 0)
+    if shift + (steps or width) > 64:
+        or_quarters(bits, word + SUITS, value, width, steps, 0, 64 - shift)
 
 
 @compiled
 def _word_in_suit(bits: Bits, suit: int, start: int) -> int:
     word = SUITS * (start >> 6) + suit
     return _join(bits[word], bits[word + SUITS], start & 63)
+
+
+@compiled
+def _steps(value: int, width: int) -> int:
+    return int(value > 0) if width == 1 else (1 << min(max(value, 0), width)) - 1
 
 
 @compiled
@@ -74,16 +80,13 @@ def for_seat(field: Field, places: int) -> Field:
 def put(bits: Bits, field: Field, value: int) -> None:
     start, width, encoding = field.start, field.width, field.encoding
     if encoding == BY_SUIT:
-        _put_in_suits(bits, start, width, value)
+        _put_in_suits(bits, start, width, value, 0)
     elif encoding == SUIT_STEPS:
-        steps = 0
-        for suit in range(SUITS):
-            steps |= ((1 << min(count(value & whole_suit(suit)), width)) - 1) << suit * width
-        _put_in_suits(bits, start, width, steps)
+        _put_in_suits(bits, start, RANKS, value, width)
     elif encoding == ONE_HOT:
         put_bits(bits, start, width, 1 << (value + 1) >> 1)
     elif encoding == STEPS:
-        put_bits(bits, start, width, (1 << min(max(value, 0), width)) - 1)
+        put_bits(bits, start, width, _steps(value, width))
     elif encoding == CARD_LIST:
         first = value << 1  # so that a card's position is its id plus one; no card gives 64, and so 0
         second = first & first - 1
@@ -140,8 +143,8 @@ def put_each_byte(bits: Bits, field: Field, state: State, observer: int, values:
     packed = 0
     if field.encoding == BY_SUIT:
         for suit in range(SUITS):
-            packed |= nonzero_bytes(word & EACH_BYTE << suit) << suit * seats
-        _put_in_suits(bits, field.start, seats, packed)
+            packed |= ((word >> suit & EACH_BYTE) * BYTES_TO_BITS >> 56 & 0xFF) << suit * seats
+        _put_in_suits(bits, field.start, seats, packed, 0)
         return
     if field.width == 1:
         packed = nonzero_bytes(word)

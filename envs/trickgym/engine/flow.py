@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trickgym.engine import contract
-from trickgym.engine.bits import count, has, lowest, stack_words
+from trickgym.engine.bits import CHUNK, count, gather, has, lowest, spread
 from trickgym.engine.cards import CARDS, HIGH, NONE
-from trickgym.engine.features import Row, get_bits, pack, put_bits, unpack
+from trickgym.engine.features import Row
 from trickgym.engine.jit import compiled
 from trickgym.engine.options import POINTS, RAW
 from trickgym.engine.rng import below, fraction, split
@@ -64,7 +64,8 @@ def is_legal(state: State, action: int) -> bool:
     if state.over or not 0 <= action < CARDS + MOST_CALLS:
         return False
     cards, calls = contract.legal(state)
-    return has(cards, action) if action < CARDS else has(calls, action - CARDS)
+    is_call = action >= CARDS
+    return has(calls if is_call else cards, action - CARDS * is_call)
 
 
 @compiled
@@ -126,18 +127,21 @@ def advance(state: State, action: int, rewards: NDArray[np.float64], final_score
 
 @compiled
 def write_mask(state: State, seat: int, mask: Row) -> None:
-    """The legal actions of `seat`: none, unless it is to move."""
-    bits = stack_words(3)
-    if seat == state.turn and not state.over:
-        cards, calls = contract.legal(state)
-        put_bits(bits, 0, CARDS, cards)
-        put_bits(bits, CARDS, MOST_CALLS, calls)
-    unpack(bits, 0, len(mask), mask, 0)
+    """The legal actions of `seat`: none, unless it is to move. Chunks overlap, so the cards' are written last."""
+    cards, calls = contract.legal(state) if seat == state.turn and not state.over else (0, 0)
+    last = len(mask) - CHUNK
+    if last > CARDS:
+        spread(mask, CARDS, calls)
+    spread(mask, last, calls << max(CARDS - last, 0) >> max(last - CARDS, 0))
+    spread(mask, 0, cards)
+    spread(mask, CARDS - CHUNK, cards >> CARDS - CHUNK)
 
 
 @compiled
 def read_mask(mask: Row) -> tuple[int, int]:
     """The cards and the calls that a mask allows."""
-    bits = stack_words(3)
-    pack(mask, 0, len(mask), bits, 0)
-    return get_bits(bits, 0, CARDS), get_bits(bits, CARDS, MOST_CALLS)
+    last = len(mask) - CHUNK
+    calls = gather(mask, last) >> max(CARDS - last, 0) << max(last - CARDS, 0)
+    if last > CARDS:
+        calls |= gather(mask, CARDS)
+    return gather(mask, 0) | gather(mask, CARDS - CHUNK) << CARDS - CHUNK, calls

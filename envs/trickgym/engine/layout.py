@@ -121,10 +121,11 @@ class Layout:
 
     @property
     def blocks(self) -> Blocks:
-        blocks = Blocks(*self._used.values())
+        """A block with very few features is padded with zeros."""
+        blocks = Blocks(*(max(used, CHUNK) for used in self._used.values()))
         rooms = (SUIT_ROOM, TABLE_ROOM, EXACT_ROOM)
-        if not all(CHUNK <= size <= room for size, room in zip(blocks, rooms, strict=True)):
-            raise RuntimeError(f"{blocks} must each have from {CHUNK} to {rooms} features")
+        if not all(size <= room for size, room in zip(blocks, rooms, strict=True)):
+            raise RuntimeError(f"{blocks} must have at most {rooms} features")
         return blocks
 
     @property

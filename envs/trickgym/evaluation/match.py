@@ -8,10 +8,12 @@ from trickgym.adapters.batch import Batch
 from trickgym.adapters.game import MOST_TABLES, Game
 from trickgym.adapters.game import game as find_game
 from trickgym.adapters.kernels import Records
+from trickgym.adapters.record import Record
 from trickgym.agents.lineup import Lineup
 from trickgym.agents.loading import AgentLike
 from trickgym.agents.players import Player
 from trickgym.engine.rng import Stream, check_seed, seeds
+from trickgym.evaluation.records import Recorder
 from trickgym.evaluation.result import Result
 from trickgym.support.errors import TrickgymError, whole_number
 
@@ -40,12 +42,14 @@ def evaluate(
     any_options: bool = False,
     trusted: bool = False,
     progress: Callable[[int], object] | None = None,
+    on_record: Callable[[Record], object] | None = None,
     **options: object,
 ) -> Result:
     """Play `agent` on one side against `opponent` on all the others, under rule `options`.
 
     `deals=N` plays N shuffles as one-deal games, and `games=N` plays whole games. A seed gives the same cards
-    whoever plays. `progress` is called with each number of shuffles that has just been finished.
+    whoever plays. `progress` is called with each number of shuffles that has just been finished, and
+    `on_record` with the record of every game, each shuffle's seatings together.
     """
     by, shuffles = match_length(deals, games)
     rules = find_game(game, **options)
@@ -58,7 +62,7 @@ def evaluate(
     ]
     sides, scores, lengths = len(rules.sides), [], []
     style: dict[str, tuple[float, int]] = {}
-    for states, seating in _play(rules, players, shuffles, seed):
+    for states, seating in _play(rules, players, shuffles, seed, on_record):
         scores.append(states["score"][:, [side[0] for side in rules.sides]].reshape(-1, sides, sides))
         lengths.append(states["deals"].reshape(-1, sides).copy())
         for name, (values, counted) in rules.spec.text.style(states).items() if by == "deals" else ():
@@ -70,7 +74,9 @@ def evaluate(
     return Result(rules.id, rules.options, *names, seed, by, np.concatenate(scores), np.concatenate(lengths), style)
 
 
-def _play(game: Game, players: list[Player], shuffles: int, seed: int) -> Iterator[tuple[Records, np.ndarray]]:
+def _play(
+    game: Game, players: list[Player], shuffles: int, seed: int, on_record: Callable[[Record], object] | None
+) -> Iterator[tuple[Records, np.ndarray]]:
     """The finished games and their seatings, a few shuffles at a time, with each shuffle's seatings together."""
     decks, sides = seeds(seed, Stream.EVALUATION, shuffles), len(game.sides)
     seatings = np.full((sides, game.layout.seats), OPPONENT)
@@ -83,6 +89,10 @@ def _play(game: Game, players: list[Player], shuffles: int, seed: int) -> Iterat
         states["rng"][:, 0] = now.repeat(sides)
         lineup = Lineup(Batch(game, states, autoreset=False), players, seed)
         lineup.seating[:] = np.tile(seatings, (len(now), 1))
+        recorder = Recorder(lineup) if on_record else None
         lineup.reset()
+        if on_record and recorder:
+            for record in recorder.records():
+                on_record(record)
         yield states, lineup.seating
         tables = min(2 * tables, MOST_TABLES_AT_ONCE)

@@ -1,10 +1,13 @@
 """The errors that bad input raises, and the checks that many callers share."""
 
 import difflib
+import operator
+import reprlib
 import sys
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +28,33 @@ def unknown(kind: str, name: object, allowed: Iterable[str]) -> TrickgymError:
     return TrickgymError(f"unknown {kind} {name!r}{hint}; choose from {', '.join(names)}")
 
 
+def tidy(name: object) -> object:
+    """A name from a file, without its letter case and the spaces around it."""
+    return name.strip().lower() if isinstance(name, str) else name
+
+
+def known_keys(written: object, kind: str, allowed: Iterable[str]) -> dict[str, Any]:
+    """A table from a file, with tidy keys. Each must be among `allowed`, once."""
+    names, table = list(allowed), {}
+    if not isinstance(written, Mapping):
+        raise TrickgymError(f"expected a table with a {kind} from {', '.join(names)}, not {reprlib.repr(written)}")
+    for key, value in written.items():
+        if (name := str(tidy(key))) not in names:
+            raise unknown(kind, key, names)
+        if name in table:
+            raise TrickgymError(f"the {kind} {name!r} is given twice")
+        table[name] = value
+    return table
+
+
+def as_action(action: Any) -> int:
+    """`action` as an int, or −1 if it is no whole number."""
+    try:
+        return -1 if isinstance(action, bool) else operator.index(action)
+    except TypeError:
+        return -1
+
+
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     """`value` as an int, if it is a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -40,7 +70,8 @@ def check_flag(name: str, value: object) -> bool:
 
 def check_version(stored: Mapping[str, object], kind: str, newest: int) -> None:
     """Refuse stored data that is of another kind, or from a later release."""
-    if stored.get("format") != kind:
+    stored = {str(tidy(key)): value for key, value in stored.items()}
+    if tidy(stored.get("format")) != kind:
         raise TrickgymError(f"its format is {stored.get('format')!r}, not {kind!r}")
     if whole_number("its version", stored.get("version"), 1, 1_000_000) > newest:
         raise TrickgymError(f"it has version {stored['version']}, and this release reads up to {newest}; upgrade")

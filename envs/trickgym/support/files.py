@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from trickgym.support.errors import TrickgymError, check_version
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
+
+DEEPEST_NESTING = 16  # our own files use 5 levels
 
 
 def as_path(path: PathLike) -> Path:
@@ -33,16 +36,19 @@ def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
         with as_path(path).open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > limit
             data = b"" if too_large else file.read(limit + 1)
-    except OSError as error:
-        raise TrickgymError(f"cannot read the {what} {path}: {error.strerror}") from error
+    except (OSError, ValueError) as error:
+        raise TrickgymError(f"cannot read the {what} {path}: {getattr(error, 'strerror', error)}") from error
     if too_large or len(data) > limit:
         raise TrickgymError(f"{path} is too large for a {what}; the limit is {limit:,} bytes")
     return data
 
 
 def read_text(path: PathLike, what: str, limit: int) -> str:
-    """A file in UTF-8, or in UTF-16 with a byte-order mark, with its line ends made plain."""
-    data = read_bytes(path, what, limit)
+    return decode(read_bytes(path, what, limit), path, what)
+
+
+def decode(data: bytes, path: object, what: str) -> str:
+    """Text in UTF-8, or in UTF-16 with a byte-order mark, with its line ends made plain."""
     try:
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:
@@ -69,24 +75,47 @@ def write(path: PathLike, data: bytes | str) -> None:
 
 
 def shipped(folder: str) -> Path:
-    """The project's `configs` or `checkpoints`: inside the package in a wheel, at the top of a checkout."""
+    """The project's `configs`, `checkpoints` or `docs`: inside the package in a wheel, at the top of a checkout."""
     package = Path(__file__).parent.parent
     in_wheel = package / "data" / folder
     return in_wheel if in_wheel.is_dir() else package.parent.parent / folder
 
 
 def read_json(path: PathLike, kind: str, newest: int, limit: int, build: Callable[[dict[str, Any]], T]) -> T:
-    """What `build` makes of a versioned JSON file. Whatever is wrong with the file is named."""
-    text = read_text(path, kind, limit)
+    return parse_json(read_bytes(path, kind, limit), path, kind, newest, build)
+
+
+def _no_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(table := dict(pairs)) < len(pairs):
+        raise TrickgymError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
+    return table
+
+
+def check_nesting(value: object, depth: int = DEEPEST_NESTING) -> None:
+    if isinstance(value, dict | list):
+        if not depth:
+            raise TrickgymError(f"it is nested more than {DEEPEST_NESTING} deep")
+        for item in value.values() if isinstance(value, dict) else value:
+            check_nesting(item, depth - 1)
+
+
+def parse_json(data: bytes | str, path: object, kind: str, newest: int, build: Callable[[dict[str, Any]], T]) -> T:
+    """What `build` makes of versioned JSON. Whatever is wrong with it is named."""
+    text = decode(data, path, kind) if isinstance(data, bytes) else data.removeprefix("\ufeff")
     try:
-        stored = json.loads(text)
+        stored = json.loads(text, object_pairs_hook=_no_twins)
+        check_nesting(stored)
         if not isinstance(stored, dict):
             raise TrickgymError("it must hold a JSON object")
         check_version(stored, kind, newest)
         return build(stored)
     except KeyError as error:
         raise TrickgymError(f"cannot use the {kind} {path}: it has no {error}") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except json.JSONDecodeError as error:
+        raise TrickgymError(f"the {kind} {path} is not valid JSON: {error}") from error
+    except RecursionError as error:
+        raise TrickgymError(f"cannot use the {kind} {path}: it is nested more than {DEEPEST_NESTING} deep") from error
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise TrickgymError(f"cannot use the {kind} {path}: {error}") from error
 
 

@@ -19,7 +19,7 @@ import trickgym
 from trickgym import Game, TrickgymError
 from trickgym.adapters.kernels import Rows
 from trickgym.agents.checkpoint import Checkpoint
-from trickgym.agents.network import FlatShape
+from trickgym.agents.network.graph import FlatShape
 from trickgym.agents.policy import Logits, NetworkAgent
 from trickgym_training.sb3.policy import SuitPolicy, game_of
 

@@ -8,7 +8,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 import trickgym
-from trickgym.agents.network import Shape
+from trickgym.agents.network.graph import Shape
 from trickgym_training.network import ActorCritic
 
 

@@ -9,10 +9,13 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
+from torch import Tensor
 
-from trickgym.agents.checkpoint import Checkpoint
+from trickgym import TrickgymError
+from trickgym.agents.checkpoint import Checkpoint, Weights
 from trickgym.support import files
 from trickgym_training.config import Config
+from trickgym_training.ranks import Ranks
 from trickgym_training.sb3.models import ModelAgent, as_agent, to_checkpoint
 from trickgym_training.sb3.policy import SuitPolicy
 from trickgym_training.sb3.vec_env import TrickVecEnv
@@ -30,7 +33,9 @@ FIGURES = {
 class SelfPlay:
     """A learner for `train`. The config's `[against]` agents take their shares of the pool."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, ranks: Ranks, weights: Weights | None = None) -> None:
+        if ranks.size > 1:
+            raise TrickgymError("algo sb3 runs in one process; use algo ppo under torchrun")
         self.config, self.game, ppo = config, config.rules, config.ppo
         self.env = TrickVecEnv(self.game, ppo.tables, "random", skip_forced=True)
         self.model = MaskablePPO(
@@ -45,23 +50,34 @@ class SelfPlay:
             max_grad_norm=1.0,
             policy_kwargs=config.network.model_dump(),
             seed=config.seed % 2**32,
-            device="cpu",
+            device=ranks.device,
         )
         self.model.set_logger(Logger(None, []))
+        self.network = cast(SuitPolicy, self.model.policy).mlp_extractor.network
+        self.network.load_policy(weights or {})
+        flat = self.network.flat
+        adam = {"step": torch.zeros(()), "exp_avg": torch.zeros_like(flat), "exp_avg_sq": torch.zeros_like(flat)}
+        self.model.policy.optimizer.state[flat] = adam  # made now, so that a resumed run can fill it
         self.snapshots: deque[ModelAgent] = deque(maxlen=SNAPSHOTS)
         self.rollouts = 0
         self._take_snapshot()
 
-    @property
-    def steps(self) -> int:
-        return self.model.num_timesteps
+    def tensors(self) -> dict[str, Tensor]:
+        return {"weights": self.network.flat, **self.model.policy.optimizer.state[self.network.flat]}
 
     def warm_up(self) -> None:
-        cast(SuitPolicy, self.model.policy).mlp_extractor.network.warm_up()
+        self.network.warm_up()
+
+    def begin_stage(self, seed: int) -> None:
+        self.snapshots.clear()
+        self.rollouts = 0
+        self._take_snapshot()
+        self.model.set_random_seed(seed % 2**32)
+        self.model.set_env(self.env)  # so that the tables start again
 
     def improve(self, progress: float) -> dict[str, float]:
         ppo, model = self.config.ppo, self.model
-        rate, model.ent_coef = ppo.schedule(progress)
+        rate, model.ent_coef = self.config.schedule(progress)
         model.lr_schedule = ConstantSchedule(rate)
         with torch.enable_grad():
             model.learn(ppo.tables * ppo.rollout_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
@@ -77,7 +93,7 @@ class SelfPlay:
         self.env.set_opponents([*self.config.against.items(), *((agent, share) for agent in self.snapshots)])
 
     def checkpoint(self) -> Checkpoint:
-        return to_checkpoint(self.model, self.game, {"config": self.config.model_dump(), "steps": self.steps})
+        return to_checkpoint(self.model, self.game, {})
 
     def save_extras(self, folder: Path) -> None:
         self.model.save(archive := io.BytesIO())

@@ -36,7 +36,7 @@ def explain(state: State) -> list[str]:
         parts, for_contract = [], contract_points(state, seat)
         if seat == state.holder:
             outcome = "made" if is_made(state) else "failed"
-            parts.append(f"{_contract(state)} {outcome} with {state.tricks[seat]} {for_contract:+}")
+            parts.append(f"{_contract(state)} {outcome} by taking {state.tricks[seat]}: {for_contract:+}")
         elif for_contract:
             parts.append(f"the holder took all 13 {for_contract:+}")
         if state.jacks[seat]:

@@ -3,4 +3,4 @@
 from trickgym.engine.contract import Spec
 from trickgym.games.okinawa_pots import bot, rules, text, view
 
-SPEC = Spec("okinawa_pots", 0, "Three-pot Okinawa", rules, view, bot, text, stake=rules.stake)
+SPEC = Spec("okinawa_pots", 0, "Three-pot Okinawa", rules, view, bot, text, stake=rules.stake, set_pots=text.set_pots)

@@ -1,10 +1,13 @@
 """Three-pot Okinawa in words."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from trickgym.engine.cards import cards_in, pretty
 from trickgym.engine.state import State, Style
-from trickgym.games.okinawa_pots.rules import PHASES, POTS, owed
+from trickgym.games.okinawa_pots.rules import EXCHANGE, PHASES, POTS, ante, owed
+from trickgym.support.errors import TrickgymError, whole_number
 
 
 def describe(state: State) -> list[str]:
@@ -13,7 +16,8 @@ def describe(state: State) -> list[str]:
         for chips, taker in zip(state.pots, state.takers, strict=True)
     ]
     cut = pretty(cards_in(state.shown)[0])
-    return [PHASES[state.phase].capitalize(), f"The cut was {cut}", f"Pots: {', '.join(pots)}"]
+    phase = "Exchange: discard any cards, then draw" if state.phase == EXCHANGE else PHASES[state.phase].capitalize()
+    return [phase, f"The cut was {cut}", f"Pots: {', '.join(pots)}"]
 
 
 def describe_seat(state: State, seat: int) -> str:
@@ -30,6 +34,15 @@ def explain(state: State) -> list[str]:
         parts += ["folded"] if state.folded[seat] else []
         lines.append(f"Player {seat}: {state.points[seat]:+} ({', '.join(parts)})")
     return lines
+
+
+def set_pots(state: State, pots: Sequence[int]) -> None:
+    """The pots as a player at the table counts them: with the antes."""
+    if len(pots) != POTS:
+        raise TrickgymError(f"give the chips in each of the {POTS} pots, not {len(pots)} numbers")
+    antes = int(ante(state) * state.players)
+    most = antes + (int(state.pot_cap * (state.players - 1)) if state.deals else 0)
+    state.matched[:] = [whole_number("a pot, with its antes,", chips, antes, most) - antes for chips in pots]
 
 
 def style(deals: np.ndarray) -> Style:

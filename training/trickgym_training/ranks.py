@@ -1,0 +1,93 @@
+"""The processes of one run, under `torchrun`. A process on its own is rank 0 of 1, and sends nothing."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from trickgym.support.errors import TrickgymError, unknown
+
+
+@dataclass(frozen=True)
+class Ranks:
+    rank: int = 0
+    size: int = 1
+    device: torch.device = torch.device("cpu")  # noqa: RUF009  (it is immutable)
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the rank that keeps the clock and the files."""
+        return self.rank == 0
+
+    def average(self, tensor: Tensor) -> None:
+        """Replace `tensor` with its mean over the ranks."""
+        if self.size > 1:
+            _exchange(dist.all_reduce, tensor)
+            tensor /= self.size
+
+    def follow(self, tensor: Tensor) -> Tensor:
+        """Replace `tensor` with the leader's."""
+        if self.size > 1:
+            _exchange(dist.broadcast, tensor, 0)
+        return tensor
+
+    def number(self, own: float) -> float:
+        """The leader's number."""
+        return self.follow(torch.tensor(own, dtype=torch.float64)).item()
+
+    def data(self, own: bytes) -> bytes:
+        """The leader's bytes. They travel as a tensor, because torch would pickle any other object."""
+        size = int(self.number(len(own)))
+        if not size:
+            return b""
+        buffer = bytearray(own if self.leads else size)
+        self.follow(torch.frombuffer(buffer, dtype=torch.uint8))
+        return bytes(buffer)
+
+
+def _exchange(operation: Callable[..., Any], *arguments: Any) -> None:
+    try:
+        operation(*arguments)
+    except RuntimeError as error:
+        raise TrickgymError(f"lost contact with another rank; see its own message ({error})") from error
+
+
+def is_leader() -> bool:
+    return os.environ.get("RANK", "0") == "0" or "MASTER_ADDR" not in os.environ
+
+
+def find_device(name: str) -> torch.device:
+    """Under `torchrun`, a bare "cuda" is the GPU of this process's local rank."""
+    if name == "cpu":
+        return torch.device(name)
+    if not re.fullmatch(r"cuda(:\d{1,4})?", str(name)):
+        raise unknown("device", name, ("cpu", "cuda", "cuda:N"))
+    index, found = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+    if index >= found:
+        raise TrickgymError(f"cannot train on {name}: torch {torch.__version__} finds {found} GPUs; use --device cpu")
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def join(device_name: str) -> Iterator[Ranks]:
+    """Meet the other ranks, if `torchrun` started this process or the caller has made a process group."""
+    device = find_device(device_name)
+    ours = not dist.is_available() or not dist.is_initialized()
+    if ours and (int(os.environ.get("WORLD_SIZE", 1)) == 1 or "MASTER_ADDR" not in os.environ):
+        yield Ranks(device=device)
+        return
+    if ours:
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+        dist.init_process_group("gloo" if device.type == "cpu" else "cpu:gloo,cuda:nccl")
+    try:
+        yield Ranks(dist.get_rank(), dist.get_world_size(), device)
+    finally:
+        if ours:
+            dist.destroy_process_group()
