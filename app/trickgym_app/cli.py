@@ -11,7 +11,7 @@ import trickgym
 from trickgym.support.errors import MissingExtraError
 
 # Each is a module of `commands`, with a docstring, `add_arguments(parser)` and `run(arguments)`.
-COMMANDS = ("train", "eval", "league", "exploit", "seeds", "report")
+COMMANDS = ("train", "eval", "league", "exploit", "seeds", "report", "play", "serve", "replay", "advise")
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
         self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def make_parser() -> Parser:
     parser = Parser(prog="trickgym", description="Trick-taking card games for reinforcement learning.")
     parser.add_argument("--version", action="version", version=f"trickgym {trickgym.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -30,7 +30,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         command.set_defaults(run=module.run, parser=command)
         module.add_arguments(command)
-    arguments, unknown = parser.parse_known_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments, unknown = make_parser().parse_known_args(argv)
     if unknown:
         arguments.parser.error(f"unknown arguments: {' '.join(unknown)}")
     try:
@@ -41,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (trickgym.TrickgymError, MissingExtraError, OSError) as error:
         print(f"trickgym: {error}", file=sys.stderr)
         return BAD_INPUT
-    except KeyboardInterrupt:
-        print("trickgym: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        print("trickgym: interrupted", *getattr(interrupt, "__notes__", ()), sep="\n", file=sys.stderr)
         return INTERRUPTED
     return 0

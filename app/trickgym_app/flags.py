@@ -9,12 +9,13 @@ import trickgym
 from trickgym.engine.options import Option
 from trickgym.games import SPECS
 
-AGENTS = "random, rule, search, search:N, a checkpoint's path or module:factory"
+AGENTS = "champion, random, rule, search, search:N, a checkpoint's path or module:factory"
 
 # The names that each group of arguments defines.
 LOADING = ("deterministic", "any_options", "trusted")
 MATCH = ("deals", "games", "seed", *LOADING)
-RECIPE = ("steps", "seed", "threads")
+RECIPE = ("steps", "seed", "threads", "start_from")
+SERVER = ("host", "port", "allow_host", "open_browser")
 RUN = ("minutes", "out", "overwrite")
 
 
@@ -69,11 +70,27 @@ def add_loading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trust", dest="trusted", action="store_true", help="load SB3 zips, which can run code")
 
 
+def add_adviser(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--agent", help=f"whose opinion to show: {AGENTS} (default: the strongest)")
+    add_loading(parser)
+
+
+def add_server(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the browser table")
+    group.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    group.add_argument("--port", type=int, default=8000, help="0 takes any free one (default: 8000)")
+    group.add_argument(
+        "--allow-host", action="append", default=[], metavar="NAME", help="another name that browsers may reach it by"
+    )
+    group.add_argument("--no-open", dest="open_browser", action="store_false", help="only print the table's address")
+
+
 def add_recipe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recipe", metavar="GAME|CONFIG", help=f"{', '.join(trickgym.GAMES)} or a TOML file")
     parser.add_argument("--steps", type=int, metavar="N", help="stop after this many decisions")
     parser.add_argument("--seed", type=int, help="decides the first weights and the cards")
     parser.add_argument("--threads", type=int, metavar="N", help="threads that play and learn")
+    parser.add_argument("--from", dest="start_from", metavar="POLICY", help="fine-tune champion or a checkpoint")
     add_rule_options(parser)
 
 

@@ -1,10 +1,14 @@
 """Measure an agent against an opponent, on duplicate seatings."""
 
 import argparse
+import itertools
 import json
+from collections.abc import Callable
+from pathlib import Path
 
 import trickgym
 from trickgym.evaluation.match import match_length
+from trickgym.support import files
 from trickgym.support.progress import progress_bar
 from trickgym_app import flags
 from trickgym_app.tables import print_results
@@ -15,11 +19,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", help=flags.AGENTS)
     parser.add_argument("--against", default="rule", metavar="AGENT", help="holds all other sides (default: rule)")
     flags.add_match(parser)
+    parser.add_argument("--records", metavar="DIR", help="save every game's record in this new or empty folder")
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
+
+
+def _saver(folder: Path, sides: int) -> Callable[[trickgym.Record], None]:
+    if any(files.make_folder(folder).iterdir()):
+        raise trickgym.TrickgymError(f"{folder} is not empty; choose another folder for the records")
+    names = (f"shuffle-{shuffle:06}-side-{side}.json" for shuffle in itertools.count() for side in range(sides))
+    return lambda record: record.save(folder / next(names))
 
 
 def run(arguments: argparse.Namespace) -> None:
     game, settings = flags.chosen_game(arguments), flags.given(arguments, *flags.MATCH)
+    if arguments.records is not None:
+        settings["on_record"] = _saver(files.as_path(arguments.records), len(game.sides))
     with (
         flags.json_only(arguments),
         progress_bar("Playing", match_length(arguments.deals, arguments.games)[1]) as advance,

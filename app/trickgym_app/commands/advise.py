@@ -1,0 +1,44 @@
+"""Rank the legal moves of a position at a real table."""
+
+import argparse
+import json
+
+from trickgym.agents.players import Player
+from trickgym_app import flags
+from trickgym_app.play.sitting import best_agent, rank_moves
+from trickgym_app.play.terminal import Terminal
+
+KNOWN = ("trump", "seat", "scores", "deal", "pots")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_game(parser)
+    add = parser.add_argument
+    add("--hand", required=True, nargs="+", metavar="CARD", help="your cards, such as AS 10d K♥")
+    add("--dealer", required=True, type=int, metavar="SEAT", help="seats count leftwards from 0")
+    add("--trump", metavar="CARD|SUIT", help="the card that was turned up; in okinawa, the suit that was named")
+    add("--moves", nargs="*", default=[], metavar="MOVE", help="everybody's in this deal; ? is a card discarded unseen")
+    add("--seat", type=int, help="yours, as a check that it is your turn")
+    add("--scores", type=int, nargs="+", metavar="N", help="before this deal, for each seat or pair (default: 0)")
+    add("--deal", type=int, metavar="N", help="this deal's number (default: the first that the scores allow)")
+    add("--pots", type=int, nargs="+", metavar="N", help="the chips in each pot, with this deal's antes")
+    flags.add_adviser(parser)
+    add("--json", action="store_true", help="print JSON in place of a table")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from trickgym_app.play.position import Knowledge, table_for  # SciPy is slow to import
+
+    game, hand, moves = flags.chosen_game(arguments), " ".join(arguments.hand), " ".join(arguments.moves)
+    table = table_for(game, Knowledge(hand, arguments.dealer, moves, **flags.given(arguments, *KNOWN)))
+    with flags.json_only(arguments):
+        adviser = Player(arguments.agent or best_agent(game), game, 0, **flags.given(arguments, *flags.LOADING))
+        ranking = rank_moves(adviser, table)
+    if arguments.json:
+        moves = [{"move": game.action_names[action], "action": action, "probability": p} for action, p in ranking]
+        print(json.dumps({"agent": adviser.name, "seat": table.turn, "moves": moves}, indent=2))
+        return
+    terminal = Terminal(game)
+    terminal.position(table.state, table.turn)
+    terminal.say(f"\n{adviser.name} would play:")
+    terminal.ranking(ranking)

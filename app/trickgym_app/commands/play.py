@@ -1,0 +1,134 @@
+"""Play a game against agents in the terminal."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from trickgym import TrickgymError
+from trickgym.adapters.notation import show_move
+from trickgym.adapters.text import winners
+from trickgym.support import files
+from trickgym.support.errors import whole_number
+from trickgym_app import flags
+from trickgym_app.play.rules import rules_in_markdown
+from trickgym_app.play.sitting import Sitting, best_agent
+from trickgym_app.play.terminal import Terminal
+
+HELP = (
+    "Type a card (as, AS, 10d, A♠) or a call, which may be cut short. Enter makes a move that has no alternative.\n"
+    "Other commands: hint or ?, rules, score, save FILE, help, quit."
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_game(parser)
+    parser.add_argument("--seat", type=int, default=0, help="yours (default: 0)")
+    parser.add_argument(
+        "--against",
+        action="append",
+        metavar="AGENT",
+        help=f"{flags.AGENTS}: once for all other seats, or once for each from your left (default: the strongest)",
+    )
+    flags.add_adviser(parser)
+    parser.add_argument("--seed", type=int, help="decides the cards (default: by chance)")
+    parser.add_argument("--save", metavar="FILE", help="keep the game's record in this new file")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    game = flags.chosen_game(arguments)
+    you, others = whole_number("--seat", arguments.seat, 0, game.players - 1), game.players - 1
+    against = arguments.against or [best_agent(game)]
+    if len(against) not in (1, others):
+        raise TrickgymError(f"give --against once, or once for each of the {others} other seats")
+    from_you = [None, *against * (others // len(against))]
+    seats = [from_you[(seat - you) % game.players] for seat in range(game.players)]
+    loading = flags.given(arguments, *flags.LOADING)
+    dialogue = Dialogue(Sitting(game, seats, arguments.agent or best_agent(game), arguments.seed, loading))
+    if arguments.save is not None:
+        dialogue.save_as(arguments.save)
+    try:
+        dialogue.play()
+    finally:
+        if dialogue.save():
+            dialogue.terminal.say(f"The record is in {dialogue.path}")
+
+
+class Dialogue:
+    def __init__(self, sitting: Sitting) -> None:
+        self.sitting, self.terminal = sitting, Terminal(sitting.game)
+        self.path: Path | None = None
+
+    def play(self) -> None:
+        sitting, terminal = self.sitting, self.terminal
+        terminal.say(
+            ", ".join(f"player {seat}: {name}" for seat, name in enumerate(sitting.names)).replace("p", "P", 1)
+        )
+        terminal.say(f"{HELP}\n")
+        while sitting.waiting != "over":
+            if sitting.waiting == "agent":
+                sitting.advance()
+            elif not self._take_turn():
+                terminal.say("You left the game.")
+                return
+            if sitting.shown.moves:
+                terminal.last_move(sitting.shown, sitting.you)
+            if sitting.waiting in ("deal", "over"):
+                terminal.result(sitting.shown)
+                self.save()
+            if sitting.waiting == "deal":
+                sitting.advance()
+                terminal.say(f"\nDeal {sitting.shown.deals + 1}. Player {sitting.shown.dealer} deals.")
+        best = winners(sitting.game, sitting.shown)
+        outcome = "You win." if sitting.you in best else f"Highest score: {' and '.join(f'player {s}' for s in best)}."
+        terminal.say(f"Game over. {outcome}")
+
+    def _take_turn(self) -> bool:
+        """Ask until the person has moved, or has left."""
+        sitting, terminal = self.sitting, self.terminal
+        legal = np.flatnonzero(sitting.table.observe(sitting.table.turn)["action_mask"]).tolist()
+        terminal.position(sitting.shown, sitting.you)
+        terminal.say(f"Legal: {', '.join(show_move(sitting.game, action) for action in legal)}")
+        while (line := terminal.ask("Your move:")) is not None and line.lower() not in ("q", "quit", "exit"):
+            try:
+                if (line or len(legal) == 1) and not self._obey(line):
+                    sitting.move(line or legal[0])
+                    return True
+            except TrickgymError as error:
+                terminal.say(f"{error}. Type help for help.")
+        return False
+
+    def _obey(self, line: str) -> bool:
+        """Carry out `line`, if it is a command."""
+        sitting, terminal = self.sitting, self.terminal
+        command, _, rest = line.partition(" ")
+        match command.lower():
+            case "hint" | "?":
+                terminal.say(f"{sitting.adviser.name} would play:")
+                terminal.ranking(sitting.hint())
+            case "help":
+                terminal.say(HELP)
+            case "rules":
+                terminal.page(rules_in_markdown(sitting.game))
+            case "score" | "scores":
+                for deal in sitting.table.deals:
+                    terminal.result(deal)
+                terminal.say("" if sitting.table.deals else "No deal is finished yet.")
+            case "save":
+                self.save_as(rest.strip())
+                terminal.say(f"Saved. {self.path} will follow the game to its end.")
+            case _:
+                return False
+        return True
+
+    def save_as(self, name: str) -> None:
+        path = files.as_path(name)
+        if not name or (path != self.path and path.exists()):
+            raise TrickgymError(f"{name} already exists; choose another file" if name else "say where: save FILE")
+        self.sitting.record().save(path)
+        self.path = path
+
+    def save(self) -> bool:
+        if self.path:
+            self.sitting.record().save(self.path)
+        return self.path is not None

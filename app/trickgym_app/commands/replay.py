@@ -1,0 +1,89 @@
+"""Step through a record, and see where an agent would have played otherwise."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from functools import cache
+
+from trickgym import Record
+from trickgym.adapters.notation import show_move
+from trickgym_app import flags
+from trickgym_app.play.review import Frame, Review
+from trickgym_app.play.sitting import best_agent
+from trickgym_app.play.terminal import Terminal
+
+KEYS = "Enter: next, b: back, d: next difference, a move's number, q: quit ›"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="a game's record")
+    flags.add_adviser(parser)
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--browser", action="store_true", help="show it at the browser table")
+    how.add_argument("--list", action="store_true", help="print all moves at once (the default without a terminal)")
+    how.add_argument("--step", action="store_true", help="step through it (the default in a terminal)")
+    flags.add_server(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    record = Record.load(arguments.file)
+    loading = flags.given(arguments, *flags.LOADING)
+    review = Review(record, arguments.agent or best_agent(record.game), loading)
+    if arguments.browser:
+        from trickgym_app.web import serve  # an optional extra
+
+        serve(agents=[], loading=loading, review=review, **flags.given(arguments, *flags.SERVER))
+    elif arguments.step or (sys.stdin.isatty() and sys.stdout.isatty() and not arguments.list):
+        _step_through(review, Terminal(record.game))
+    else:
+        _list(review, Terminal(record.game))
+
+
+def _describe(review: Review, frame: Frame) -> str:
+    game, seat = review.record.game, int(frame.state.turn)
+    line = f"{frame.number:4}. player {seat} ({review.record.names[seat]}): {show_move(game, frame.action or 0)}"
+    if not frame.differs:
+        return f"  {line}"
+    best, chance = frame.ranking[0]
+    return f"≠ {line}; {review.agent.name} prefers {show_move(game, best)} ({chance:.0%} against {frame.chance:.0%})"
+
+
+def _list(review: Review, terminal: Terminal) -> None:
+    differences = 0
+    for index in range(len(review.record.deals)):
+        *frames, last = review.frames(index)
+        terminal.position((frames[0] if frames else last).state, None)
+        for frame in frames:
+            terminal.say(_describe(review, frame))
+        if last.state.deals > index:
+            terminal.result(last.state)
+        differences += sum(frame.differs for frame in frames)
+    terminal.say(f"\n{review.agent.name} would have played otherwise at {differences} of {len(review.record)} moves.")
+
+
+def _step_through(review: Review, terminal: Terminal) -> None:
+    frames = cache(review.frames)
+    places = [(index, place) for index, deal in enumerate(review.record.deals) for place in range(len(deal.moves) + 1)]
+    moves = [at for at, (index, place) in enumerate(places) if place < len(review.record.deals[index].moves)]
+
+    def differences_after(start: int) -> Iterator[int]:
+        return (at for at in range(start + 1, len(places)) if frames(places[at][0])[places[at][1]].differs)
+
+    at = 0
+    while at < len(places):
+        frame = frames(places[at][0])[places[at][1]]
+        if frame.state.deals > places[at][0]:
+            terminal.result(frame.state)
+        else:
+            terminal.position(frame.state, None)
+            terminal.say("The record ends here." if frame.action is None else _describe(review, frame))
+        key = terminal.ask(KEYS)
+        if key is None or key.lower() in ("q", "quit"):
+            return
+        if key.isdecimal() and len(key) < 10 and 1 <= int(key) <= len(moves):
+            at = moves[int(key) - 1]
+        elif key.lower() in ("", "n", "b", "d"):
+            step = {"b": max(at - 1, 0), "": at + 1, "n": at + 1}.get(key.lower())
+            at = next(differences_after(at), len(places) - 1) if step is None else step
+        else:
+            terminal.say(f"{key!r} is not a key, or a move's number from 1 to {len(moves)}")

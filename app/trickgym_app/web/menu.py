@@ -1,0 +1,53 @@
+"""The games and the agents on offer. A request names an agent by its key alone, never by a path or a module."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import trickgym
+from trickgym import Game, TrickgymError
+from trickgym.agents.loading import AgentLike, resolve
+from trickgym.support.errors import unknown
+from trickgym_app.play.sitting import best_agent
+
+BUILT_IN = ("champion", "search", "rule", "random")
+
+
+class Menu:
+    """`named` agents get the keys `agent-1`, `agent-2` … and are offered for the games that they can play."""
+
+    def __init__(self, named: Sequence[str], loading: Mapping[str, bool]) -> None:
+        self.loading = loading
+        self._agents = {name: name for name in BUILT_IN} | {f"agent-{n}": name for n, name in enumerate(named, 1)}
+        self._games = {name: self._games_of(name) for name in named}
+
+    def _games_of(self, agent: str) -> list[str]:
+        games, errors = [], []
+        for name in trickgym.GAMES:
+            try:
+                resolve(agent, trickgym.game(name), 0, **{**self.loading, "any_options": True})
+                games.append(name)
+            except TrickgymError as error:
+                errors.append(error)
+        if not games:
+            raise errors[0]
+        return games
+
+    def agent(self, key: str | None, game: Game) -> AgentLike:
+        """No key stands for the strongest."""
+        if key is not None and key not in self._agents:
+            raise unknown("agent", key, self._agents)
+        return best_agent(game) if key is None else self._agents[key]
+
+    def describe(self) -> list[dict[str, Any]]:
+        return [self._describe(trickgym.game(name)) for name in trickgym.GAMES]
+
+    def _describe(self, game: Game) -> dict[str, Any]:
+        offered = {key: name for key, name in self._agents.items() if game.name in self._games.get(name, [game.name])}
+        return {
+            "name": game.name,
+            "title": game.spec.title,
+            "players": game.players,
+            "partnerships": game.spec.partnerships,
+            "options": [vars(option) for option in game.spec.rules.OPTIONS if option.name != "reward"],
+            "agents": [{"key": key, "label": name} for key, name in offered.items()],
+        }

@@ -1,0 +1,51 @@
+"""Running the table's web server."""
+
+import socket
+import webbrowser
+from collections.abc import Mapping, Sequence
+
+import uvicorn
+
+from trickgym import TrickgymError
+from trickgym.engine.rng import check_seed
+from trickgym.support.errors import whole_number
+from trickgym_app.play.review import Review
+from trickgym_app.web.menu import Menu
+from trickgym_app.web.routes import make_app
+
+EVERY_ADDRESS = ("0.0.0.0", "::")
+MOST_CONNECTIONS = 256
+
+
+def serve(
+    *,
+    host: str,
+    port: int,
+    allow_host: Sequence[str],
+    open_browser: bool,
+    agents: Sequence[str],
+    loading: Mapping[str, bool],
+    seed: int | None = None,
+    review: Review | None = None,
+) -> None:
+    """Serve until Ctrl-C. With a `review`, the address opens on that."""
+    check_seed(seed)
+    reachable = "localhost" if host in EVERY_ADDRESS else host
+    app = make_app(Menu(agents, loading), [reachable, *allow_host], seed)
+    with _listen(host, whole_number("--port", port, 0, 65_535)) as listener:
+        address = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}/"
+        address += f"#review/{app.state.reviews.add(review)}" if review else ""
+        print(f"The table is at {address} (Ctrl-C stops it)", flush=True)
+        if open_browser:
+            webbrowser.open(address)
+        settings = uvicorn.Config(
+            app, log_level="warning", limit_concurrency=MOST_CONNECTIONS, ws="none", lifespan="off"
+        )
+        uvicorn.Server(settings).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        raise TrickgymError(f"cannot listen on {host}, port {port}: {error}. Try another --port or --host") from error
