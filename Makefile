@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+BENCH = .venv-bench
 HEAVY = .venv-heavy
 
-.PHONY: setup demo test lint bench examples-heavy
+.PHONY: setup demo test lint wheel-check bench examples-heavy
 
 setup: $(VENV)/installed
 
@@ -23,9 +24,18 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
-bench: setup
-	$(BIN)/python benchmarks/speed.py
+wheel-check:
+	PYTHON=$(PYTHON) .ci/check-wheel
+
+$(BENCH)/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/python -m pip install --quiet -c constraints.txt -r benchmarks/requirements.txt -e ".[openspiel,plots]"
+	touch $@
+
+bench: $(BENCH)/installed
+	$(BENCH)/bin/python benchmarks/speed.py
 
 $(HEAVY)/installed: pyproject.toml examples/requirements-heavy.txt
 	$(PYTHON) -m venv $(HEAVY)

@@ -2,6 +2,7 @@
 
 import trickgym
 from simple_strategies import SIMPLE
+from timing import figure
 from trickgym.agents.checkpoint import describe_options
 from trickgym_app.tables import print_table
 
@@ -34,7 +35,7 @@ def main() -> None:
             alone, field = (
                 trickgym.evaluate(name, *sides, deals=DEALS) for sides in (("rule", other), (other, "rule"))
             )
-            rows.append([name, alone.opponent, *(f"{r.mean:+.2f} ± {r.high - r.mean:.2f}" for r in (alone, field))])
+            rows.append([name, alone.opponent, *(figure(r.interval) for r in (alone, field))])
     header = "game", "other", "rule against it", "it against rule"
     print_table(f"Points a deal over {DEALS:,} deals, with 95% intervals", header, rows, names=2)
     how_games_go()

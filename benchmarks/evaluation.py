@@ -6,7 +6,7 @@ import numpy as np
 
 import trickgym
 from simple_strategies import Variant
-from timing import PEER, machine, openspiel_spades, rates
+from timing import PEER, machine, openspiel, rates
 from trickgym_app.tables import print_table
 
 SEEDS, DEALS, TRUTH_DEALS = 200, 200, 100_000
@@ -31,7 +31,7 @@ def shuffles_a_second(name: str) -> float:
 
 
 def main() -> None:
-    print(f"{PEER}, only stepped: {rates({PEER: openspiel_spades()})[PEER] / 56:,.0f} deals a second")
+    print(f"{PEER}, only stepped: {rates({PEER: openspiel('spades')[0]})[PEER] / 56:,.0f} deals a second")
     rows = []
     for name in trickgym.GAMES:
         speed, truth = shuffles_a_second(name), trickgym.evaluate(name, Careless, deals=TRUTH_DEALS, seed=SEEDS)

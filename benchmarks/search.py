@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 import trickgym
-from timing import machine
+from timing import figure, machine
 from trickgym.agents.search import SearchAgent
 from trickgym.evaluation.intervals import mean_interval
 from trickgym_app.tables import print_table
@@ -48,7 +48,7 @@ def main() -> None:
             rows.append(
                 [
                     name,
-                    *(f"{f.mean:+.2f} ± {f.high - f.mean:.2f}" for f in figures),
+                    *map(figure, figures),
                     f"{time.perf_counter() - start:.1f}",
                 ]
             )

@@ -1,15 +1,17 @@
-"""Strategies that the rule bots must beat. Each is the rule bot with one kind of decision made naively."""
+"""Strategies that good agents must beat. Each is a `base` agent with one kind of decision made naively."""
 
 import numpy as np
 
 import trickgym
 
-FOLD = 53
+PASS, DRAW, FOLD = 52, 52, 53
+BID_7, OKINAWA = 59, 66
+LOW = 14  # what announcing low adds to an action
 
 
 class Variant:
-    def __init__(self, game, seed=0):
-        self.rule = trickgym.load_agent("rule", game)
+    def __init__(self, game, seed=0, base="rule"):
+        self.base = trickgym.load_agent(base, game, seed)
         self.random = trickgym.load_agent("random", game, seed)
         self.rng = np.random.default_rng(seed)
 
@@ -17,7 +19,7 @@ class Variant:
         return int(self.act_batch(observation["observation"][None], observation["action_mask"][None])[0])
 
     def act_batch(self, observations, masks):
-        return self.change(self.rule.act_batch(observations, masks), observations, masks)
+        return self.change(self.base.act_batch(observations, masks), observations, masks)
 
 
 class RandomCards(Variant):
@@ -39,15 +41,70 @@ class NeverFold(Variant):
     def change(self, actions, observations, masks):
         masks = masks.copy()
         masks[:, FOLD] = 0
-        return self.rule.act_batch(observations, masks)
+        return self.base.act_batch(observations, masks)
+
+
+class NeverExchange(Variant):
+    def change(self, actions, observations, masks):
+        return np.where(masks[:, DRAW], DRAW, actions)
+
+
+class BidOneMore(Variant):
+    step = 1
+
+    def change(self, actions, observations, masks):
+        wanted = np.where((actions > PASS) & (actions < OKINAWA), actions + self.step, actions)
+        allowed = masks[np.arange(len(masks)), wanted]
+        return np.where(allowed, wanted, np.where(masks[:, PASS], PASS, actions))
+
+
+class BidOneLess(BidOneMore):
+    step = -1
+
+
+class NeverBid(Variant):
+    def change(self, actions, observations, masks):
+        return np.where(masks[:, PASS], PASS, actions)
+
+
+class SevenOrPass(Variant):
+    def change(self, actions, observations, masks):
+        return np.where(masks[:, BID_7], BID_7, np.where(masks[:, PASS], PASS, actions))
+
+
+class AnnounceOneMore(Variant):
+    step = 1
+
+    def change(self, actions, observations, masks):
+        number = (actions - 52) % LOW
+        return np.where(actions < 52, actions, actions - number + np.clip(number + self.step, 0, 13))
+
+
+class AnnounceOneLess(AnnounceOneMore):
+    step = -1
+
+
+class AlwaysFour(Variant):
+    def change(self, actions, observations, masks):
+        return np.where(actions < 52, actions, actions - (actions - 52) % LOW + 4)
+
+
+class AlwaysHigh(Variant):
+    def change(self, actions, observations, masks):
+        return np.where(actions < 52 + LOW, actions, actions - LOW)
+
+
+class AlwaysLow(Variant):
+    def change(self, actions, observations, masks):
+        return np.where((actions >= 52) & (actions < 52 + LOW), actions + LOW, actions)
 
 
 class Credulous(Variant):
     """A planted weakness: it folds to any rival who has kept all three cards."""
 
     def change(self, actions, observations, masks):
-        positions = self.rule.game.layout.positions
-        exchanged_some = observations[:, positions("exchanged")[1 : self.rule.game.players, 0, 0]]
+        positions = self.base.game.layout.positions
+        exchanged_some = observations[:, positions("exchanged")[1 : self.base.game.players, 0, 0]]
         return np.where(masks[:, FOLD] & ~exchanged_some.all(axis=1), FOLD, actions)
 
 
@@ -55,4 +112,9 @@ SIMPLE = {
     "okinawa": [RandomCards],
     "chamberlain": [AlwaysZero, RandomCards],
     "okinawa_pots": [AlwaysFold, NeverFold],
+}
+FIXED_CHANGES = {
+    "okinawa": [BidOneMore, BidOneLess, NeverBid, SevenOrPass],
+    "chamberlain": [AnnounceOneMore, AnnounceOneLess, AlwaysZero, AlwaysFour, AlwaysHigh, AlwaysLow],
+    "okinawa_pots": [AlwaysFold, NeverFold, NeverExchange],
 }

@@ -1,17 +1,28 @@
-"""Decisions a second and start-up time, beside OpenSpiel. Run it on a quiet machine."""
+"""Decisions a second beside other libraries, with a chart; then threads, large batches and start-up.
 
+Run it on a quiet machine, with `make bench`, which installs the peers.
+"""
+
+import argparse
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
+from pathlib import Path
 
+import numpy as np
+from matplotlib.figure import Figure
+
+import peers
 import trickgym
-from timing import PEER, Work, machine, openspiel_spades, rates
+from timing import PEER, Work, machine, openspiel, rates
 from trickgym_app.tables import print_table
 
-TABLES = 1_024
+TABLES, LARGE, LARGEST = 1_024, 10_000, 100_000
+CAVEAT = "The peers play other games, with observations of other sizes."
 
 ONE_DEAL = """
 import sys, trickgym
@@ -24,19 +35,13 @@ for agent in env.agent_iter():
 
 
 def batch_steps(name: str) -> Work:
-    batch, agent = trickgym.make_batch(name, TABLES, seed=0), trickgym.load_agent("random", name, seed=0)
-    out = batch.reset()
-
-    def step() -> int:
-        nonlocal out
-        out = batch.step(agent.act_batch(out.observation, out.action_mask))
-        return TABLES
-
-    return step
+    batch = trickgym.make_batch(name, TABLES, seed=0, reuse_buffers=True)
+    agent, out = trickgym.load_agent("random", name, seed=0), batch.reset()
+    return lambda: len(batch.step(agent.act_batch(out.observation, out.action_mask)).done)
 
 
-def aec_games(name: str) -> Work:
-    env, rng = trickgym.make(name), random.Random(0)
+def aec_games(env) -> tuple[Work, int]:
+    rng = random.Random(0)
     env.reset(seed=0)
 
     def game() -> int:
@@ -48,7 +53,85 @@ def aec_games(name: str) -> Work:
             decisions += not over
         return decisions
 
-    return game
+    return game, env.last()[0]["observation"].size
+
+
+def beside_peers(chart: Path) -> float:
+    """Returns the speed of OpenSpiel's Spades."""
+    entries = {f"trickgym {g}, batch": (batch_steps(g), trickgym.game(g).observation_size) for g in trickgym.GAMES}
+    entries |= {f"trickgym {name}, AEC": aec_games(trickgym.make(name)) for name in trickgym.GAMES}
+    entries |= {
+        "Pgx Leduc, batch, all cores": peers.pgx_leduc(),
+        PEER: openspiel("spades"),
+        "OpenSpiel Oh Hell": openspiel("oh_hell"),
+        "RLCard bridge": peers.rlcard_bridge(),
+        "PettingZoo Leduc": aec_games(peers.pettingzoo_leduc()),
+    }
+    speeds = rates({name: work for name, (work, _) in entries.items()})
+    rows = [(name, f"{entries[name][1]:,}", f"{v:,.0f}", f"{v / speeds[PEER]:.2f}") for name, v in speeds.items()]
+    print_table(f"Random play ({machine()}). {CAVEAT}", ("", "features", "decisions a second", "× Spades"), rows)
+    draw({f"{name} ({entries[name][1]:,} features)": speed for name, speed in speeds.items()}, chart)
+    return speeds[PEER]
+
+
+def draw(speeds: dict[str, float], path: Path) -> None:
+    names, figure = sorted(speeds, key=speeds.get), Figure((8.5, 4.2), layout="constrained")
+    axes = figure.subplots()
+    colours = ["#17805a" if name.startswith("trickgym") else "#9aa3a8" for name in names]
+    axes.bar_label(axes.barh(names, [speeds[name] for name in names], color=colours), fmt="{:,.0f}", padding=3)
+    axes.set(xscale="log", xlim=(1e3, 6 * max(speeds.values())), xlabel="decisions a second, on a log scale")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle(f"Random play. {CAVEAT}", fontsize=11)
+    figure.savefig(path, dpi=100)
+
+
+def nanoseconds_a_table(name: str) -> dict[object, float]:
+    """For `step` alone, by tables and threads, and for just filling the observations of 1,024 tables."""
+    agent, times = trickgym.load_agent("random", name, seed=0), {}
+    sizes = (TABLES, 1), (LARGE, 1), (LARGEST, 1), (LARGEST, 2)
+    batches = {
+        (n, threads): trickgym.make_batch(name, n, 0, threads=threads, reuse_buffers=True) for n, threads in sizes
+    }
+    outs = {size: batch.reset() for size, batch in batches.items()}
+    for turn in range(12):  # the sizes take turns, and the first half only spreads the tables over all phases
+        for size, batch in batches.items():
+            for _ in range(10 if size[0] > TABLES else 100):
+                actions, start = agent.act_batch(*outs[size][:2]), time.perf_counter()
+                batch.step(actions)
+                times.setdefault(size, []).extend([(time.perf_counter() - start) / len(batch)] * (turn >= 6))
+    for _ in range(100):
+        start = time.perf_counter()
+        outs[TABLES, 1].observation.fill(1)
+        times.setdefault("fill", []).append((time.perf_counter() - start) / TABLES)
+    return {key: 1e9 * np.median(values) for key, values in times.items()}
+
+
+def bytes_a_table(name: str, tables: int) -> float:
+    tracemalloc.start()
+    batch = trickgym.make_batch(name, tables, 0, reuse_buffers=True)
+    batch.step(batch.reset().action_mask.argmax(axis=1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / tables
+
+
+def scaling(spades: float) -> None:
+    columns = []
+    for name in trickgym.GAMES:
+        ns = nanoseconds_a_table(name)
+        columns.append(
+            {
+                "ns a table, 1,024 tables": f"{ns[TABLES, 1]:.0f}",
+                "× Spades": f"{1e9 / ns[TABLES, 1] / spades:.0f}",
+                "× the time to fill its observation": f"{ns[TABLES, 1] / ns['fill']:.1f}",
+                "ns a table, 10,000 and 100,000": f"{ns[LARGE, 1]:.0f}, {ns[LARGEST, 1]:.0f}",
+                "bytes a table, the same": f"{bytes_a_table(name, LARGE):,.0f}, {bytes_a_table(name, LARGEST):,.0f}",
+                "two threads over one, 100,000": f"{ns[LARGEST, 1] / ns[LARGEST, 2]:.2f}",
+                "seconds to a first deal, and once compiled": ", ".join(f"{s:.1f}" for s in start_up(name)),
+            }
+        )
+    rows = [(label, *(column[label] for column in columns)) for label in columns[0]]
+    print_table("A batch's step alone, reusing buffers", ("", *trickgym.GAMES), rows)
 
 
 def start_up(name: str) -> list[float]:
@@ -56,24 +139,13 @@ def start_up(name: str) -> list[float]:
     seconds = []
     with tempfile.TemporaryDirectory() as cache:
         for _ in range(2):
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-c", ONE_DEAL, name], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True
-            )
+            start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", ONE_DEAL, name], env=environment, check=True)
             seconds.append(time.perf_counter() - start)
     return seconds
 
 
-def main() -> None:
-    works = {PEER: openspiel_spades()}
-    works |= {f"{name}, batch of {TABLES:,}": batch_steps(name) for name in trickgym.GAMES}
-    works |= {f"{name}, AEC": aec_games(name) for name in trickgym.GAMES}
-    speeds = rates(works)
-    rows = [(name, f"{speed:,.0f}", f"{speed / speeds[PEER]:.2f}") for name, speed in speeds.items()]
-    print_table(f"Random play on one thread ({machine()})", ("", "decisions a second", "× OpenSpiel"), rows)
-    times = [(name, *(f"{seconds:.1f}" for seconds in start_up(name))) for name in trickgym.GAMES]
-    print_table("Seconds to import and play one deal", ("", "first time", "once compiled"), times)
-
-
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--chart", type=Path, default=Path(__file__).parent.parent / "docs/speed.png")
+    scaling(beside_peers(parser.parse_args().chart))

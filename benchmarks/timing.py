@@ -9,25 +9,29 @@ from collections.abc import Callable, Mapping
 
 import pyspiel
 
+from trickgym.evaluation.intervals import Interval
+
 Work = Callable[[], int]  # does a little work, and says how many decisions that was
 
 PEER = "OpenSpiel Spades"
 
 
-def openspiel_spades() -> Work:
-    """One deal a call, with an observation and the legal actions for each decision."""
-    game, rng = pyspiel.load_game("spades"), random.Random(0)
+def openspiel(name: str) -> tuple[Work, int]:
+    """One deal a call, with an observation and the legal actions for each decision; and the observation's size."""
+    game, rng = pyspiel.load_game(name), random.Random(0)
+    has_observation = game.get_type().provides_observation_tensor  # Oh Hell has only an information state
+    observe = pyspiel.State.observation_tensor if has_observation else pyspiel.State.information_state_tensor
 
     def deal() -> int:
         state, decisions = game.new_initial_state(), 0
         while not state.is_terminal():
             if not state.is_chance_node():
-                state.observation_tensor()
+                observe(state)
                 decisions += 1
             state.apply_action(rng.choice(state.legal_actions()))
         return decisions
 
-    return deal
+    return deal, game.observation_tensor_size() if has_observation else game.information_state_tensor_size()
 
 
 def rates(works: Mapping[str, Work], rounds: int = 7, seconds: float = 0.4) -> dict[str, float]:
@@ -42,6 +46,10 @@ def rates(works: Mapping[str, Work], rounds: int = 7, seconds: float = 0.4) -> d
                 count += work()
             samples[name].append(count / spent)
     return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def figure(interval: Interval) -> str:
+    return f"{interval.mean:+.2f} ± {interval.high - interval.mean:.2f}"
 
 
 def machine() -> str:

@@ -5,22 +5,29 @@ import multiprocessing
 import resource
 import sys
 import tempfile
+import threading
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import trickgym
-from timing import PEER, machine, openspiel_spades, rates
+from timing import PEER, machine, openspiel, rates
 from trickgym_app.tables import print_table, span
 
 DEALS, SEED = 10_000, 20_261
 
 
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def measure(name: str, folder: Path, settings: dict) -> list[str]:
     from trickgym_training import train
 
-    run = train(name, out=folder / name, **settings)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    cells = [name, f"{run.steps:,}", f"{run.steps / run.seconds:,.0f}", f"{megabytes:,.0f}"]
+    train(name, out=folder / name, progress=False, **settings | {"minutes": None, "steps": 1})  # compile
+    peaks = []
+    threading.Timer(settings["minutes"] * 60 / 3, lambda: peaks.append(peak_megabytes())).start()
+    run = train(name, out=folder / name, overwrite=True, **settings)
+    cells = [name, f"{run.steps:,}", f"{run.steps / run.seconds:,.0f}", f"{peaks[0]:,.0f}, {peak_megabytes():,.0f}"]
     for sides in ((run.policy, "rule"), ("rule", run.policy)):
         result = trickgym.evaluate(name, *sides, deals=DEALS, seed=SEED)
         cells.append(f"{result.mean:+.2f} ({span(result.interval)})")
@@ -30,17 +37,24 @@ def measure(name: str, folder: Path, settings: dict) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=trickgym.GAMES)
-    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--algo")
     parser.add_argument("--out", type=Path, help="keep the runs in this folder")
     settings = vars(parser.parse_args())
     games, out = settings.pop("games"), settings.pop("out")
-    print(f"{PEER}, only stepped: {rates({PEER: openspiel_spades()})[PEER]:,.0f} decisions a second")
+    print(f"{PEER}, only stepped: {rates({PEER: openspiel('spades')[0]})[PEER]:,.0f} decisions a second")
     spawn = multiprocessing.get_context("spawn")  # a process for each game, so that its peak memory is its own
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         rows = [pool.submit(measure, name, out or Path(scratch), settings).result() for name in games]
-    header = "", "decisions", "a second", "peak MB", "policy against rule", "rule against policy"
+    header = (
+        "",
+        "decisions",
+        "a second",
+        "peak MB at a third, and at the end",
+        "policy against rule",
+        "rule against policy",
+    )
     print_table(f"{settings['minutes']:g} minutes of training ({machine()}); {DEALS:,} deals a match", header, rows)
 
 

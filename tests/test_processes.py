@@ -1,15 +1,19 @@
 """Behaviour that shows only in a process of its own."""
 
+import copy
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import trickgym
+from helpers import transcript
 
 
 def python(code, **environment):
@@ -24,10 +28,10 @@ def python(code, **environment):
     return done.stdout.strip()
 
 
-def test_playing_a_trained_policy_never_imports_torch(policy):
-    code = f"""
+def test_playing_a_trained_policy_never_imports_torch():
+    code = """
         import sys, trickgym
-        trickgym.evaluate("okinawa_pots", {str(policy)!r}, "rule", deals=4)
+        trickgym.evaluate("okinawa_pots", "champion", "rule", deals=4)
         print("torch" in sys.modules)
     """
     assert python(code) == "False"
@@ -93,3 +97,24 @@ def test_a_missing_extra_is_named():
         'with pip install ".[train]" in trickgym\'s folder',
         "2",
     ]
+
+
+def test_two_processes_may_compile_at_the_same_time(tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        outputs = list(pool.map(lambda _: python(POTS, NUMBA_CACHE_DIR=str(tmp_path)), range(2)))
+    assert list(tmp_path.rglob("*.nbc"))
+    assert [output[-2:] for output in [*outputs, python(POTS, NUMBA_CACHE_DIR=str(tmp_path))]] == [" 2"] * 3
+
+
+@pytest.mark.parametrize("method", ["threads", *multiprocessing.get_all_start_methods()[:2]])
+def test_games_continue_alike_in_threads_and_in_other_processes(method):
+    envs = [trickgym.make(name, max_deals=2) for name in trickgym.GAMES]
+    for env in envs:
+        env.reset(seed=1)
+    expected = [transcript(copy.deepcopy(env)) for env in envs]
+    with (
+        ThreadPoolExecutor(3)
+        if method == "threads"
+        else ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool
+    ):
+        assert list(pool.map(transcript, envs)) == expected

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import soak
 import trickgym
 from helpers import CARDS, every_setting, every_table
 from trickgym.engine.cards import SUIT_NAMES
@@ -24,16 +25,15 @@ def steps(name, options, tables=16, seed=0, **more):
 @every_setting
 def test_cards_are_conserved_and_masks_are_never_empty(name, options):
     for batch, out in steps(name, options):
-        states, size = batch.states, batch.game.pack.bit_count()
-        undealt = (np.arange(52) >= states["dealt"][:, None]) & (np.arange(52) < size)
-        places = [states["hand"], states["played"], states["discards"], undealt << states["deck"].astype(np.int64)]
-        places += [states["shown"][:, None]] if name == "okinawa_pots" else []
-        assert (np.hstack(places).sum(axis=1) == batch.game.pack).all()
-        assert (np.bitwise_or.reduce(np.hstack(places), axis=1) == batch.game.pack).all()
-        assert (out.action_mask.any(axis=1) == ~out.done).all()
-        assert out.observation.min() == 0
-        assert out.observation.max() == 1
-        assert np.abs(out.rewards.sum(axis=1)).max() < 1e-6
+        assert not soak.faults(batch, out)
+
+
+def test_the_soak_runs_and_notices_a_lost_card():
+    assert soak.soak("okinawa_pots", 20_000) >= 20_000
+    batch = trickgym.make_batch("okinawa", 2, seed=0)
+    out = batch.reset()
+    batch.states["hand"][1, 0] &= batch.states["hand"][1, 0] - 1
+    assert soak.faults(batch, out) == ["every card is in one place"]
 
 
 @every_setting

@@ -40,7 +40,8 @@ def test_a_whole_game_tells_a_seat_only_what_it_may_see(name, options):
             client, name, ["random", "you", *["rule"] * (players - 2)], options=options | {"max_deals": 2}
         )
         with client.app.state.tables.use(table.split("/")[-1]) as sitting:
-            view = client.get(table).json()
+            assert sitting.you == 1
+        view = client.get(table).json()
         while view["waiting"] != "over":
             turn = {"version": view["version"]}
             if view["waiting"] == "you":

@@ -59,6 +59,10 @@ class ActorCritic(nn.Module):
         with torch.enable_grad():
             torch.autograd.grad(self(self.flat.new_zeros(1, self.plan.inputs))[1].sum(), self.flat)
 
+    def by_layer(self, flat: Tensor, kind: str) -> dict[str, Tensor]:
+        """Views of a tensor like `self.flat`, without its padding, which is the kernels' affair and is never stored."""
+        return {f"{name}.{kind}": matrix for name, matrix in self.plan.matrices(flat.detach()).items()}
+
     def policy_weights(self) -> Weights:
         """What a checkpoint holds: all but the value head."""
         weights = self.plan.weights(self.flat.detach().cpu())

@@ -61,7 +61,7 @@ class Learner:
         self.optimiser = Soap(self.model.plan.matrices(self.model.flat.detach()))
 
     def tensors(self) -> dict[str, Tensor]:
-        return {"weights": self.model.flat, **self.optimiser.state}
+        return self.model.by_layer(self.model.flat, "weights") | self.optimiser.state
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(

@@ -63,7 +63,9 @@ class SelfPlay:
         self._take_snapshot()
 
     def tensors(self) -> dict[str, Tensor]:
-        return {"weights": self.network.flat, **self.model.policy.optimizer.state[self.network.flat]}
+        network, adam = self.network, self.model.policy.optimizer.state[self.network.flat]
+        moments = network.by_layer(adam["exp_avg"], "mean") | network.by_layer(adam["exp_avg_sq"], "square")
+        return network.by_layer(network.flat, "weights") | moments | {"steps": adam["step"]}
 
     def warm_up(self) -> None:
         self.network.warm_up()

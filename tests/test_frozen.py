@@ -1,0 +1,143 @@
+"""What released versions promise. The files in `golden` never change: a new version adds files of its own.
+
+`python tests/test_frozen.py` writes those that are missing.
+"""
+
+import inspect
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import trickgym
+import trickgym_training
+import trickgym_training.sb3
+from helpers import every_game
+from trickgym_app.cli import make_parser
+from trickgym_training import load_config, train
+
+GOLDEN = Path(__file__).parent / "golden"
+AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
+MATCH = {"game": "okinawa_pots-v0", "agent": "rule-v0", "opponent": "random-v0", "deals": 4, "seed": 1}
+
+
+def seeded_game(name):
+    """The seat, what `last` gives and the action, for each move. Every fifth is random, and the rest the rule bot's."""
+    env, moves = trickgym.make(f"{name}-v0", max_deals=2), []
+    agents = [trickgym.load_agent(agent, env.game, 0) for agent in ("rule-v0", "random-v0")]
+    env.reset(seed=4)
+    for seat in env.agent_iter():
+        last = env.last()
+        moves.append((seat, *last, None if last[2] else agents[len(moves) % 5 == 4].act(last[0])))
+        env.step(moves[-1][-1])
+    return env, moves
+
+
+def transcript(name):
+    """A line a move: the seat, its reward, its info, its action, and in hexadecimal its mask and its observation."""
+    env, moves = seeded_game(name)
+    return "".join(
+        f"{seat} {reward:+.4f} {json.dumps(info)} {'over' if over else env.game.action_names[action]}: "
+        f"{' '.join(np.packbits(seen[key]).tobytes().hex() for key in ('action_mask', 'observation'))}\n"
+        for seat, seen, reward, over, _, info, action in moves
+    )
+
+
+def choices(agent, name):
+    """What an agent does in the transcript's positions."""
+    seen, player = trickgym.imitation_arrays(seeded_game(name)[0].record()), trickgym.load_agent(agent, f"{name}-v0", 0)
+    return " ".join(map(str, player.act_batch(seen.observation, seen.action_mask)))
+
+
+def interface():
+    """The parameters of every public function and class, and the flags of every command."""
+    found = {}
+    for module in (trickgym, trickgym_training, trickgym_training.sb3):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            plain = not callable(thing) or (isinstance(thing, type) and issubclass(thing, Exception)) or name == "Agent"
+            found[f"{module.__name__}.{name}"] = [] if plain else list(inspect.signature(thing).parameters)
+    for name, command in make_parser()._subparsers._group_actions[0].choices.items():
+        found[f"trickgym {name}"] = [flag for action in command._actions for flag in action.option_strings]
+    return found
+
+
+def stored(name):
+    return json.loads((GOLDEN / name).read_text(encoding="utf-8"))
+
+
+@every_game
+def test_the_transcripts(name):
+    assert transcript(name) == (GOLDEN / f"{name}-v0.txt").read_text()
+
+
+@every_game
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_agents_moves(name, agent):
+    assert choices(agent, name) == stored("agents-v0.json")[f"{agent} in {name}-v0"]
+
+
+def test_the_interface_only_grows():
+    now = interface()
+    for name, parameters in stored("interface-1.json").items():
+        assert [parameter for parameter in now[name] if parameter in parameters] == parameters, name
+
+
+def test_a_record_a_result_and_a_curve():
+    assert trickgym.Record.load(GOLDEN / "record-1.json") == seeded_game("okinawa_pots")[0].record()
+    result, again = trickgym.Result.load(GOLDEN / "result-1.json"), trickgym.evaluate(**MATCH)
+    assert (result.scores.tolist(), result.habits, result.mean) == (again.scores.tolist(), again.habits, again.mean)
+    curve = trickgym.Curve.load(GOLDEN / "curve-1.json")
+    assert (curve.method, list(curve.steps), list(curve.scores)) == ("mine", [0, 100], [-1.5, 0.25])
+
+
+def test_a_league_carries_on_from_its_kept_matches(tmp_path):
+    folder = shutil.copytree(GOLDEN / "league-1", tmp_path / "league")
+    before = {path: path.stat().st_mtime_ns for path in folder.rglob("*.json")}
+    assert next(iter(small_league(folder).ranking)) == "rule-v0"
+    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*.json")} == before
+
+
+def test_a_config_a_checkpoint_and_a_run(tmp_path):
+    assert choices(GOLDEN / "run-1", "okinawa_pots") == stored("agents-v0.json")["run-1"]
+    folder = shutil.copytree(GOLDEN / "run-1", tmp_path / "run")
+    assert train(GOLDEN / "config-1.toml", out=folder, resume=True, steps=2_048, progress=False).steps == 2_048
+    assert load_config(GOLDEN / "config-1.toml").ppo.call_entropy == 2
+
+
+def small_league(folder):
+    return trickgym.league("okinawa_pots-v0", ["rule-v0", "random-v0"], deals=4, out=folder)
+
+
+def write_missing():
+    def small_run(folder):
+        train(GOLDEN / "config-1.toml", out=folder)
+        for extra in {*folder.iterdir()} - {*folder.glob("*.safetensors")}:
+            extra.unlink()
+
+    def all_choices():
+        moves = {f"{agent} in {name}-v0": choices(agent, name) for agent in AGENTS for name in trickgym.GAMES}
+        return moves | {"run-1": choices(GOLDEN / "run-1", "okinawa_pots")}
+
+    def lines(table):
+        return "{\n" + ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in table.items()) + "\n}\n"
+
+    writers = {
+        **{f"{name}-v0.txt": lambda path, name=name: path.write_text(transcript(name)) for name in trickgym.GAMES},
+        "record-1.json": lambda path: seeded_game("okinawa_pots")[0].record().save(path),
+        "result-1.json": lambda path: trickgym.evaluate(**MATCH).save(path),
+        "curve-1.json": trickgym.Curve("mine", "okinawa-v0", 0, [0, 100], [-1.5, 0.25]).save,
+        "league-1": small_league,
+        "run-1": small_run,
+        "agents-v0.json": lambda path: path.write_text(lines(all_choices())),
+        "interface-1.json": lambda path: path.write_text(lines(interface())),
+    }
+    for name, write in writers.items():
+        if not (GOLDEN / name).exists():
+            write(GOLDEN / name)
+
+
+if __name__ == "__main__":
+    write_missing()

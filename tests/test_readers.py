@@ -1,0 +1,206 @@
+"""Whatever they are given, the readers give a result or a TrickgymError. FUZZ_EXAMPLES=5000 runs these long."""
+
+import copy
+import json
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import trickgym
+from helpers import CARDS
+from trickgym import Record, TrickgymError
+from trickgym.agents.checkpoint import pack_tensors, unpack_tensors
+from trickgym.engine.cards import parse_card
+from trickgym_app.play.position import Knowledge, table_for
+from trickgym_app.web.menu import Menu
+from trickgym_app.web.routes import make_app
+from trickgym_training import load_config
+from trickgym_training.state import State
+
+GOLDEN = Path(__file__).parent / "golden"
+fuzz = settings(
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+WORDS = [
+    *CARDS,
+    *trickgym.GAMES,
+    "pass",
+    "draw",
+    "fold",
+    "bid 7",
+    "3 low",
+    "?",
+    "you",
+    "rule",
+    "players",
+    "version",
+    "\ud800",
+]
+words = st.sampled_from(WORDS) | st.text(max_size=8)
+plain = st.none() | st.booleans() | st.integers(-2, 60) | st.integers() | st.floats() | words
+values = st.recursive(
+    plain, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(words, inner, max_size=3), max_leaves=6
+)
+
+
+@st.composite
+def altered(draw, document):
+    """The document with one value somewhere in it replaced, removed or added."""
+    holder = document = copy.deepcopy(document)
+    while True:
+        key = draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        if not (isinstance(holder[key], dict | list) and holder[key] and draw(st.integers(0, 4))):
+            break
+        holder = holder[key]
+    match draw(st.sampled_from(["replace", "replace", "remove", "add"])):
+        case "remove":
+            del holder[key]
+        case "add" if isinstance(holder, dict):
+            holder[draw(words)] = draw(values)
+        case _:
+            holder[key] = draw(values)
+    return document
+
+
+@st.composite
+def damaged(draw, data, within=2_000):
+    start = draw(st.integers(0, min(len(data), within)))
+    return data[:start] + draw(st.binary(max_size=4)) + data[start + draw(st.sampled_from([0, 1, 4, len(data)])) :]
+
+
+def as_toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(k)} = {as_toml(v)}" for k, v in value.items() if v is not None) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_toml, value))}]"
+    return repr(value) if isinstance(value, float) else json.dumps(value)
+
+
+def toml_file(document):
+    return "\n".join(f"{json.dumps(key)} = {as_toml(v)}" for key, v in document.items() if v is not None).encode()
+
+
+def json_files(name):
+    data = (GOLDEN / name).read_bytes()
+    return damaged(data) | altered(json.loads(data)).map(lambda document: json.dumps(document).encode())
+
+
+def tensor_files(name):
+    tensors, notes = unpack_tensors(data := (GOLDEN / name).read_bytes(), name, "file")
+    return damaged(data) | altered(notes).map(lambda document: pack_tensors(tensors, document))
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    def save(data):
+        path.write_bytes(data)
+        return path
+
+    path = tmp_path_factory.mktemp("readers") / "file.toml"
+    return save
+
+
+@fuzz
+@given(st.data())
+def test_configs(saved, data):
+    path = GOLDEN / "config-1.toml"
+    file = data.draw(damaged(path.read_bytes()) | altered(load_config(path).model_dump()).map(toml_file))
+    with suppress(TrickgymError):
+        config = load_config(saved(file))
+        assert load_config(config) == config
+
+
+@fuzz
+@given(st.deferred(lambda: tensor_files("run-1/policy.safetensors")))
+def test_checkpoints(saved, file):
+    env = trickgym.make("okinawa_pots")
+    env.reset(seed=0)
+    with suppress(TrickgymError):
+        agent = trickgym.load_agent(saved(file), "okinawa_pots", any_options=True)
+        assert env.last()[0]["action_mask"][agent.act(env.last()[0])]
+
+
+@fuzz
+@given(st.deferred(lambda: tensor_files("run-1/state.safetensors")))
+def test_runs(file):
+    with suppress(TrickgymError):
+        state = State.from_bytes(file, "the file")
+        assert State.from_bytes(state.to_bytes(), "its copy").config == state.config
+
+
+@fuzz
+@given(st.deferred(lambda: json_files("record-1.json")))
+def test_records(file):
+    with suppress(TrickgymError):
+        record = Record.from_json(file)
+        assert trickgym.replay(record).record(record.names).deals[0] == record.deals[0]
+        assert Record.from_json(record.to_json()) == record
+
+
+@fuzz
+@given(values)
+def test_cards(value):
+    with suppress(TrickgymError):
+        assert 0 <= parse_card(value) < 52
+
+
+@fuzz
+@given(st.sampled_from(CARDS), st.booleans(), st.booleans(), st.booleans(), st.sampled_from(["", " ", "\t", "\xa0"]))
+def test_every_way_to_write_a_card(card, lower, ten, symbol, space):
+    rank, suit = card[0].replace("T", "10" if ten else "T"), "♣♦♥♠"["CDHS".index(card[1])] if symbol else card[1]
+    written = space.join(["", rank, suit, ""])
+    assert parse_card(written.lower() if lower else written) == CARDS.index(card)
+
+
+@fuzz
+@given(
+    st.sampled_from(trickgym.GAMES), st.permutations(CARDS), st.integers(0, 3), st.lists(words, max_size=12), st.data()
+)
+def test_positions(name, cards, dealer, moves, data):
+    opening = {"okinawa": "7 p p p s p p p", "chamberlain": "1l 2l 3l 4l", "okinawa_pots": "draw draw draw draw"}[name]
+    held = {"okinawa": 5, "chamberlain": 13, "okinawa_pots": 3}[name] - data.draw(st.integers(0, 1))
+    moves = " ".join([opening, *(moves if data.draw(st.booleans()) else cards[20 : 20 + len(moves)])])
+    with suppress(TrickgymError):
+        known = Knowledge(" ".join(cards[:held]), dealer, moves, None if name == "okinawa" else cards[-1])
+        table = table_for(trickgym.game(name), known)
+        assert set(table.game.decode(table.observe(table.turn))["hand"]) == set(cards[:held])
+
+
+@cache
+def client():
+    app = make_app(Menu([], {}), seed=0)
+    app.state.tables.most = app.state.reviews.most = 10**6
+    return TestClient(app, "http://localhost")
+
+
+@fuzz
+@given(st.data())
+def test_requests(data):
+    table = {"game": "okinawa_pots", "options": {"players": 2}, "seats": ["rule", "you"], "adviser": "rule"}
+    path = f"/api/tables/{client().post('/api/tables', json=table).json()['id']}"
+    before = client().get(path).json()
+    route, body = data.draw(
+        st.sampled_from(
+            [
+                ("/api/tables", table),
+                (f"{path}/move", {"version": 0, "move": "draw"}),
+                (f"{path}/advance", {"version": 0}),
+            ]
+        )
+    )
+    content = data.draw(altered(body).map(json.dumps) | damaged(json.dumps(body).encode()))
+    answer = client().post(route, content=content, headers={"content-type": "application/json"})
+    assert answer.status_code in (200, 201, 400, 409)
+    if answer.is_error:
+        assert (answer.json().keys(), client().get(path).json()) == ({"error"}, before)
