@@ -132,6 +132,16 @@ def test_the_keyboard_a_reload_and_the_rules(page, address):
     expect(page.locator("dialog")).to_contain_text("Rulings")
 
 
+def test_a_game_goes_on_after_a_failed_request(browser, address):
+    page = browser.new_page()
+    page.route("**/advance", lambda route: route.abort(), times=1)
+    sit_down(page, address, "okinawa_pots", how="Watch")
+    expect(page.locator("#error")).to_contain_text("does not answer")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator(".below[data-version]:not([data-version='0'])")).to_be_visible()
+    page.close()
+
+
 def test_watching_shows_all_hands_and_plays_to_the_end(page, address):
     page.add_init_script("localStorage.pace = 'slow'")
     sit_down(page, address, "chamberlain", how="Watch")
@@ -141,7 +151,7 @@ def test_watching_shows_all_hands_and_plays_to_the_end(page, address):
     page.get_by_role("button", name="Go on").click()
     expect(page.locator(".result")).to_contain_text("Game over")
     page.get_by_role("button", name="Replay").click()
-    expect(page.locator(".verdict")).to_contain_text("Move 1:")
+    expect(page.locator(".verdict")).to_contain_text("Move 57:")
 
 
 def test_a_replay_marks_the_differences(page, tmp_path):

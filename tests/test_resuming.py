@@ -145,6 +145,19 @@ def test_what_cannot_be_resumed(unbroken, tmp_path):
             train(tmp_path, resume=True)
 
 
+def test_a_run_that_cannot_start_replaces_nothing_and_others_logs_stay(recipe, tmp_path):
+    (tmp_path / "events.out.tfevents.1.theirs").write_text("theirs")
+    train(recipe, steps=1, out=tmp_path, against={"simple_strategies:NeverFold": 0.5}, progress=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(trickgym.AgentError, match="no idea"):
+        train(recipe, out=tmp_path, overwrite=True, against={"test_server:Broken": 1}, progress=False)
+    assert {path: path.read_bytes() for path in before} == before
+    with pytest.raises(trickgym.TrickgymError, match="would import simple_strategies:NeverFold"):
+        train(tmp_path, resume=True)
+    train(recipe, steps=1, out=tmp_path, overwrite=True, progress=False)
+    assert [path.suffix for path in sorted(tmp_path.glob("events.*"))] == [".theirs", ".trickgym"]
+
+
 def test_a_policy_covers_all_its_settings_and_no_others(unbroken):
     assert [trickgym.load_agent(unbroken.policy, "okinawa_pots", players=n).game.players for n in (2, 5)] == [2, 5]
     with pytest.raises(trickgym.TrickgymError, match="was trained with"):

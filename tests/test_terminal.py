@@ -64,10 +64,34 @@ def test_the_terminal_shows_no_hidden_card_and_leaves_cleanly(monkeypatch, capsy
     assert len(Record.load(tmp_path / "b.json").deals) == 1
 
 
+def test_a_failed_hint_or_save_shows_no_hands_and_ends_nothing(monkeypatch, capsys):
+    type_lines(monkeypatch, "hint", f"save {'x' * 300}", "save /", "ok", "draw", "fold")
+    assert (
+        main(
+            [
+                "play",
+                "okinawa_pots",
+                "--seed",
+                "1",
+                "--max-deals",
+                "1",
+                "--against",
+                "rule",
+                "--agent",
+                "test_server:Broken",
+            ]
+        )
+        == 0
+    )
+    out = capsys.readouterr().out
+    assert all(words in out for words in ("no idea", "cannot write", "'ok' is not a card", "Game over"))
+    assert all("▒" in line for line in re.findall(r"(?m)^  player [123] .*", out) if ":" not in line)
+
+
 def test_calls_may_be_cut_short():
     env = trickgym.make("okinawa")
     env.reset(seed=0)
-    for typed in ("7", "BID  8", "bid9", "p", "pa", "pass", "♠", "ok"):
+    for typed in ("7", "BID  8", "bid9", "p", "pa", "pass", "♠", "oki"):
         env.step(parse_move(env.table, typed))
     names = [env.game.action_names[action] for action in env.record().deals[0].moves]
     assert names == ["bid 7", "bid 8", "bid 9", "pass", "pass", "pass", "trump spades", "Okinawa"]

@@ -167,6 +167,12 @@ def test_keywords_change_a_config(tmp_path):
     assert (config.game, config.ppo.epochs, config.ppo.clip) == ("chamberlain-v0", 2, 0.1)
 
 
+def test_an_option_holds_for_all_settings_and_leaves_their_mix_alone():
+    recipe = "configs/chamberlain_champion.toml"
+    assert load_config(recipe, exact_bid=True).settings == load_config(recipe).settings
+    assert [game.players for game in load_config(recipe, players=3).games] == [3, 3]
+
+
 def test_a_config_as_people_save_it(tmp_path):
     clean = 'game = "okinawa_pots"\nalgo = "ppo"\nstart_from = "champion"\nsettings = [{fold = "any_trick"}]\n'
     clean += "[options]\npot_cap = 5\n[against]\nrule = 0.5\n[ppo]\nepochs = 2\n"

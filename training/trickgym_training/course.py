@@ -47,7 +47,7 @@ class Learns(Protocol):
 
     def checkpoint(self) -> Checkpoint: ...
 
-    def save_extras(self, folder: Path) -> None: ...
+    def extra_files(self) -> dict[str, bytes]: ...
 
 
 class Keeper:
@@ -56,17 +56,26 @@ class Keeper:
     def __init__(self, folder: Path, learner: Learns, state: State, frozen: AgentLike | None) -> None:
         self.folder, self.learner, self.state, self.frozen = folder, learner, state, frozen
         self.log, self.note = Log(folder, state.steps), ""
+        self._unwritten: dict[str, bytes] = {}
 
-    def save(self) -> None:
+    def pack(self) -> None:
+        """Get the run's files ready, as it is now."""
         checkpoint = self.learner.checkpoint()
         checkpoint.training.update(config=self.state.config.model_dump(), steps=self.state.steps)
-        checkpoint.save(self.folder / POLICY_FILE)
-        self.learner.save_extras(self.folder)
+        self._unwritten = {POLICY_FILE: checkpoint.to_bytes(), **self.learner.extra_files()}
         if self.frozen is None:
             self.state.keep(self.learner.tensors())
-            files.write(self.folder / STATE_FILE, self.state.to_bytes())
-        else:
-            (self.folder / STATE_FILE).unlink(missing_ok=True)
+            self._unwritten[STATE_FILE] = self.state.to_bytes()
+
+    def write(self) -> None:
+        """Write what is packed, if anything."""
+        if not self._unwritten:
+            return
+        for name, data in self._unwritten.items():
+            files.write(self.folder / name, data)
+        for path in self.log.outdated + [self.folder / STATE_FILE] * (self.frozen is not None):
+            path.unlink(missing_ok=True)
+        self._unwritten = {}
 
     def score(self) -> None:
         game, steps = self.state.config.rules, self.state.steps
@@ -83,18 +92,19 @@ def follow_course(learner: Learns, state: State, ranks: Ranks, keeper: Keeper | 
     config = state.config
     with one_torch_thread():
         with progress_bar("Compiling", None, show):
-            if keeper:
-                keeper.save()
             learner.warm_up()
             if keeper and not state.curve:
                 keeper.score()
+            if keeper:
+                keeper.pack()  # it is written after the first rollout, so a run that cannot start replaces nothing
         with progress_bar(f"Training seed {config.seed}", 1, show) as advance:
             advance(config.progress(state.steps, state.seconds))
             start = time.perf_counter() - state.seconds
             while config.progress(state.steps, state.seconds) < 1:
                 _stage(learner, state, ranks, keeper, start, advance)
                 if keeper:
-                    keeper.save()
+                    keeper.pack()
+                    keeper.write()
 
 
 def _stage(
@@ -118,6 +128,7 @@ def _stage(
         done, speed = config.progress(state.steps, state.seconds), state.steps / state.seconds
         due = int(done * CHECKS) > int(before * CHECKS)
         if keeper:
+            keeper.write()
             keeper.log.figures(state.steps, figures | {"speed/decisions_per_second": speed})
             if due:
                 keeper.score()

@@ -14,12 +14,11 @@ from trickgym import Result, TrickgymError
 
 
 class Log:
-    """It replaces what the folder's logs hold after `steps`."""
+    """It replaces what our earlier logs in the folder hold after `steps`. Other programs' logs are left alone."""
 
     def __init__(self, folder: Path, steps: int) -> None:
-        for old in () if steps else folder.glob("events.out.tfevents.*"):
-            old.unlink()
-        self._path = folder / f"events.out.tfevents.{time.time():.6f}"
+        self.outdated = [] if steps else list(folder.glob("events.out.tfevents.*.trickgym"))
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}.trickgym"
         self._write(0, file_version="brain.Event:2")
         self._write(steps + 1, session_log=SessionLog(status=SessionLog.START))
 

@@ -1,7 +1,6 @@
 """Masked PPO by self-play. Each thread has its own tables and a share of every minibatch."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from trickgym.agents.checkpoint import Checkpoint, Weights
 from trickgym.agents.loading import resolve
 from trickgym.engine.cards import CARDS
 from trickgym.engine.rng import Stream, generator, seeds
+from trickgym.support.errors import TrickgymError
 from trickgym.support.threads import in_parts
 from trickgym_training.config import PPO, Config
 from trickgym_training.network import ActorCritic
@@ -68,8 +68,8 @@ class Learner:
             tuple(dict.fromkeys(self.config.games)), self.config.network.shape, self.model.policy_weights()
         )
 
-    def save_extras(self, folder: Path) -> None:
-        """There are none."""
+    def extra_files(self) -> dict[str, bytes]:
+        return {}
 
     def warm_up(self) -> None:
         self.model.warm_up()
@@ -131,5 +131,11 @@ class Learner:
 
 
 def _opponents(config: Config) -> Opponents:
-    """Each is loaded once, and must be able to play all the settings."""
-    return [([resolve(who, game, 0) for game in config.games][0], share) for who, share in config.against.items()]  # noqa: RUF015
+    """Each must be able to play all the settings."""
+    try:
+        return [
+            ([resolve(who, game, 0) for game in config.games].pop(), share) for who, share in config.against.items()
+        ]
+    except TrickgymError as error:
+        advice = ". Training takes no such flag: export a zip, or fine-tune the policy for these options, first"
+        raise TrickgymError(f"cannot train against it: {error}{advice if '=True' in str(error) else ''}") from error

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 import trickgym
 from trickgym.agents.checkpoint import Checkpoint
-from trickgym.agents.loading import resolve, tidy_agent
+from trickgym.agents.loading import names_code, resolve, tidy_agent
 from trickgym.agents.network.graph import Shape
 from trickgym.agents.policy import PolicyAgent
 from trickgym.support import files
@@ -57,6 +57,8 @@ def read_config(stored: dict[str, Any]) -> Config:
 def resumed_config(stored: Config, recipe: Recipe, changes: dict[str, Any]) -> Config:
     """The config to carry on with. A game's name, or nothing, stands for the stored config."""
     if _names_a_game(recipe):
+        if (code := list(filter(names_code, stored.against))) and not changes.get("against"):
+            raise TrickgymError(f"resuming would import {code[0]}; name it again, with --against or the run's config")
         recipe, changes = stored, changes | {"game": recipe or None}
     wanted = load_config(recipe, **changes)
     if stored.start_from:
@@ -86,6 +88,8 @@ def with_starting_shape(config: Config) -> Config:
 
 
 def _without(option: str, settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if not any(option in setting for setting in settings):
+        return settings
     rest = [{key: value for key, value in setting.items() if key != option} for setting in settings]
     return [setting for place, setting in enumerate(rest) if any(rest) and setting not in rest[:place]]
 

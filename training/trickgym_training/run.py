@@ -60,7 +60,8 @@ def train(
         if out is None and not isinstance(recipe, Config) and ranks.number(files.as_path(recipe).is_dir()):
             out, recipe = recipe, ""
         if out is None:
-            raise TrickgymError("say which run to resume: give its folder, as out (--out) or in place of the game")
+            given = "" if isinstance(recipe, Config) else f" ({recipe} is not a folder)"
+            raise TrickgymError(f"say which run to resume: give its folder, as --out or in place of the game{given}")
         folder = files.as_path(out)
         state = State.from_bytes(ranks.data(read_state(folder) if ranks.leads else b""), folder / STATE_FILE)
         state.config = resumed_config(state.config, recipe, changes)
@@ -99,7 +100,9 @@ def fit(
         try:
             follow_course(learner, state, ranks, keeper, progress and ranks.leads)
         except KeyboardInterrupt as interrupt:
-            if (folder / STATE_FILE).exists():
-                interrupt.add_note(f"Carry on with: trickgym train {shlex.quote(str(folder))} --resume")
+            if ranks.leads and frozen is None and (folder / STATE_FILE).exists():
+                command = f"trickgym train {shlex.quote(str(folder))} --resume"
+                command += "" if ranks.device.type == "cpu" else f" --device {ranks.device.type}"
+                interrupt.add_note(f"Carry on{' under torchrun' if ranks.size > 1 else ''} with: {command}")
             raise
     return Run(folder, state.config, state.steps, state.seconds, state.curve)

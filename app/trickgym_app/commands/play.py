@@ -1,6 +1,7 @@
 """Play a game against agents in the terminal."""
 
 import argparse
+import os
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +96,8 @@ class Dialogue:
                     sitting.move(line or legal[0])
                     return True
             except TrickgymError as error:
-                terminal.say(f"{error}. Type help for help.")
+                # After its first line, the error of a failed hint shows all hands.
+                terminal.say(f"{str(error).splitlines()[0]}. Type help for help.")
         return False
 
     def _obey(self, line: str) -> bool:
@@ -123,12 +125,17 @@ class Dialogue:
 
     def save_as(self, name: str) -> None:
         path = files.as_path(name)
-        if not name or (path != self.path and path.exists()):
+        if not name or (path != self.path and os.path.lexists(path)):
             raise TrickgymError(f"{name} already exists; choose another file" if name else "say where: save FILE")
         self.sitting.record().save(path)
         self.path = path
 
     def save(self) -> bool:
-        if self.path:
-            self.sitting.record().save(self.path)
+        """Whether there is a file, and it is up to date. A failure does not end the game."""
+        try:
+            if self.path:
+                self.sitting.record().save(self.path)
+        except TrickgymError as error:
+            self.terminal.say(f"{error}. Type save FILE to keep the game elsewhere.")
+            return False
         return self.path is not None

@@ -6,7 +6,7 @@ from rich.theme import Theme
 
 from trickgym import Game
 from trickgym.adapters.notation import show_move
-from trickgym.adapters.text import render_position, tricks_of
+from trickgym.adapters.text import render_position
 from trickgym.engine.cards import CARDS
 from trickgym.engine.state import State
 from trickgym_app.play.sitting import Ranking
@@ -25,7 +25,7 @@ class _Cards(RegexHighlighter):
 
 class Terminal:
     def __init__(self, game: Game) -> None:
-        self.game = game
+        self.game, self._tricks_told = game, 0
         self.console = Console(markup=False, emoji=False, soft_wrap=True, highlighter=_Cards(), theme=Theme(_STYLES))
 
     def say(self, text: str = "") -> None:
@@ -64,8 +64,9 @@ class Terminal:
         if action < CARDS and int(state.discards[seat]) >> action & 1:
             name = f"discards {name if viewer in (None, seat) else 'a card'}"
         self.say(f"  player {seat}{' (you)' if seat == viewer else ''}: {name}")
-        if not state.trick and (tricks := tricks_of(state)) and tricks[-1][-1] == (seat, action):
+        if (taken := int(state.tricks.sum())) > self._tricks_told:
             self.say(f"  Player {state.turn} takes the trick.")
+        self._tricks_told = taken
 
     def result(self, state: State) -> None:
         """How a finished deal was scored."""

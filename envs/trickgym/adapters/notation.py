@@ -32,6 +32,8 @@ def readings(game: Game, text: str) -> list[int]:
     """The actions that `text` may mean: a card such as `10d` or `A♠`, and calls such as `bid 7`, `7` or `p`."""
     if len(text) > LONGEST_MOVE or not (typed := _words(text)):
         return []
+    if typed in (["o"], ["ok"]):  # nobody who types that means to bid for every trick
+        return []
     calls = [call for call in range(CARDS, game.num_actions) if _stands_for(typed, _words(game.action_names[call]))]
     with suppress(TrickgymError):
         return [parse_card(text), *calls]

@@ -59,6 +59,9 @@ class Checkpoint:
     training: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: files.PathLike) -> None:
+        files.write(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         metadata = {
             "format": "policy",
             "version": FORMAT_VERSION,
@@ -67,7 +70,7 @@ class Checkpoint:
             "network": self.shape._asdict(),
             "training": self.training,
         }
-        files.write(path, pack_tensors(self.weights, metadata))
+        return pack_tensors(self.weights, metadata)
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Checkpoint":

@@ -38,6 +38,11 @@ def tidy_agent(name: str) -> str:
     return name.strip().lower() if built_in else name.strip()
 
 
+def names_code(name: str) -> bool:
+    """Whether an agent's name is `module:attribute`, which is imported."""
+    return bool(re.fullmatch(r"(?!search(-v0)?:)[\w.]{2,}(?<!\.py):[\w.]+", name)) and not os.path.lexists(name)
+
+
 def name_of(agent: object) -> str:
     name = getattr(agent, "name", None)
     return name if isinstance(name, str) else getattr(agent, "__name__", type(agent).__name__)
@@ -81,7 +86,7 @@ def resolve(
         return load_champion(game, seed, deterministic, any_options)
     if isinstance(agent, str) and (search := re.fullmatch(r"search(?:-v0)?:(.*)", agent)):
         return SearchAgent(game, seed, int(search[1]) if re.fullmatch(r"\d{1,18}", search[1]) else search[1])
-    if isinstance(agent, str) and re.fullmatch(r"[\w.]{2,}(?<!\.py):[\w.]+", agent) and not Path(agent).exists():
+    if isinstance(agent, str) and names_code(agent):
         return _adopt(_import(agent), agent, game, seed)
     if isinstance(agent, str | os.PathLike):
         path = files.as_path(agent)

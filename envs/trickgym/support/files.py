@@ -59,6 +59,8 @@ def decode(data: bytes, path: object, what: str) -> str:
 def write(path: PathLike, data: bytes | str) -> None:
     """Replace a file in one step, so that a crash or a full disk leaves the old one whole."""
     path = as_path(path)
+    if not path.name or "\0" in str(path):
+        raise TrickgymError(f"cannot write {str(path)!r}: it is not a file's name")
     make_folder(path.parent)
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:

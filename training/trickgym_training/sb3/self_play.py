@@ -2,7 +2,6 @@
 
 import io
 from collections import deque
-from pathlib import Path
 from typing import cast
 
 import torch
@@ -13,7 +12,6 @@ from torch import Tensor
 
 from trickgym import TrickgymError
 from trickgym.agents.checkpoint import Checkpoint, Weights
-from trickgym.support import files
 from trickgym_training.config import Config
 from trickgym_training.ranks import Ranks
 from trickgym_training.sb3.models import ModelAgent, as_agent, to_checkpoint
@@ -97,6 +95,6 @@ class SelfPlay:
     def checkpoint(self) -> Checkpoint:
         return to_checkpoint(self.model, self.game, {})
 
-    def save_extras(self, folder: Path) -> None:
+    def extra_files(self) -> dict[str, bytes]:
         self.model.save(archive := io.BytesIO())
-        files.write(folder / "model.zip", archive.getvalue())
+        return {"model.zip": archive.getvalue()}

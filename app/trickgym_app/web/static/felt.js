@@ -51,7 +51,11 @@ function choice(move, label, { legal = [], ranking, play }, kind) {
 
 /** Calls that differ only in their number share a row. */
 function calls(moves) {
-  const rows = Map.groupBy(moves.legal.filter((move) => !isCard(move)), (move) => /\d/.test(move) && move.replace(/ ?\d+ ?/, ""));
+  const rows = new Map();
+  for (const move of moves.legal.filter((move) => !isCard(move))) {
+    const words = /\d/.test(move) && move.replace(/ ?\d+ ?/, "");
+    rows.set(words, [...(rows.get(words) ?? []), move]);
+  }
   return el("div", { class: "calls" }, [...rows].map(([words, row]) =>
     el("div", { class: "row" }, words && el("span", { class: "label" }, words), row.map((move) => {
       const symbol = symbolOf(move.split(" ").at(-1));

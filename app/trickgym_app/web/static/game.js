@@ -2,7 +2,7 @@
 
 import { spoken } from "./cards.js";
 import { felt, opinion } from "./felt.js";
-import { ask, button, byId, el, openReview, show, showError } from "./page.js";
+import { ask, button, byId, el, handsOff, openReview, show, showError } from "./page.js";
 import { result, tools } from "./sheet.js";
 
 const PACES = { slow: 1.8, normal: 1, fast: 0.4, instant: 0 };
@@ -11,13 +11,13 @@ const STALE = 409;
 
 export async function game(signal, id) {
   const path = `tables/${id}`;
-  let view, hint, timer, busy = false, paused = false;
+  let view, hint, timer, busy = false, paused = false, stuck = false;
   signal.addEventListener("abort", () => clearTimeout(timer));
 
   const pace = () => (localStorage.pace in PACES ? localStorage.pace : "normal");
 
   function update(next) {
-    [view, hint] = [next, null];
+    [view, hint, stuck] = [next, null, false];
     const last = view.trick.at(-1) ?? view.calls.at(-1);
     const told = last ? `Player ${last.seat}: ${spoken(last.card ?? last.call)}.` : "";
     byId("spoken").textContent = [told, ...view.result, view.waiting === "you" ? "Your turn." : ""].join(" ");
@@ -30,11 +30,14 @@ export async function game(signal, id) {
     busy = true;
     try {
       const next = await ask(`${path}/${action}`, { version: view.version, ...more });
+      await handsOff();
+      if (signal.aborted) return;
       showError(null);
       update(next);
     } catch (error) {
       showError(error);
       if (error.status === STALE) await ask(path).then(update, showError);
+      else (stuck = true), draw();
     } finally {
       busy = false;
     }
@@ -42,7 +45,7 @@ export async function game(signal, id) {
 
   function schedule() {
     clearTimeout(timer);
-    if (paused || !(view.waiting === "agent" || (view.waiting === "deal" && view.you === null))) return;
+    if (paused || stuck || !(view.waiting === "agent" || (view.waiting === "deal" && view.you === null))) return;
     const wait = view.waiting === "deal" ? DEAL_MS : view.taker === null ? MOVE_MS : TRICK_MS;
     timer = setTimeout(() => (byId("dialog").open || busy ? schedule() : send("advance")), 5 + wait * PACES[pace()]);
   }
@@ -58,9 +61,10 @@ export async function game(signal, id) {
   function controls() {
     const { waiting, you } = view;
     const paces = Object.keys(PACES).map((name) => el("option", { selected: name === pace() }, name));
-    const onchange = (event) => ((localStorage.pace = event.target.value), schedule());
-    const review = async () => openReview(await (await fetch(`api/${path}/record`)).blob());
+    const onchange = (event) => ((localStorage.pace = event.target.value), event.target.blur(), schedule());
+    const review = async () => openReview(await (await fetch(`api/${path}/record`)).blob(), view.deal);
     return el("div", { class: "actions" },
+      stuck && button("Try again", "t", () => ask(path).then((next) => (showError(null), update(next)), showError), { class: "main" }),
       waiting === "deal" && button("Next deal", "n", () => send("advance"), { class: "main" }),
       waiting === "over" && button("New game", "n", () => (location.hash = ""), { class: "main" }),
       !view.result.length && button("Hint", "h", toggleHint, { disabled: waiting !== (you === null ? "agent" : "you") }),

@@ -45,6 +45,16 @@ export function show(heading, tools, ...content) {
   if (focused) document.querySelector(`[data-id="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
+let pressing = false;
+addEventListener("pointerdown", (event) => (pressing = Boolean(event.target.closest("button:enabled, a"))));
+for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(() => (pressing = false)));
+
+/** Wait while a button is held down or a list is open, which a redraw would take away. */
+export async function handsOff() {
+  const listIsOpen = () => CSS.supports("selector(:open)") && document.querySelector("select:open");
+  while (pressing || listIsOpen()) await new Promise((resume) => setTimeout(resume, 50));
+}
+
 export function openDialog(...content) {
   byId("dialog-body").replaceChildren(...content);
   byId("dialog").showModal();
@@ -57,6 +67,6 @@ export async function openRules(game) {
   openDialog(rules);
 }
 
-export async function openReview(record) {
-  location.hash = `review/${(await ask("reviews", record)).id}`;
+export async function openReview(record, deal = 1) {
+  location.hash = `review/${(await ask("reviews", record)).id}/${deal}`;
 }
