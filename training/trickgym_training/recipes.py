@@ -41,9 +41,10 @@ def load_config(recipe: Recipe, **changes: Any) -> Config:
         values |= {"minutes": None, "steps": None}
     for key, value in changes.items():
         if key not in Config.model_fields:
-            values["settings"] = _without(key, values.get("settings", []))
+            values["settings"] = _without(key, values["settings"])
             key, value = "options", {key: value}
-        values[key] = {**values.get(key, {}), **value} if isinstance(value, Mapping) and key != "against" else value
+        merges = key in ("options", "network", "ppo") and isinstance(value, Mapping)
+        values[key] = {**values[key], **value} if merges else value
     if values.get("minutes") is None and values.get("steps") is None:
         values["minutes"] = DEFAULT_MINUTES
     return _validate(values, "")
