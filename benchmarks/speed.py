@@ -56,8 +56,7 @@ def aec_games(env) -> tuple[Work, int]:
     return game, env.last()[0]["observation"].size
 
 
-def beside_peers(chart: Path) -> float:
-    """Returns the speed of OpenSpiel's Spades."""
+def beside_peers(chart: Path) -> None:
     entries = {f"trickgym {g}, batch": (batch_steps(g), trickgym.game(g).observation_size) for g in trickgym.GAMES}
     entries |= {f"trickgym {name}, AEC": aec_games(trickgym.make(name)) for name in trickgym.GAMES}
     entries |= {
@@ -71,7 +70,6 @@ def beside_peers(chart: Path) -> float:
     rows = [(name, f"{entries[name][1]:,}", f"{v:,.0f}", f"{v / speeds[PEER]:.2f}") for name, v in speeds.items()]
     print_table(f"Random play ({machine()}). {CAVEAT}", ("", "features", "decisions a second", "× Spades"), rows)
     draw({f"{name} ({entries[name][1]:,} features)": speed for name, speed in speeds.items()}, chart)
-    return speeds[PEER]
 
 
 def draw(speeds: dict[str, float], path: Path) -> None:
@@ -85,25 +83,32 @@ def draw(speeds: dict[str, float], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def nanoseconds_a_table(name: str) -> dict[object, float]:
-    """For `step` alone, by tables and threads, and for just filling the observations of 1,024 tables."""
-    agent, times = trickgym.load_agent("random", name, seed=0), {}
+def nanoseconds_a_table(name: str) -> dict[object, np.ndarray]:
+    """In each round: `step` alone, by tables and threads; just filling the observations; and a decision of Spades."""
+    agent, (spades, _) = trickgym.load_agent("random", name, seed=0), openspiel("spades")
     sizes = (TABLES, 1), (LARGE, 1), (LARGEST, 1), (LARGEST, 2)
-    batches = {
-        (n, threads): trickgym.make_batch(name, n, 0, threads=threads, reuse_buffers=True) for n, threads in sizes
-    }
+    batches = {(n, k): trickgym.make_batch(name, n, 0, threads=k, reuse_buffers=True) for n, k in sizes}
     outs = {size: batch.reset() for size, batch in batches.items()}
-    for turn in range(12):  # the sizes take turns, and the first half only spreads the tables over all phases
-        for size, batch in batches.items():
-            for _ in range(10 if size[0] > TABLES else 100):
-                actions, start = agent.act_batch(*outs[size][:2]), time.perf_counter()
-                batch.step(actions)
-                times.setdefault(size, []).extend([(time.perf_counter() - start) / len(batch)] * (turn >= 6))
-    for _ in range(100):
-        start = time.perf_counter()
-        outs[TABLES, 1].observation.fill(1)
-        times.setdefault("fill", []).append((time.perf_counter() - start) / TABLES)
-    return {key: 1e9 * np.median(values) for key, values in times.items()}
+
+    def step(size: tuple[int, int]) -> float:
+        actions = agent.act_batch(outs[size].observation, outs[size].action_mask)
+        return timed(lambda: len(batches[size].step(actions).done))
+
+    def one_round() -> dict[object, float]:
+        times = {PEER: np.median([timed(spades) for _ in range(20)])}
+        times |= {size: np.median([step(size) for _ in range(max(3, 100_000 // size[0]))]) for size in sizes}
+        return times | {
+            "fill": np.median([timed(lambda: outs[sizes[0]].observation.fill(1) or TABLES) for _ in range(50)])
+        }
+
+    rounds = [one_round() for _ in range(60)][20:]  # the first ones spread the tables over all phases
+    return {key: np.array([times[key] for times in rounds]) for key in rounds[0]}
+
+
+def timed(work: Work) -> float:
+    start = time.perf_counter_ns()
+    count = work()
+    return (time.perf_counter_ns() - start) / count
 
 
 def bytes_a_table(name: str, tables: int) -> float:
@@ -115,18 +120,20 @@ def bytes_a_table(name: str, tables: int) -> float:
     return peak / tables
 
 
-def scaling(spades: float) -> None:
+def scaling() -> None:
     columns = []
     for name in trickgym.GAMES:
         ns = nanoseconds_a_table(name)
         columns.append(
             {
-                "ns a table, 1,024 tables": f"{ns[TABLES, 1]:.0f}",
-                "× Spades": f"{1e9 / ns[TABLES, 1] / spades:.0f}",
-                "× the time to fill its observation": f"{ns[TABLES, 1] / ns['fill']:.1f}",
-                "ns a table, 10,000 and 100,000": f"{ns[LARGE, 1]:.0f}, {ns[LARGEST, 1]:.0f}",
-                "bytes a table, the same": f"{bytes_a_table(name, LARGE):,.0f}, {bytes_a_table(name, LARGEST):,.0f}",
-                "two threads over one, 100,000": f"{ns[LARGEST, 1] / ns[LARGEST, 2]:.2f}",
+                "ns a table, with 1,024": f"{np.median(ns[TABLES, 1]):.0f}",
+                "× Spades": f"{np.median(ns[PEER] / ns[TABLES, 1]):.0f}",
+                "time over that of filling the observation": f"{np.median(ns[TABLES, 1] / ns['fill']):.1f}",
+                "time a table, 100,000 over 10,000": f"{np.median(ns[LARGEST, 1] / ns[LARGE, 1]):.2f}",
+                "bytes a table, with 10,000 and 100,000": ", ".join(
+                    f"{bytes_a_table(name, n):.0f}" for n in (LARGE, LARGEST)
+                ),
+                "two threads over one, with 100,000": f"{np.median(ns[LARGEST, 1] / ns[LARGEST, 2]):.2f}",
                 "seconds to a first deal, and once compiled": ", ".join(f"{s:.1f}" for s in start_up(name)),
             }
         )
@@ -148,4 +155,5 @@ def start_up(name: str) -> list[float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chart", type=Path, default=Path(__file__).parent.parent / "docs/speed.png")
-    scaling(beside_peers(parser.parse_args().chart))
+    beside_peers(parser.parse_args().chart)
+    scaling()

@@ -37,7 +37,7 @@ def measure(name: str, folder: Path, settings: dict) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=trickgym.GAMES)
-    parser.add_argument("--minutes", type=float, default=3)
+    parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--algo")
     parser.add_argument("--out", type=Path, help="keep the runs in this folder")

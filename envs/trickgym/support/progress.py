@@ -1,7 +1,7 @@
 """Progress bars, on standard error."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 PLAIN_LINES = 10  # how many lines stand in for a bar where there is no terminal
 
@@ -18,7 +18,8 @@ def progress_bar(title: str, total: float | None, show: bool = True) -> Iterator
         TextColumn("{task.fields[note]}", markup=False),
     )
     columns = label, BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), notes
-    with Progress(*columns, console=console, transient=True, disable=not (show and console.is_terminal)) as bar:
+    bar = Progress(*columns, console=console, transient=True)
+    with bar if show and console.is_terminal else nullcontext():
         task = bar.add_task(title, total=total, note="")
 
         def advance(amount: float, note: str = "") -> None:
