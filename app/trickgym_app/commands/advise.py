@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
         adviser = Player(arguments.agent or best_agent(game), game, 0, **flags.given(arguments, *flags.LOADING))
         ranking = rank_moves(adviser, table)
     if arguments.json:
-        moves = [{"move": game.action_names[action], "action": action, "probability": p} for action, p in ranking]
-        print(json.dumps({"agent": adviser.name, "seat": table.turn, "moves": moves}, indent=2))
+        ranked = [{"move": game.action_names[action], "action": action, "probability": p} for action, p in ranking]
+        print(json.dumps({"agent": adviser.name, "seat": table.turn, "moves": ranked}, indent=2))
         return
     terminal = Terminal(game)
     terminal.position(table.state, table.turn)
