@@ -28,7 +28,6 @@ Bits = Any  # a pointer to the scratch area's words
 Row = NDArray[np.int8]
 
 EACH_BYTE = 0x0101010101010101
-BYTES_TO_BITS = 0x0102040810204080  # multiplying by it gathers each byte's lowest bit in the top byte
 
 
 @compiled
@@ -143,7 +142,7 @@ def put_each_byte(bits: Bits, field: Field, state: State, observer: int, values:
     packed = 0
     if field.encoding == BY_SUIT:
         for suit in range(SUITS):
-            packed |= ((word >> suit & EACH_BYTE) * BYTES_TO_BITS >> 56 & 0xFF) << suit * seats
+            packed |= nonzero_bytes(word & EACH_BYTE << suit) << suit * seats
         _put_in_suits(bits, field.start, seats, packed, 0)
         return
     if field.width == 1:
