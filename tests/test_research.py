@@ -93,7 +93,7 @@ def test_a_broken_curve_file(tmp_path, change, message):
 
 def test_our_runs_and_a_users_join_one_report(tmp_path, capsys):
     recipe, ours = tmp_path / "small.toml", tmp_path / "ours"
-    recipe.write_text('game = "okinawa_pots"\nsteps = 4000\n[ppo]\ntables = 128\nrollout_steps = 16\n')
+    recipe.write_text('game = "okinawa_pots"\nsteps = 20000\n[ppo]\ntables = 128\nrollout_steps = 16\n')
     assert main(["seeds", str(recipe), "--seeds", "2", "--deals", "100", "--out", str(ours)]) == 0
     written = (ours / "seed-1/policy.safetensors").stat().st_mtime_ns
     again = train_seeds(recipe, 3, ours, deals=100, progress=False)
