@@ -64,9 +64,10 @@ def page(browser):
     assert not faults
 
 
-def sit_down(page, address, name, players=None, how="Play"):
+def sit_down(page, address, name, players=None, how="Play", adviser=""):
     page.goto(address)
     page.check(f"input[value={name}]")
+    page.select_option("[name=adviser]", adviser)
     if players:
         page.select_option("[name=players]", str(players))
     page.fill("[name=max_deals]", "2")
@@ -144,7 +145,7 @@ def test_a_game_goes_on_after_a_failed_request(browser, address):
 
 def test_watching_shows_all_hands_and_plays_to_the_end(page, address):
     page.add_init_script("localStorage.pace = 'slow'")
-    sit_down(page, address, "chamberlain", how="Watch")
+    sit_down(page, address, "chamberlain", how="Watch", adviser="rule")
     page.get_by_role("button", name="Pause").click()
     assert (page.locator(".corner").count(), page.locator(".held").count()) == (39, 13)
     page.select_option("[data-id=pace]", "instant")
@@ -152,6 +153,7 @@ def test_watching_shows_all_hands_and_plays_to_the_end(page, address):
     expect(page.locator(".result")).to_contain_text("Game over")
     page.get_by_role("button", name="Replay").click()
     expect(page.locator(".verdict")).to_contain_text("Move 57:")
+    expect(page.locator(".opinion")).to_contain_text("rule-v0 would play")
 
 
 def test_a_replay_marks_the_differences(page, tmp_path):

@@ -13,6 +13,7 @@ from trickgym import Record
 from trickgym.adapters.notation import parse_move
 from trickgym.engine.cards import CARD_NAMES, SUIT_NAMES, cards_in, pretty
 from trickgym_app.cli import main
+from trickgym_app.play.outcome import outcome
 from trickgym_app.play.position import Knowledge, table_for
 
 
@@ -202,3 +203,22 @@ OPENING = "--dealer 3 --moves 7 p p p spades p p p"
 def test_an_impossible_position_is_refused_with_the_reason(command, message, capsys):
     assert main(["advise", *command.split(), "--agent", "rule"]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "scores", "you", "words"),
+    [
+        ("okinawa", [9, 1, 9, 1], 2, "You win"),
+        ("okinawa", [9, 1, 9, 1], 1, "Players 0 and 2 win"),
+        ("okinawa", [5, 5, 5, 5], 0, "It is a draw"),
+        ("okinawa_pots", [-1, 3, -1, -1], None, "Player 1 wins"),
+        ("okinawa_pots", [1, 1, 1, -3], 0, "You share first place"),
+        ("okinawa_pots", [1, 1, 1, -3], 3, "Players 0, 1 and 2 share first place"),
+        ("okinawa_pots", [1, -1, 1, -1], 1, "Players 0 and 2 share first place"),
+    ],
+)
+def test_a_tie_is_not_told_as_a_win(name, scores, you, words):
+    game = trickgym.game(name)
+    state = game.records(1, 0).view(np.recarray)[0]
+    state.score[:4] = scores
+    assert outcome(game, state, you) == f"Game over. {words}"

@@ -8,10 +8,10 @@ import numpy as np
 
 from trickgym import TrickgymError
 from trickgym.adapters.notation import show_move
-from trickgym.adapters.text import winners
 from trickgym.support import files
 from trickgym.support.errors import whole_number
 from trickgym_app import flags
+from trickgym_app.play.outcome import outcome
 from trickgym_app.play.rules import rules_in_markdown
 from trickgym_app.play.sitting import Sitting, best_agent
 from trickgym_app.play.terminal import Terminal
@@ -80,9 +80,7 @@ class Dialogue:
             if sitting.waiting == "deal":
                 sitting.advance()
                 terminal.say(f"\nDeal {sitting.shown.deals + 1}. Player {sitting.shown.dealer} deals.")
-        best = winners(sitting.game, sitting.shown)
-        outcome = "You win." if sitting.you in best else f"Highest score: {' and '.join(f'player {s}' for s in best)}."
-        terminal.say(f"Game over. {outcome}")
+        terminal.say(f"{outcome(sitting.game, sitting.shown, sitting.you)}.")
 
     def _take_turn(self) -> bool:
         """Ask until the person has moved, or has left."""

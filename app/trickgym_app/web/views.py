@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from trickgym import Game
-from trickgym.adapters.text import tricks_of, winners
+from trickgym.adapters.text import tricks_of
 from trickgym.engine.cards import CARD_NAMES, CARDS, NONE, SUIT_NAMES, cards_in
 from trickgym.engine.state import State
+from trickgym_app.play.outcome import outcome
 from trickgym_app.play.review import Review
 from trickgym_app.play.sitting import Ranking, Sitting
 
@@ -31,7 +32,7 @@ def position_view(game: Game, state: State, ended: bool, viewer: int | None) -> 
         "taker": int(state.turn) if tricks and not state.trick else None,
         "calls": [{"seat": seat, "call": game.action_names[action]} for seat, action in moves if action >= CARDS],
         "result": text.explain(state) if ended else [],
-        "winners": winners(game, state) if state.over else [],
+        "outcome": outcome(game, state, viewer) if state.over else None,
     }
 
 

@@ -62,7 +62,7 @@ export async function game(signal, id) {
     const { waiting, you } = view;
     const paces = Object.keys(PACES).map((name) => el("option", { selected: name === pace() }, name));
     const onchange = (event) => ((localStorage.pace = event.target.value), event.target.blur(), schedule());
-    const review = async () => openReview(await (await fetch(`api/${path}/record`)).blob(), view.deal);
+    const review = async () => openReview(await (await fetch(`api/${path}/record`)).blob(), sessionStorage[path], view.deal);
     return el("div", { class: "actions" },
       stuck && button("Try again", "t", () => ask(path).then((next) => (showError(null), update(next)), showError), { class: "main" }),
       waiting === "deal" && button("Next deal", "n", () => send("advance"), { class: "main" }),
@@ -81,7 +81,7 @@ export async function game(signal, id) {
     const turn = view.turn !== null && (view.waiting === "you" ? "Your turn" : `Player ${view.turn} to move`);
     show(`${view.title}, deal\u00a0${view.deal}`, tools(view), felt(view, view.you ?? 0, moves),
       el("div", { class: "below", "data-waiting": view.waiting, "data-version": view.version },
-        result(view), hint ? opinion(hint.agent, hint.ranking) : turn && el("p", { class: view.waiting }, turn), controls()));
+        hint ? opinion(hint.agent, hint.ranking) : turn && el("p", { class: view.waiting }, turn), controls(), result(view)));
     schedule();
   }
 

@@ -67,6 +67,7 @@ export async function openRules(game) {
   openDialog(rules);
 }
 
-export async function openReview(record, deal = 1) {
-  location.hash = `review/${(await ask("reviews", record)).id}/${deal}`;
+export async function openReview(record, agent, deal = 1) {
+  const { id } = await ask(agent ? `reviews?agent=${encodeURIComponent(agent)}` : "reviews", record);
+  location.hash = `review/${id}/${deal}`;
 }

@@ -45,7 +45,11 @@ export async function setup(signal) {
     showError(null);
     draw(true);
     const table = { game: game.name, options, seats: keys.map((key) => key || null), adviser: adviser || null };
-    await ask("tables", table).then(({ id }) => (location.hash = `table/${id}`), (error) => (showError(error), draw()));
+    const sitDown = ({ id }) => {
+      sessionStorage[`tables/${id}`] = adviser; // who will comment on its replay
+      location.hash = `table/${id}`;
+    };
+    await ask("tables", table).then(sitDown, (error) => (showError(error), draw()));
   }
 
   function draw(dealing = false) {
@@ -58,7 +62,7 @@ export async function setup(signal) {
       if (name === "players") draw();
     };
     const onsubmit = (event) => (event.preventDefault(), start(seated()));
-    const upload = (event) => event.target.files[0] && openReview(event.target.files[0]).catch(showError);
+    const upload = (event) => event.target.files[0] && openReview(event.target.files[0], adviser).catch(showError);
     show("", [button("Rules", "r", () => openRules(game.name).catch(showError))], el("form", { class: "setup", onsubmit },
       el("fieldset", { class: "games" }, el("legend", {}, "Game"), games.map(radio)),
       el("fieldset", {}, el("legend", {}, "Options"),

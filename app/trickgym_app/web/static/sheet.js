@@ -7,8 +7,7 @@ const seats = (side) => `Player${side.length > 1 ? "s" : ""} ${side.join(" and "
 const lines = (texts) => el("ul", { class: "lines" }, texts.map((text) => el("li", {}, inColour(text))));
 
 export function result(view) {
-  const winners = view.winners.includes(view.you) ? "You win" : `${seats(view.winners)} ${view.winners.length > 1 ? "win" : "wins"}`;
-  const title = view.winners.length ? `Game over. ${winners}` : `Deal ${view.deal} is over`;
+  const title = view.outcome ?? `Deal ${view.deal} is over`;
   return view.result.length > 0 && el("section", { class: "result" }, el("h2", {}, title), lines(view.result));
 }
 
