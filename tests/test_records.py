@@ -88,7 +88,7 @@ def test_a_record_as_people_save_it(name, tmp_path):
     }
     text = json.dumps({key.title(): value for key, value in stored.items()}, indent=1, ensure_ascii=False)
     for encoding in ("utf-8-sig", "utf-16"):
-        (tmp_path / "game.json").write_bytes(text.replace('"raw"', '" Raw"').replace("\n", "\r\n").encode(encoding))
+        (tmp_path / "game.json").write_bytes(text.replace('"raw"', '" Raw"').replace("\n", "\r\n\xa0").encode(encoding))
         assert Record.load(tmp_path / "game.json") == record
 
 

@@ -176,7 +176,7 @@ def test_an_option_holds_for_all_settings_and_leaves_their_mix_alone():
 def test_a_config_as_people_save_it(tmp_path):
     clean = 'game = "okinawa_pots"\nalgo = "ppo"\nstart_from = "champion"\nsettings = [{fold = "any_trick"}]\n'
     clean += "[options]\npot_cap = 5\n[against]\nrule = 0.5\n[ppo]\nepochs = 2\n"
-    messy = re.sub(r'"(\w+)"', r'" \1 "', clean.upper()).replace("\n", "  \r\n\t").replace("RULE", '" Rule"')
+    messy = re.sub(r'"(\w+)"', r'" \1 "', clean.upper()).replace("\n", " \xa0\r\n\t").replace("RULE", '" Rule"')
     (tmp_path / "clean.toml").write_text(clean)
     for encoding in ("utf-8-sig", "utf-16"):
         (tmp_path / "messy.TOML").write_bytes(messy.encode(encoding))

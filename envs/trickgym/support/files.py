@@ -47,13 +47,14 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
     return decode(read_bytes(path, what, limit), path, what)
 
 
-def decode(data: bytes, path: object, what: str) -> str:
-    """Text in UTF-8, or in UTF-16 with a byte-order mark, with its line ends made plain."""
-    try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise TrickgymError(f"the {what} {path} is not text in UTF-8 (see byte {error.start})") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode(data: bytes | str, path: object, what: str) -> str:
+    """Text in UTF-8, or in UTF-16 with a byte-order mark, with its line ends and no-break spaces made plain."""
+    if isinstance(data, bytes):
+        try:
+            data = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
+        except UnicodeDecodeError as error:
+            raise TrickgymError(f"the {what} {path} is not text in UTF-8 (see byte {error.start})") from error
+    return data.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def write(path: PathLike, data: bytes | str) -> None:
@@ -103,7 +104,7 @@ def check_nesting(value: object, depth: int = DEEPEST_NESTING) -> None:
 
 def parse_json(data: bytes | str, path: object, kind: str, newest: int, build: Callable[[dict[str, Any]], T]) -> T:
     """What `build` makes of versioned JSON. Whatever is wrong with it is named."""
-    text = decode(data, path, kind) if isinstance(data, bytes) else data.removeprefix("\ufeff")
+    text = decode(data, path, kind)
     try:
         stored = json.loads(text, object_pairs_hook=_no_twins)
         check_nesting(stored)
