@@ -14,7 +14,7 @@ from trickgym_app.tables import print_table
 
 SEED = 20_262  # used for nothing but these figures
 DEALS, GAMES = 10_000, 1_000
-SEARCH_DEALS = {"okinawa": 3_000, "chamberlain": 600, "okinawa_pots": 3_000}
+SEARCH_DEALS = {"okinawa": 15_000, "chamberlain": 600, "okinawa_pots": 3_000}
 TABLES, FIFTHS = 20_000, 5
 
 
