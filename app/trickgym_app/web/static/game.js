@@ -81,7 +81,7 @@ export async function game(signal, id) {
     const turn = view.turn !== null && (view.waiting === "you" ? "Your turn" : `Player ${view.turn} to move`);
     show(`${view.title}, deal\u00a0${view.deal}`, tools(view), felt(view, view.you ?? 0, moves),
       el("div", { class: "below", "data-waiting": view.waiting, "data-version": view.version },
-        hint ? opinion(hint.agent, hint.ranking) : turn && el("p", { class: view.waiting }, turn), controls(), result(view)));
+        result(view), hint ? opinion(hint.agent, hint.ranking) : turn && el("p", { class: view.waiting }, turn), controls()));
     schedule();
   }
 
