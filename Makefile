@@ -11,7 +11,7 @@ setup: $(VENV)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "trickgym needs Python 3.11 or newer: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]" --editable examples/spades
 	touch $@
 
 demo: setup
@@ -31,7 +31,8 @@ wheel-check:
 
 $(BENCH)/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
 	$(PYTHON) -m venv $(BENCH)
-	$(BENCH)/bin/python -m pip install --quiet -c constraints.txt -r benchmarks/requirements.txt -e ".[openspiel,plots]"
+	$(BENCH)/bin/python -m pip install --quiet -c constraints.txt -r benchmarks/requirements.txt \
+		-e ".[openspiel,plots]" -e examples/spades
 	touch $@
 
 bench: $(BENCH)/installed

@@ -3,7 +3,7 @@
 import trickgym
 from simple_strategies import SIMPLE
 from timing import figure
-from trickgym.agents.checkpoint import describe_options
+from trickgym.networks.checkpoint import describe_options
 from trickgym_app.tables import print_table
 
 DEALS, GAMES = 10_000, 1_000

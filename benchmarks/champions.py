@@ -7,7 +7,7 @@ import numpy as np
 
 import trickgym
 from simple_strategies import FIXED_CHANGES
-from timing import figure, machine
+from timing import BUILT_IN, figure, machine
 from trickgym.games.chamberlain import bot as chamberlain
 from trickgym.games.okinawa import bot as okinawa
 from trickgym_app.tables import print_table
@@ -118,7 +118,7 @@ PARTS = {"rule": against_rule, "search": against_search, "calls": calls}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=trickgym.GAMES)
+    parser.add_argument("games", nargs="*", default=BUILT_IN)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     for name in arguments.games:

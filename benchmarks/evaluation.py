@@ -6,7 +6,7 @@ import numpy as np
 
 import trickgym
 from simple_strategies import Variant
-from timing import PEER, machine, openspiel, rates
+from timing import BUILT_IN, PEER, machine, openspiel, rates
 from trickgym_app.tables import print_table
 
 SEEDS, DEALS, TRUTH_DEALS = 200, 200, 100_000
@@ -33,7 +33,7 @@ def shuffles_a_second(name: str) -> float:
 def main() -> None:
     print(f"{PEER}, only stepped: {rates({PEER: openspiel('spades')[0]})[PEER] / 56:,.0f} deals a second")
     rows = []
-    for name in trickgym.GAMES:
+    for name in BUILT_IN:
         speed, truth = shuffles_a_second(name), trickgym.evaluate(name, Careless, deals=TRUTH_DEALS, seed=SEEDS)
         results = [trickgym.evaluate(name, Careless, deals=DEALS, seed=seed) for seed in range(SEEDS)]
         covered = np.mean([result.low <= truth.mean <= result.high for result in results])

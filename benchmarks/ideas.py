@@ -49,7 +49,7 @@ def main() -> None:
     for name in arguments.games:
         rows = []
         for label, changes in CHANGES.items():
-            optimiser = patch("trickgym_training.ppo.Soap", Adam) if label == ADAM else nullcontext()
+            optimiser = patch("trickgym_training.algorithms.ppo.Soap", Adam) if label == ADAM else nullcontext()
             with tempfile.TemporaryDirectory() as folder, optimiser:
                 run = train(name, out=folder, minutes=arguments.minutes, threads=1, progress=False, **changes)
                 result = trickgym.evaluate(name, run.policy, "rule", deals=DEALS, seed=SEED)

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 import trickgym
-from timing import figure, machine
+from timing import BUILT_IN, figure, machine
 from trickgym.agents.search import SearchAgent
 from trickgym.evaluation.intervals import mean_interval
 from trickgym_app.tables import print_table
@@ -29,7 +29,7 @@ def milliseconds_at_one_table(game: trickgym.Game) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=trickgym.GAMES)
+    parser.add_argument("games", nargs="*", default=BUILT_IN)
     parser.add_argument("--variants", action="store_true", help="also play search:256, and search without each part")
     parser.add_argument("--deals", type=int, help=f"default: {DEALS}")
     arguments = parser.parse_args()

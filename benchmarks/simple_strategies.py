@@ -99,15 +99,6 @@ class AlwaysLow(Variant):
         return np.where((actions >= 52) & (actions < 52 + LOW), actions + LOW, actions)
 
 
-class Credulous(Variant):
-    """A planted weakness: it folds to any rival who has kept all three cards."""
-
-    def change(self, actions, observations, masks):
-        positions = self.base.game.layout.positions
-        exchanged_some = observations[:, positions("exchanged")[1 : self.base.game.players, 0, 0]]
-        return np.where(masks[:, FOLD] & ~exchanged_some.all(axis=1), FOLD, actions)
-
-
 SIMPLE = {
     "okinawa": [RandomCards],
     "chamberlain": [AlwaysZero, RandomCards],

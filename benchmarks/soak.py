@@ -7,59 +7,38 @@ import argparse
 import itertools
 import math
 import sys
+from contextlib import suppress
 
 import numba
 import numpy as np
 
 import trickgym
-from trickgym.engine.options import RAW
+from trickgym.core.checks import broken_invariants, values_of
 
 TABLES = 1_024
 
 
-def values_of(option):
-    """All, if there are few; or else the least, the default and the most."""
-    if isinstance(option.default, bool) or option.words:
-        return option.words or (False, True)
-    low, high = option.span
-    return range(low, high + 1) if high - low < 10 else (low, option.default, high)
-
-
 def settings(name: str) -> list[trickgym.Game]:
-    options = {option.name: values_of(option) for option in trickgym.game(name).spec.rules.OPTIONS}
-    return [trickgym.game(name, **dict(zip(options, row, strict=True))) for row in itertools.product(*options.values())]
+    options, games = {option.name: values_of(option) for option in trickgym.game(name).spec.rules.OPTIONS}, []
+    for row in itertools.product(*options.values()):
+        with suppress(trickgym.TrickgymError):  # some values do not go together
+            games.append(trickgym.game(name, **dict(zip(options, row, strict=True))))
+    return games
 
 
 def faults(batch: trickgym.Batch, out: trickgym.Step) -> list[str]:
-    """The invariants that do not hold."""
-    states, pots, place = batch.states, batch.game.name == "okinawa_pots", np.arange(52)
-    size = np.unpackbits(states["pack"].copy().view(np.uint8)).reshape(-1, 64).sum(axis=1)
-    undealt = ((place >= states["dealt"][:, None]) & (place < size[:, None])) << states["deck"].astype(np.int64)
-    places = np.hstack([states["hand"], states["played"], states["discards"], undealt, states["shown"][:, None] * pots])
-    hand = states["hand"][np.arange(len(states)), states["turn"]]
-    playable = np.packbits(out.action_mask[:, :56], axis=1, bitorder="little") @ (1 << np.arange(0, 56, 8))
-    invariants = {
-        "every card is in one place": (places.sum(axis=1) == states["pack"])
-        & (np.bitwise_or.reduce(places, axis=1) == states["pack"]),
-        "a game in progress has a legal move": out.action_mask.any(axis=1) == ~states["over"],
-        "only held cards are legal": playable & ~hand & (1 << 52) - 1 == 0,
-        "the seat to move is at the table": (states["turn"] >= 0) & (states["turn"] < states["players"]),
-        "features are 0 or 1": np.bitwise_or.reduce(out.observation, axis=None) == 1,
-        "rewards sum to zero": (np.abs(out.rewards.sum(axis=1)) < 1e-6) | (states["reward"] == RAW),
-        "rewards come at the end of a deal": out.deal_done | ~out.rewards.any(axis=1),
-        "the deal limit holds": states["deals"] + ~states["over"] <= states["max_deals"],
-    }
-    if pots:
+    states, found = batch.states, broken_invariants(batch, out)
+    if batch.game.name == "okinawa_pots":
         left = states["matched"].sum(axis=1) * (states["deals"] > 0)
-        invariants["chips are conserved"] = states["score"].sum(axis=1) + left == 0
-    return [invariant for invariant, holds in invariants.items() if not np.all(holds)]
+        found += ["chips are conserved"] if (states["score"].sum(axis=1) + left).any() else []
+    return found
 
 
 def soak(name: str, steps: int) -> int:
     """All settings share one batch. Every tenth step is the rule bot's, and is not counted."""
     games = settings(name)
-    states = np.concatenate([game.records(math.ceil(TABLES / len(games)), seed) for seed, game in enumerate(games)])
-    batch = trickgym.Batch(games[0], states.astype(games[0].spec.rules.DTYPE), reuse_buffers=True)
+    states = np.concatenate([game.new_states(math.ceil(TABLES / len(games)), seed) for seed, game in enumerate(games)])
+    batch = trickgym.Batch(games[0], states.astype(games[0].spec.dtype), reuse_buffers=True)
     random, rule = (trickgym.load_agent(agent, name, 0) for agent in ("random", "rule"))
     out, made = batch.reset(), 0
     for turn in itertools.count(1):

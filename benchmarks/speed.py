@@ -5,7 +5,6 @@ Run it on a quiet machine, with `make bench`, which installs the peers.
 
 import argparse
 import os
-import random
 import subprocess
 import sys
 import tempfile
@@ -18,11 +17,11 @@ from matplotlib.figure import Figure
 
 import peers
 import trickgym
-from timing import PEER, Work, machine, openspiel, rates
+from timing import PEER, TABLES, Work, aec_games, batch_steps, machine, openspiel, rates
 from trickgym_app.tables import print_table
 
-TABLES, LARGE, LARGEST = 1_024, 10_000, 100_000
-CAVEAT = "The peers play other games, with observations of other sizes."
+LARGE, LARGEST = 10_000, 100_000
+CAVEAT = "Only the two Spades are the same game."
 
 ONE_DEAL = """
 import sys, trickgym
@@ -32,28 +31,6 @@ for agent in env.agent_iter():
     observation, reward, over, _, info = env.last()
     env.step(None if over else observation["action_mask"].argmax())
 """
-
-
-def batch_steps(name: str) -> Work:
-    batch = trickgym.make_batch(name, TABLES, seed=0, reuse_buffers=True)
-    agent, out = trickgym.load_agent("random", name, seed=0), batch.reset()
-    return lambda: len(batch.step(agent.act_batch(out.observation, out.action_mask)).done)
-
-
-def aec_games(env) -> tuple[Work, int]:
-    rng = random.Random(0)
-    env.reset(seed=0)
-
-    def game() -> int:
-        env.reset()
-        decisions = 0
-        for _ in env.agent_iter():
-            observation, _, over, _, _ = env.last()
-            env.step(None if over else rng.choice(observation["action_mask"].nonzero()[0]))
-            decisions += not over
-        return decisions
-
-    return game, env.last()[0]["observation"].size
 
 
 def beside_peers(chart: Path) -> None:

@@ -9,11 +9,14 @@ from collections.abc import Callable, Mapping
 
 import pyspiel
 
+import trickgym
 from trickgym.evaluation.intervals import Interval
 
 Work = Callable[[], int]  # does a little work, and says how many decisions that was
 
 PEER = "OpenSpiel Spades"
+BUILT_IN = ("okinawa", "chamberlain", "okinawa_pots")
+TABLES = 1_024
 
 
 def openspiel(name: str) -> tuple[Work, int]:
@@ -32,6 +35,28 @@ def openspiel(name: str) -> tuple[Work, int]:
         return decisions
 
     return deal, game.observation_tensor_size() if has_observation else game.information_state_tensor_size()
+
+
+def batch_steps(name: str) -> Work:
+    batch = trickgym.make_batch(name, TABLES, seed=0, reuse_buffers=True)
+    agent, out = trickgym.load_agent("random", name, seed=0), batch.reset()
+    return lambda: len(batch.step(agent.act_batch(out.observation, out.action_mask)).done)
+
+
+def aec_games(env) -> tuple[Work, int]:
+    rng = random.Random(0)
+    env.reset(seed=0)
+
+    def game() -> int:
+        env.reset()
+        decisions = 0
+        for _ in env.agent_iter():
+            observation, _, over, _, _ = env.last()
+            env.step(None if over else rng.choice(observation["action_mask"].nonzero()[0]))
+            decisions += not over
+        return decisions
+
+    return game, env.last()[0]["observation"].size
 
 
 def rates(works: Mapping[str, Work], rounds: int = 7, seconds: float = 0.4) -> dict[str, float]:

@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import trickgym
-from timing import PEER, machine, openspiel, rates
+from timing import BUILT_IN, PEER, machine, openspiel, rates
 from trickgym_app.tables import print_table, span
 
 DEALS, SEED = 10_000, 20_261
@@ -36,7 +36,7 @@ def measure(name: str, folder: Path, settings: dict) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=trickgym.GAMES)
+    parser.add_argument("games", nargs="*", default=BUILT_IN)
     parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--algo")

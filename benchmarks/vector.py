@@ -3,7 +3,7 @@
 import gymnasium
 
 import trickgym
-from timing import Work, machine, rates
+from timing import BUILT_IN, Work, machine, rates
 from trickgym_app.tables import print_table
 
 TABLES = 1_024
@@ -28,7 +28,7 @@ def learner_steps(name: str, mode: dict) -> Work:
 
 def main() -> None:
     rows = []
-    for name in trickgym.GAMES:
+    for name in BUILT_IN:
         native, sync = rates(
             {"native": learner_steps(name, NATIVE), "sync": learner_steps(name, SYNC)}, rounds=5
         ).values()

@@ -17,9 +17,10 @@ def options_table(game: trickgym.Game) -> str:
 
 
 def observation_table(game: trickgym.Game) -> str:
-    layout, (suit, table, exact) = game.layout, game.layout.blocks
+    layout, (suit, global_, exact) = game.layout, game.layout.blocks
     lines = [
-        f"{layout.size:,} features: four suit blocks of {suit}, a table block of {table}, an exact block of {exact}.",
+        f"There are {layout.size:,} features: four suit blocks of {suit}, a global block of {global_},",
+        f"and an exact block of {exact}.",
         f"`history=True` adds {game.history_size:,}. A suit field's start is that of the clubs' copy.",
         "",
         "| Field | Block | Start | Size | Form | Meaning |",
@@ -43,5 +44,5 @@ def updated_page(name: str) -> tuple[Path, str]:
 
 
 if __name__ == "__main__":
-    for path, page in map(updated_page, trickgym.GAMES):
+    for path, page in map(updated_page, ("okinawa", "chamberlain", "okinawa_pots")):
         path.write_text(page, encoding="utf-8")

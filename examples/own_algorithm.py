@@ -12,7 +12,7 @@ rng = np.random.default_rng(0)
 class Linear:
     weights = np.zeros((batch.game.observation_size, batch.game.num_actions), np.float32)
 
-    def chances(self, observations, masks):
+    def probabilities(self, observations, masks):
         logits = np.where(masks, observations @ self.weights, -1e9)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
@@ -35,7 +35,7 @@ for _ in range(40):
         payoffs += out.rewards  # tables × seats
     gradient = 0
     for out, actions in moves:
-        slopes = np.eye(batch.game.num_actions)[actions] - policy.chances(out.observation, out.action_mask)
+        slopes = np.eye(batch.game.num_actions)[actions] - policy.probabilities(out.observation, out.action_mask)
         credit = payoffs[np.arange(TABLES), out.player] * ~out.done  # each move earns its own seat's payoff
         gradient += out.observation.T.astype(np.float32) @ (slopes * credit[:, None]).astype(np.float32)
     squares = squares + gradient**2

@@ -2,13 +2,21 @@
 
 import itertools
 import json
+import os
 import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import trickgym
 
+GAMES = ("okinawa", "chamberlain", "okinawa_pots")
+ROOT = Path(__file__).parent.parent
+GOLDEN = ROOT / "tests/golden"
 CARDS = [rank + suit for suit in "CDHS" for rank in "23456789TJQKA"]
 
 
@@ -43,7 +51,7 @@ TABLES = [
 ]
 every_setting = pytest.mark.parametrize(("name", "options"), as_params(ALL_SETTINGS))
 every_table = pytest.mark.parametrize(("name", "options"), as_params(TABLES))
-every_game = pytest.mark.parametrize("name", trickgym.GAMES)
+every_game = pytest.mark.parametrize("name", GAMES)
 
 
 def suit(letter, ranks="23456789TJQKA"):
@@ -136,3 +144,15 @@ def cards_named_in(answer):
 def known_cards(state, seat):
     known = int(state.hand[seat] | state.discards[seat] | state.gone | state.shown)
     return {name for card, name in enumerate(CARDS) if known >> card & 1}
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

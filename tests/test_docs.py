@@ -1,14 +1,12 @@
 import re
 import runpy
 import shlex
-from pathlib import Path
 
 import pytest
 
-from helpers import every_game
+from helpers import ROOT, every_game
 from trickgym_app.cli import make_parser
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("checkpoints/*/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 

@@ -6,7 +6,6 @@
 import inspect
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,11 +13,10 @@ import pytest
 import trickgym
 import trickgym_training
 import trickgym_training.sb3
-from helpers import every_game
+from helpers import GAMES, GOLDEN, every_game
 from trickgym_app.cli import make_parser
-from trickgym_training import load_config, train
+from trickgym_training import load_config, train, train_seeds
 
-GOLDEN = Path(__file__).parent / "golden"
 AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
 MATCH = {"game": "okinawa_pots-v0", "agent": "rule-v0", "opponent": "random-v0", "deals": 4, "seed": 1}
 
@@ -47,7 +45,10 @@ def transcript(name):
 
 def choices(agent, name):
     """What an agent does in the transcript's positions."""
-    seen, player = trickgym.imitation_arrays(seeded_game(name)[0].record()), trickgym.load_agent(agent, f"{name}-v0", 0)
+    seen, player = (
+        trickgym.imitation_arrays(seeded_game(name)[0].record()),
+        trickgym.load_agent(agent, f"{name}-v0", 0, trusted=True),
+    )
     return " ".join(map(str, player.act_batch(seen.observation, seen.action_mask)))
 
 
@@ -107,6 +108,20 @@ def test_a_config_a_checkpoint_and_a_run(tmp_path):
     assert load_config(GOLDEN / "config-1.toml").ppo.call_entropy == 2
 
 
+def test_a_folder_of_seeds_carries_on(tmp_path):
+    folder = shutil.copytree(GOLDEN / "seeds-1", tmp_path / "seeds")
+    small = {"network": {"suit_width": 4, "table_width": 4}, "ppo": {"tables": 32, "rollout_steps": 16}}
+    curves = train_seeds("okinawa_pots", 3, folder, deals=20, steps=512, threads=1, progress=False, **small)
+    assert curves[:2] == [trickgym.Curve.load(GOLDEN / f"seeds-1/seed-{seed}/curve.json") for seed in range(2)]
+    assert curves[2].seed == 2
+
+
+def test_an_sb3_zip_and_its_run(tmp_path):
+    assert choices(GOLDEN / "sb3-1/model.zip", "okinawa_pots") == choices(GOLDEN / "sb3-1", "okinawa_pots")
+    folder = shutil.copytree(GOLDEN / "sb3-1", tmp_path / "run")
+    assert train(folder, resume=True, steps=1_024, progress=False).steps == 1_024
+
+
 def small_league(folder):
     return trickgym.league("okinawa_pots-v0", ["rule-v0", "random-v0"], deals=4, out=folder)
 
@@ -118,14 +133,14 @@ def write_missing():
             extra.unlink()
 
     def all_choices():
-        moves = {f"{agent} in {name}-v0": choices(agent, name) for agent in AGENTS for name in trickgym.GAMES}
+        moves = {f"{agent} in {name}-v0": choices(agent, name) for agent in AGENTS for name in GAMES}
         return moves | {"run-1": choices(GOLDEN / "run-1", "okinawa_pots")}
 
     def lines(table):
         return "{\n" + ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in table.items()) + "\n}\n"
 
     writers = {
-        **{f"{name}-v0.txt": lambda path, name=name: path.write_text(transcript(name)) for name in trickgym.GAMES},
+        **{f"{name}-v0.txt": lambda path, name=name: path.write_text(transcript(name)) for name in GAMES},
         "record-1.json": lambda path: seeded_game("okinawa_pots")[0].record().save(path),
         "result-1.json": lambda path: trickgym.evaluate(**MATCH).save(path),
         "curve-1.json": trickgym.Curve("mine", "okinawa-v0", 0, [0, 100], [-1.5, 0.25]).save,

@@ -1,11 +1,12 @@
-"""Whatever they are given, the readers give a result or a TrickgymError. FUZZ_EXAMPLES=5000 runs these long."""
+"""Whatever they are given, the readers give a result or a TrickgymError. FUZZ_EXAMPLES=5000 runs these long.
+
+Each test also fails if its reader accepts nothing, or refuses nothing.
+"""
 
 import copy
 import json
 import os
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
@@ -13,17 +14,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import trickgym
-from helpers import CARDS
+from helpers import CARDS, GAMES, GOLDEN
 from trickgym import Record, TrickgymError
-from trickgym.agents.checkpoint import pack_tensors, unpack_tensors
 from trickgym.engine.cards import parse_card
+from trickgym.support.tensors import pack_tensors, unpack_tensors
 from trickgym_app.play.position import Knowledge, table_for
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
 from trickgym_training import load_config
-from trickgym_training.state import State
+from trickgym_training.runs.state import RunState
 
-GOLDEN = Path(__file__).parent / "golden"
 fuzz = settings(
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)),
     derandomize=True,
@@ -34,7 +34,7 @@ fuzz = settings(
 
 WORDS = [
     *CARDS,
-    *trickgym.GAMES,
+    *GAMES,
     "pass",
     "draw",
     "fold",
@@ -52,6 +52,30 @@ plain = st.none() | st.booleans() | st.integers(-2, 60) | st.integers() | st.flo
 values = st.recursive(
     plain, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(words, inner, max_size=3), max_leaves=6
 )
+
+
+def fuzzed(strategy):
+    """A test that gives a reader's result for one value of `strategy`, or lets its TrickgymError through."""
+
+    def wrap(read):
+        def test(saved):
+            outcomes = set()
+
+            @fuzz
+            @given(st.deferred(strategy))
+            def attempt(value):
+                try:
+                    read(value, saved)
+                    outcomes.add("accepted")
+                except TrickgymError:
+                    outcomes.add("refused")
+
+            attempt()
+            assert outcomes == {"accepted", "refused"}
+
+        return test
+
+    return wrap
 
 
 @st.composite
@@ -93,12 +117,12 @@ def toml_file(document):
 
 def json_files(name):
     data = (GOLDEN / name).read_bytes()
-    return damaged(data) | altered(json.loads(data)).map(lambda document: json.dumps(document).encode())
+    return st.just(data) | damaged(data) | altered(json.loads(data)).map(lambda document: json.dumps(document).encode())
 
 
 def tensor_files(name):
     tensors, notes = unpack_tensors(data := (GOLDEN / name).read_bytes(), name, "file")
-    return damaged(data) | altered(notes).map(lambda document: pack_tensors(tensors, document))
+    return st.just(data) | damaged(data) | altered(notes).map(lambda document: pack_tensors(tensors, document))
 
 
 @pytest.fixture(scope="module")
@@ -111,48 +135,41 @@ def saved(tmp_path_factory):
     return save
 
 
-@fuzz
-@given(st.data())
-def test_configs(saved, data):
-    path = GOLDEN / "config-1.toml"
-    file = data.draw(damaged(path.read_bytes()) | altered(load_config(path).model_dump()).map(toml_file))
-    with suppress(TrickgymError):
-        config = load_config(saved(file))
-        assert load_config(config) == config
+def config_files():
+    data = (path := GOLDEN / "config-1.toml").read_bytes()
+    return st.just(data) | damaged(data) | altered(load_config(path).model_dump()).map(toml_file)
 
 
-@fuzz
-@given(st.deferred(lambda: tensor_files("run-1/policy.safetensors")))
-def test_checkpoints(saved, file):
+@fuzzed(config_files)
+def test_configs(file, saved):
+    config = load_config(saved(file))
+    assert load_config(config) == config
+
+
+@fuzzed(lambda: tensor_files("run-1/policy.safetensors"))
+def test_checkpoints(file, saved):
     env = trickgym.make("okinawa_pots")
     env.reset(seed=0)
-    with suppress(TrickgymError):
-        agent = trickgym.load_agent(saved(file), "okinawa_pots", any_options=True)
-        assert env.last()[0]["action_mask"][agent.act(env.last()[0])]
+    agent = trickgym.load_agent(saved(file), "okinawa_pots", any_options=True)
+    assert env.last()[0]["action_mask"][agent.act(env.last()[0])]
 
 
-@fuzz
-@given(st.deferred(lambda: tensor_files("run-1/state.safetensors")))
-def test_runs(file):
-    with suppress(TrickgymError):
-        state = State.from_bytes(file, "the file")
-        assert State.from_bytes(state.to_bytes(), "its copy").config == state.config
+@fuzzed(lambda: tensor_files("run-1/state.safetensors"))
+def test_runs(file, saved):
+    state = RunState.from_bytes(file, "the file")
+    assert RunState.from_bytes(state.to_bytes(), "its copy").config == state.config
 
 
-@fuzz
-@given(st.deferred(lambda: json_files("record-1.json")))
-def test_records(file):
-    with suppress(TrickgymError):
-        record = Record.from_json(file)
-        assert trickgym.replay(record).record(record.names).deals[0] == record.deals[0]
-        assert Record.from_json(record.to_json()) == record
+@fuzzed(lambda: json_files("record-1.json"))
+def test_records(file, saved):
+    record = Record.from_json(file)
+    assert trickgym.replay(record).record(record.names).deals[0] == record.deals[0]
+    assert Record.from_json(record.to_json()) == record
 
 
-@fuzz
-@given(values)
-def test_cards(value):
-    with suppress(TrickgymError):
-        assert 0 <= parse_card(value) < 52
+@fuzzed(lambda: st.sampled_from(CARDS) | values)
+def test_cards(value, saved):
+    assert 0 <= parse_card(value) < 52
 
 
 @fuzz
@@ -163,18 +180,19 @@ def test_every_way_to_write_a_card(card, lower, ten, symbol, space):
     assert parse_card(written.lower() if lower else written) == CARDS.index(card)
 
 
-@fuzz
-@given(
-    st.sampled_from(trickgym.GAMES), st.permutations(CARDS), st.integers(0, 3), st.lists(words, max_size=12), st.data()
-)
-def test_positions(name, cards, dealer, moves, data):
+@st.composite
+def knowledge(draw):
+    name, cards, moves = draw(st.sampled_from(GAMES)), draw(st.permutations(CARDS)), draw(st.lists(words, max_size=12))
     opening = {"okinawa": "7 p p p s p p p", "chamberlain": "1l 2l 3l 4l", "okinawa_pots": "draw draw draw draw"}[name]
-    held = {"okinawa": 5, "chamberlain": 13, "okinawa_pots": 3}[name] - data.draw(st.integers(0, 1))
-    moves = " ".join([opening, *(moves if data.draw(st.booleans()) else cards[20 : 20 + len(moves)])])
-    with suppress(TrickgymError):
-        known = Knowledge(" ".join(cards[:held]), dealer, moves, None if name == "okinawa" else cards[-1])
-        table = table_for(trickgym.game(name), known)
-        assert set(table.game.decode(table.observe(table.turn))["hand"]) == set(cards[:held])
+    hand = cards[: {"okinawa": 5, "chamberlain": 13, "okinawa_pots": 3}[name] - draw(st.integers(0, 1))]
+    moves = " ".join([opening, *(moves if draw(st.booleans()) else cards[20 : 20 + len(moves)])])
+    return name, Knowledge(" ".join(hand), draw(st.integers(0, 3)), moves, None if name == "okinawa" else cards[-1])
+
+
+@fuzzed(knowledge)
+def test_positions(position, saved):
+    table = table_for(trickgym.game(position[0]), position[1])
+    assert set(table.game.decode(table.observe(table.turn))["hand"]) == set(position[1].hand.split())
 
 
 @cache
@@ -184,9 +202,8 @@ def client():
     return TestClient(app, "http://localhost")
 
 
-@fuzz
-@given(st.data())
-def test_requests(data):
+@fuzzed(st.data)
+def test_requests(data, saved):
     table = {"game": "okinawa_pots", "options": {"players": 2}, "seats": ["rule", "you"], "adviser": "rule"}
     path = f"/api/tables/{client().post('/api/tables', json=table).json()['id']}"
     before = client().get(path).json()
@@ -199,8 +216,9 @@ def test_requests(data):
             ]
         )
     )
-    content = data.draw(altered(body).map(json.dumps) | damaged(json.dumps(body).encode()))
+    content = data.draw(st.just(json.dumps(body)) | altered(body).map(json.dumps) | damaged(json.dumps(body).encode()))
     answer = client().post(route, content=content, headers={"content-type": "application/json"})
     assert answer.status_code in (200, 201, 400, 409)
     if answer.is_error:
         assert (answer.json().keys(), client().get(path).json()) == ({"error"}, before)
+        raise TrickgymError(answer.json()["error"])

@@ -27,7 +27,9 @@ def make_parser() -> Parser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         module = import_module(f"trickgym_app.commands.{name}")
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False, conflict_handler="resolve"
+        )
         command.set_defaults(run=module.run, parser=command)
         module.add_arguments(command)
     return parser

@@ -2,14 +2,16 @@
 
 import argparse
 import sys
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+import tomllib
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from typing import Any
 
 import trickgym
+from trickgym.agents import registry
 from trickgym.engine.options import Option
-from trickgym.games import SPECS
+from trickgym.games.registry import specs
 
-AGENTS = "champion, random, rule, search, search:N, a checkpoint's path or module:factory"
+AGENTS = f"{', '.join(registry.choices())}, a checkpoint's path or module:factory"
 
 # The names that each group of arguments defines.
 LOADING = ("deterministic", "any_options", "trusted")
@@ -22,7 +24,7 @@ RUN = ("minutes", "out", "overwrite")
 def _options() -> dict[str, dict[str, Option]]:
     """Every rule option, by name and then by game."""
     options: dict[str, dict[str, Option]] = {}
-    for game, spec in SPECS.items():
+    for game, spec in specs().items():
         for option in spec.rules.OPTIONS:
             options.setdefault(option.name, {})[game] = option
     return options
@@ -37,23 +39,43 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("rule options")
     for name, by_game in _options().items():
         option = next(iter(by_game.values()))
-        flag = f"--{name.replace('_', '-')}"
         defaults = ", ".join(f"{game}: {own.default}" for game, own in by_game.items())
         kind: dict[str, Any] = {"type": int, "metavar": "N"}
         if isinstance(option.default, bool):
             kind = {"action": argparse.BooleanOptionalAction}
         elif option.words:
             kind = {"metavar": "|".join(option.words)}
-        group.add_argument(flag, help=f"{option.meaning} ({defaults})", **kind)
+        add_games_flag(group, name, f"{option.meaning} ({defaults})", dest=f"option_{name}", **kind)
+    about = "any rule option by its name, also one whose flag this command uses for something else"
+    group.add_argument("--option", action="append", default=[], type=assignment, metavar="NAME=VALUE", help=about)
+
+
+def add_games_flag(group: Any, name: str, meaning: str, **kind: Any) -> None:
+    """A flag that a game asks for. It gives way to the command's own flags, so that no game can break a command."""
+    flag = f"--{name.replace('_', '-')}"
+    if flag not in group._option_string_actions:
+        group.add_argument(flag, help=meaning.replace("%", "%%"), **kind)
+
+
+def assignment(text: str) -> tuple[str, Any]:
+    """`key=value`, where the value is as in TOML, or else a plain word."""
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    written = value.strip().lower() if value.strip() in ("True", "False") else value
+    with suppress(ValueError, RecursionError):
+        return key.strip(), tomllib.loads(f"value = {written}")["value"]
+    return key.strip(), value.strip()
 
 
 def rule_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The rule options that the user gave."""
-    return given(arguments, *_options())
+    flags = {name: getattr(arguments, f"option_{name}", None) for name in _options()}
+    return {name: value for name, value in flags.items() if value is not None} | dict(arguments.option)
 
 
 def chosen_game(arguments: argparse.Namespace) -> trickgym.Game:
-    return trickgym.game(arguments.game, **rule_options(arguments))
+    return trickgym.Game(arguments.game, rule_options(arguments))
 
 
 def add_match(parser: argparse.ArgumentParser) -> None:

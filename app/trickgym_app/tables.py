@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table
 
 from trickgym import League, Result
-from trickgym.agents.checkpoint import describe_options
 from trickgym.evaluation.curves import Method
 from trickgym.evaluation.intervals import Interval
+from trickgym.networks.checkpoint import describe_options
 
 
 def span(interval: Interval, form: str = "+.2f") -> str:

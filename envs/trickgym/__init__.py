@@ -1,20 +1,19 @@
 """Trick-taking card games for reinforcement learning. Importing this registers them with PettingZoo and Gymnasium."""
 
-import gymnasium
-import pettingzoo
-
-from trickgym.adapters.aec import TrickEnv, make
-from trickgym.adapters.batch import Batch, Step, make_batch
-from trickgym.adapters.game import Game, game
-from trickgym.adapters.record import Record
-from trickgym.adapters.replaying import imitation_arrays, replay
 from trickgym.agents.base import Agent
 from trickgym.agents.loading import AgentError, load_agent
+from trickgym.core.batch import Batch, Step
+from trickgym.core.game import Game, game, make_batch
 from trickgym.evaluation.curves import Curve
 from trickgym.evaluation.leagues import League, league
 from trickgym.evaluation.match import evaluate
 from trickgym.evaluation.result import Result
-from trickgym.games import NAMES as GAMES
+from trickgym.games.registry import register, specs
+from trickgym.interop.aec import TrickEnv, make
+from trickgym.interop.registration import register_games
+from trickgym.interop.replay import replay
+from trickgym.records.imitation import imitation_arrays
+from trickgym.records.record import Record
 from trickgym.support.errors import IllegalActionError, TrickgymError
 
 __version__ = "0.1.0"
@@ -39,17 +38,17 @@ __all__ = [
     "load_agent",
     "make",
     "make_batch",
+    "register",
     "replay",
 ]
 
-for _name in GAMES:
-    _id = f"trickgym/{game(_name).id}"
-    pettingzoo.register("aec", _id, "trickgym:make", kwargs={"name": _name})
-    gymnasium.register(
-        _id,
-        "trickgym.solo.single:SoloEnv",
-        vector_entry_point="trickgym.solo.vector:SoloVectorEnv",
-        kwargs={"name": _name},
-        order_enforce=False,  # wrappers would hide action_masks()
-        disable_env_checker=True,
-    )
+GAMES: tuple[str, ...]  # the names of all games, those from outside included
+
+
+def __getattr__(name: str) -> tuple[str, ...]:
+    if name != "GAMES":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return tuple(specs())
+
+
+register_games()

@@ -1,5 +1,5 @@
 """Importing this registers the games with pyspiel, as `trickgym_okinawa` and so on."""
 
-from trickgym.adapters.openspiel import SpielGame, SpielState
+from trickgym.interop.openspiel import SpielGame, SpielState
 
 __all__ = ["SpielGame", "SpielState"]

@@ -4,11 +4,12 @@ import argparse
 import json
 
 from trickgym.agents.players import Player
+from trickgym.games.registry import specs
 from trickgym_app import flags
-from trickgym_app.play.sitting import best_agent, rank_moves
+from trickgym_app.play.session import best_agent, rank_moves
 from trickgym_app.play.terminal import Terminal
 
-KNOWN = ("trump", "seat", "scores", "deal", "pots")
+KNOWN = ("trump", "seat", "scores", "deal")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,16 +22,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seat", type=int, help="yours, as a check that it is your turn")
     add("--scores", type=int, nargs="+", metavar="N", help="before this deal, for each seat or pair (default: 0)")
     add("--deal", type=int, metavar="N", help="this deal's number (default: the first that the scores allow)")
-    add("--pots", type=int, nargs="+", metavar="N", help="the chips in each pot, with this deal's antes")
+    for name, meaning in _carried().items():
+        flags.add_games_flag(parser, name, meaning, dest=f"carried_{name}", type=int, nargs="+", metavar="N")
     flags.add_adviser(parser)
     add("--json", action="store_true", help="print JSON in place of a table")
+
+
+def _carried() -> dict[str, str]:
+    return {own.name: own.meaning for spec in specs().values() for own in spec.carry_over}
 
 
 def run(arguments: argparse.Namespace) -> None:
     from trickgym_app.play.position import Knowledge, table_for  # SciPy is slow to import
 
     game, hand, moves = flags.chosen_game(arguments), " ".join(arguments.hand), " ".join(arguments.moves)
-    table = table_for(game, Knowledge(hand, arguments.dealer, moves, **flags.given(arguments, *KNOWN)))
+    carried = {name: values for name in _carried() if (values := getattr(arguments, f"carried_{name}", None))}
+    table = table_for(game, Knowledge(hand, arguments.dealer, moves, carried=carried, **flags.given(arguments, *KNOWN)))
     with flags.json_only(arguments):
         adviser = Player(arguments.agent or best_agent(game), game, 0, **flags.given(arguments, *flags.LOADING))
         ranking = rank_moves(adviser, table)

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from trickgym import TrickgymError
-from trickgym.adapters.notation import show_move
+from trickgym.records.notation import show_move
 from trickgym.support import files
 from trickgym.support.errors import whole_number
 from trickgym_app import flags
 from trickgym_app.play.outcome import outcome
 from trickgym_app.play.rules import rules_in_markdown
-from trickgym_app.play.sitting import Sitting, best_agent
+from trickgym_app.play.session import Session, best_agent
 from trickgym_app.play.terminal import Terminal
 
 HELP = (
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     from_you = [None, *against * (others // len(against))]
     seats = [from_you[(seat - you) % game.players] for seat in range(game.players)]
     loading = flags.given(arguments, *flags.LOADING)
-    dialogue = Dialogue(Sitting(game, seats, arguments.agent or best_agent(game), arguments.seed, loading))
+    dialogue = Dialogue(Session(game, seats, arguments.agent or best_agent(game), arguments.seed, loading))
     if arguments.save is not None:
         dialogue.save_as(arguments.save)
     try:
@@ -56,42 +56,42 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 class Dialogue:
-    def __init__(self, sitting: Sitting) -> None:
-        self.sitting, self.terminal = sitting, Terminal(sitting.game)
+    def __init__(self, session: Session) -> None:
+        self.session, self.terminal = session, Terminal(session.game)
         self.path: Path | None = None
 
     def play(self) -> None:
-        sitting, terminal = self.sitting, self.terminal
+        session, terminal = self.session, self.terminal
         terminal.say(
-            ", ".join(f"player {seat}: {name}" for seat, name in enumerate(sitting.names)).replace("p", "P", 1)
+            ", ".join(f"player {seat}: {name}" for seat, name in enumerate(session.names)).replace("p", "P", 1)
         )
         terminal.say(f"{HELP}\n")
-        while sitting.waiting != "over":
-            if sitting.waiting == "agent":
-                sitting.advance()
+        while session.waiting != "over":
+            if session.waiting == "agent":
+                session.advance()
             elif not self._take_turn():
                 terminal.say("You left the game.")
                 return
-            if sitting.shown.moves:
-                terminal.last_move(sitting.shown, sitting.you)
-            if sitting.waiting in ("deal", "over"):
-                terminal.result(sitting.shown)
+            if session.shown.moves:
+                terminal.last_move(session.shown, session.you)
+            if session.waiting in ("deal", "over"):
+                terminal.result(session.shown)
                 self.save()
-            if sitting.waiting == "deal":
-                sitting.advance()
-                terminal.say(f"\nDeal {sitting.shown.deals + 1}. Player {sitting.shown.dealer} deals.")
-        terminal.say(f"{outcome(sitting.game, sitting.shown, sitting.you)}.")
+            if session.waiting == "deal":
+                session.advance()
+                terminal.say(f"\nDeal {session.shown.deals + 1}. Player {session.shown.dealer} deals.")
+        terminal.say(f"{outcome(session.game, session.shown, session.you)}.")
 
     def _take_turn(self) -> bool:
         """Ask until the person has moved, or has left."""
-        sitting, terminal = self.sitting, self.terminal
-        legal = np.flatnonzero(sitting.table.observe(sitting.table.turn)["action_mask"]).tolist()
-        terminal.position(sitting.shown, sitting.you)
-        terminal.say(f"Legal: {', '.join(show_move(sitting.game, action) for action in legal)}")
+        session, terminal = self.session, self.terminal
+        legal = np.flatnonzero(session.table.observe(session.table.turn)["action_mask"]).tolist()
+        terminal.position(session.shown, session.you)
+        terminal.say(f"Legal: {', '.join(show_move(session.game, action) for action in legal)}")
         while (line := terminal.ask("Your move:")) is not None and line.lower() not in ("q", "quit", "exit"):
             try:
                 if (line or len(legal) == 1) and not self._obey(line):
-                    sitting.move(line or legal[0])
+                    session.move(line or legal[0])
                     return True
             except TrickgymError as error:
                 # After its first line, the error of a failed hint shows all hands.
@@ -100,20 +100,20 @@ class Dialogue:
 
     def _obey(self, line: str) -> bool:
         """Carry out `line`, if it is a command."""
-        sitting, terminal = self.sitting, self.terminal
+        session, terminal = self.session, self.terminal
         command, _, rest = line.partition(" ")
         match command.lower():
             case "hint" | "?":
-                terminal.say(f"{sitting.adviser.name} would play:")
-                terminal.ranking(sitting.hint())
+                terminal.say(f"{session.adviser.name} would play:")
+                terminal.ranking(session.hint())
             case "help":
                 terminal.say(HELP)
             case "rules":
-                terminal.page(rules_in_markdown(sitting.game))
+                terminal.page(rules_in_markdown(session.game))
             case "score" | "scores":
-                for deal in sitting.table.deals:
+                for deal in session.table.deals:
                     terminal.result(deal)
-                terminal.say("" if sitting.table.deals else "No deal is finished yet.")
+                terminal.say("" if session.table.deals else "No deal is finished yet.")
             case "save":
                 self.save_as(rest.strip())
                 terminal.say(f"Saved. {self.path} will follow the game to its end.")
@@ -125,14 +125,14 @@ class Dialogue:
         path = files.as_path(name)
         if not name or (path != self.path and os.path.lexists(path)):
             raise TrickgymError(f"{name} already exists; choose another file" if name else "say where: save FILE")
-        self.sitting.record().save(path)
+        self.session.record().save(path)
         self.path = path
 
     def save(self) -> bool:
         """Whether there is a file, and it is up to date. A failure does not end the game."""
         try:
             if self.path:
-                self.sitting.record().save(self.path)
+                self.session.record().save(self.path)
         except TrickgymError as error:
             self.terminal.say(f"{error}. Type save FILE to keep the game elsewhere.")
             return False

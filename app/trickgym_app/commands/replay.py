@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from trickgym import Record
-from trickgym.adapters.notation import show_move
+from trickgym.records.notation import show_move
 from trickgym_app import flags
 from trickgym_app.play.review import Frame, Review
-from trickgym_app.play.sitting import best_agent
+from trickgym_app.play.session import best_agent
 from trickgym_app.play.terminal import Terminal
 
 KEYS = "Enter: next, b: back, d: next difference, a move's number, q: quit ›"

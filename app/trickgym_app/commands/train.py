@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from trickgym_training import train  # torch is optional, and slow to import
-    from trickgym_training.ranks import is_leader
+    from trickgym_training.common.ranks import is_leader
 
     settings = flags.given(arguments, "algo", "resume", "device", *flags.RECIPE, *flags.RUN)
     if arguments.against:

@@ -1,11 +1,11 @@
 """Who won, in words."""
 
 from trickgym import Game
-from trickgym.adapters.text import winners
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
+from trickgym.render.text import winners
 
 
-def outcome(game: Game, state: State, you: int | None) -> str:
+def outcome(game: Game, state: GameState, you: int | None) -> str:
     """The end of a finished game, as told to the seat `you`, or to an onlooker."""
     best = winners(game, state)
     if len(best) == game.players:

@@ -6,16 +6,17 @@ the suits that each seat has shown that it lacks, and the moves are made again o
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from trickgym import Game, TrickgymError
-from trickgym.adapters.notation import choose_reading, readings, refusal
-from trickgym.adapters.table import Table
+from trickgym.core import kernels
+from trickgym.core.table import Table
 from trickgym.engine.cards import CARDS, NONE, SUIT_NAMES, cards_in, parse_card, pretty, suit_of, whole_suit
+from trickgym.records.notation import choose_reading, readings, refusal
 from trickgym.support.errors import whole_number
 
 FACE_DOWN = "?"
@@ -33,7 +34,7 @@ class Knowledge:
     seat: int | None = None
     scores: Sequence[int] | None = None
     deal: int | None = None
-    pots: Sequence[int] | None = None
+    carried: Mapping[str, Sequence[int]] = field(default_factory=dict)  # by the names of the game's `carry_over`
 
 
 def table_for(game: Game, known: Knowledge) -> Table:
@@ -68,7 +69,7 @@ def _split_moves(game: Game, text: str) -> list[str]:
 
 
 def _start(game: Game, known: Knowledge) -> Table:
-    """A table at the start of the deal, with its scores and pots."""
+    """A table at the start of the deal, with its scores and all else that earlier deals left."""
     table, spec = Table(game), game.spec
     state, scores = table.state, list(known.scores or [0] * game.players)
     if len(scores) not in (game.players, len(game.sides)):
@@ -80,18 +81,24 @@ def _start(game: Game, known: Knowledge) -> Table:
     if any(scores[seat] != scores[side[0]] for side in game.sides for seat in side):
         raise TrickgymError("partners have the same score")
     fewest = math.ceil(max(map(abs, scores)) / spec.rules.most_points(game.options))
-    fewest = max(fewest, bool(known.pots) and list(known.pots or ()) != [game.players] * len(known.pots or ()))
+    carried = {own.name: own for own in spec.carry_over}
+    for name, values in known.carried.items():
+        if name not in carried:
+            raise TrickgymError(f"{game.name} has no {name}")
+        fewest = max(fewest, list(values) != carried[name].at_first(state))
+    given = " and ".join(["scores", *carried])
     if fewest >= state.max_deals:
-        raise TrickgymError(f"these scores and pots cannot be reached before the last deal, which is {state.max_deals}")
+        raise TrickgymError(f"these {given} cannot be reached before the last deal, which is {state.max_deals}")
     deal = fewest + 1 if known.deal is None else known.deal
     state.deals = whole_number("with these scores, the deal's number", deal, fewest + 1, int(state.max_deals)) - 1
     state.score[: game.players] = scores
-    if spec.set_pots and known.pots:
-        spec.set_pots(state, known.pots)
-    elif known.pots or (spec.set_pots and state.deals):
-        raise TrickgymError("after the first deal, give the pots" if spec.set_pots else f"{game.name} has no pots")
-    if state.deals and spec.rules.is_over(state):
-        raise TrickgymError("with these scores and pots, the game would have ended before this deal")
+    for name, own in carried.items():
+        if name in known.carried:
+            own.restore(state, known.carried[name])
+        elif state.deals:
+            raise TrickgymError(f"after the first deal, give the {name}")
+    if state.deals and kernels.is_over[spec](table.states):
+        raise TrickgymError(f"with these {given}, the game would have ended before this deal")
     table.redeal({"deck": cards_in(game.pack), "dealer": known.dealer})
     return table
 

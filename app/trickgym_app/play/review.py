@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from trickgym import Record
-from trickgym.adapters.table import Table
 from trickgym.agents.loading import AgentLike
 from trickgym.agents.players import Player
-from trickgym.engine.state import State
-from trickgym_app.play.sitting import Ranking, rank_moves
+from trickgym.core.table import Table
+from trickgym.engine.state import GameState
+from trickgym_app.play.session import Ranking, rank_moves
 
 
 class Frame(NamedTuple):
     """A position, and the move that was made in it. A deal's last frame has none."""
 
-    state: State
+    state: GameState
     number: int  # of the move, in the whole record, from 1
     action: int | None
     ranking: Ranking

@@ -1,9 +1,8 @@
-"""A game's rules, from its page of the docs, which ships with the package."""
+"""A game's rules, from the page that it ships with."""
 
 import re
 
 from trickgym import Game
-from trickgym.support import files
 
 TRICKS = (
     "The leader plays any card. The others must follow suit if they can, and otherwise play any card. The best trump "
@@ -12,8 +11,8 @@ TRICKS = (
 
 
 def rules_in_markdown(game: Game) -> str:
-    page = files.shipped("docs") / f"{game.name}.md"
-    text = page.read_text(encoding="utf-8") if page.exists() else ""
+    page = game.spec.page
+    text = page.read_text(encoding="utf-8") if page else ""
     sections = re.findall(r"^## (?:Rules|Rulings|Options)\n.*?(?=^## |\Z)", text, re.DOTALL | re.MULTILINE)
     without_links = re.sub(r"<!--.*?-->\n|\[([^]]*)\]\([^)]*\)", r"\1", "".join(sections))
     return f"# {game.spec.title}\n\n{TRICKS}\n\n{without_links}"

@@ -5,11 +5,11 @@ from rich.highlighter import RegexHighlighter
 from rich.theme import Theme
 
 from trickgym import Game
-from trickgym.adapters.notation import show_move
-from trickgym.adapters.text import render_position
 from trickgym.engine.cards import CARDS
-from trickgym.engine.state import State
-from trickgym_app.play.sitting import Ranking
+from trickgym.engine.state import GameState
+from trickgym.records.notation import show_move
+from trickgym.render.text import render_position
+from trickgym_app.play.session import Ranking
 
 BAR = 20  # characters for a certain move
 _RANK = r"(?:10|[2-9JQKA])"
@@ -49,7 +49,7 @@ class Terminal:
         except UnicodeDecodeError:
             return "\ufffd"
 
-    def position(self, state: State, viewer: int | None) -> None:
+    def position(self, state: GameState, viewer: int | None) -> None:
         self.say(f"\n{render_position(self.game, state, viewer)}")
 
     def ranking(self, ranking: Ranking) -> None:
@@ -57,7 +57,7 @@ class Terminal:
         for action, chance in ranking:
             self.say(f"  {show_move(self.game, action):{width}} {chance:6.1%}  {'█' * round(BAR * chance)}".rstrip())
 
-    def last_move(self, state: State, viewer: int | None) -> None:
+    def last_move(self, state: GameState, viewer: int | None) -> None:
         """Tell the move that led to `state`, as `viewer` saw it."""
         seat, action = int(state.move_seat[state.moves - 1]), int(state.move_action[state.moves - 1])
         name = show_move(self.game, action)
@@ -68,7 +68,7 @@ class Terminal:
             self.say(f"  Player {state.turn} takes the trick.")
         self._tricks_told = taken
 
-    def result(self, state: State) -> None:
+    def result(self, state: GameState) -> None:
         """How a finished deal was scored."""
         self.say("\n".join(["", f"Deal {state.deals} is over.", *self.game.spec.text.explain(state)]))
         self.say(f"Scores: {', '.join(f'player {seat} {state.score[seat]}' for seat in range(self.game.players))}")

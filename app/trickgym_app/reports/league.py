@@ -6,8 +6,8 @@ from html import escape
 from pathlib import Path
 
 from trickgym import League, Result
-from trickgym.agents.checkpoint import describe_options
 from trickgym.evaluation.intervals import Interval
+from trickgym.networks.checkpoint import describe_options
 from trickgym.support import files
 from trickgym_app.reports.sheets import to_csv
 from trickgym_app.tables import format_habit, span

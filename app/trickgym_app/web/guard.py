@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from trickgym.adapters.record import LARGEST_FILE
+from trickgym.records.record import LARGEST_FILE
 
 LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 LARGEST_REQUEST = 2**13

@@ -5,11 +5,10 @@ from typing import Any
 
 import trickgym
 from trickgym import Game, TrickgymError
+from trickgym.agents import registry
 from trickgym.agents.loading import AgentLike, resolve
 from trickgym.support.errors import unknown
-from trickgym_app.play.sitting import best_agent
-
-BUILT_IN = ("champion", "search", "rule", "random")
+from trickgym_app.play.session import best_agent
 
 
 class Menu:
@@ -17,8 +16,11 @@ class Menu:
 
     def __init__(self, named: Sequence[str], loading: Mapping[str, bool]) -> None:
         self.loading = loading
-        self._agents = {name: name for name in BUILT_IN} | {f"agent-{n}": name for n, name in enumerate(named, 1)}
+        self._agents = {name: name for name in registry.names()} | {
+            f"agent-{n}": name for n, name in enumerate(named, 1)
+        }
         self._games = {name: self._games_of(name) for name in named}
+        self._games |= {name: _games_of_built_in(name) for name in registry.names()}
 
     def _games_of(self, agent: str) -> list[str]:
         games, errors = [], []
@@ -42,7 +44,7 @@ class Menu:
         return [self._describe(trickgym.game(name)) for name in trickgym.GAMES]
 
     def _describe(self, game: Game) -> dict[str, Any]:
-        offered = {key: name for key, name in self._agents.items() if game.name in self._games.get(name, [game.name])}
+        offered = {key: name for key, name in self._agents.items() if game.name in self._games[name]}
         return {
             "name": game.name,
             "title": game.spec.title,
@@ -51,3 +53,7 @@ class Menu:
             "options": [vars(option) for option in game.spec.rules.OPTIONS if option.name != "reward"],
             "agents": [{"key": key, "label": name} for key, name in offered.items()],
         }
+
+
+def _games_of_built_in(agent: str) -> list[str]:
+    return [name for name in trickgym.GAMES if agent in registry.names(trickgym.game(name))]

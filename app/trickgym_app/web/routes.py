@@ -19,11 +19,11 @@ import trickgym
 from trickgym import AgentError, Game, Record, TrickgymError
 from trickgym_app.play.review import Review
 from trickgym_app.play.rules import rules_in_markdown
-from trickgym_app.play.sitting import YOU, Sitting
+from trickgym_app.play.session import YOU, Session
 from trickgym_app.web.guard import UPLOADS, Guard
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.store import Store
-from trickgym_app.web.views import View, ranking_view, review_view, sitting_view
+from trickgym_app.web.views import View, ranking_view, review_view, session_view
 
 MOST_TABLES, MOST_REVIEWS = 200, 50
 Word = Annotated[str, Field(max_length=100)]
@@ -69,46 +69,46 @@ def make_app(menu: Menu, hosts: Iterable[str] = (), seed: int | None = None) -> 
     return app
 
 
-def _add_tables(app: FastAPI, tables: Store[Sitting], menu: Menu, seed: int | None) -> None:
+def _add_tables(app: FastAPI, tables: Store[Session], menu: Menu, seed: int | None) -> None:
     @contextmanager
-    def at(name: str, version: int) -> Iterator[Sitting]:
-        with tables.use(name) as sitting:
-            if version != sitting.version:
+    def at(name: str, version: int) -> Iterator[Session]:
+        with tables.use(name) as session:
+            if version != session.version:
                 raise HTTPException(409, "that move is stale: the game has moved on, perhaps in another window")
-            yield sitting
+            yield session
 
     @app.post("/api/tables", status_code=201)
     def open_table(wanted: NewTable) -> View:
         game = Game(wanted.game, wanted.options)
         seats = [None if key == YOU else menu.agent(key, game) for key in wanted.seats]
-        return {"id": tables.add(Sitting(game, seats, menu.agent(wanted.adviser, game), seed, menu.loading))}
+        return {"id": tables.add(Session(game, seats, menu.agent(wanted.adviser, game), seed, menu.loading))}
 
     @app.get("/api/tables/{name}")
     def look(name: str) -> View:
-        with tables.use(name) as sitting:
-            return sitting_view(sitting)
+        with tables.use(name) as session:
+            return session_view(session)
 
     @app.post("/api/tables/{name}/move")
     def move(name: str, wanted: Move) -> View:
-        with at(name, wanted.version) as sitting:
-            sitting.move(wanted.move)
-            return sitting_view(sitting)
+        with at(name, wanted.version) as session:
+            session.move(wanted.move)
+            return session_view(session)
 
     @app.post("/api/tables/{name}/advance")
     def advance(name: str, wanted: Turn) -> View:
-        with at(name, wanted.version) as sitting:
-            sitting.advance()
-            return sitting_view(sitting)
+        with at(name, wanted.version) as session:
+            session.advance()
+            return session_view(session)
 
     @app.get("/api/tables/{name}/hint")
     def hint(name: str, version: int) -> View:
-        with at(name, version) as sitting:
-            return {"agent": sitting.adviser.name, "ranking": ranking_view(sitting.game, sitting.hint())}
+        with at(name, version) as session:
+            return {"agent": session.adviser.name, "ranking": ranking_view(session.game, session.hint())}
 
     @app.get("/api/tables/{name}/record")
     def record(name: str) -> Response:
-        with tables.use(name) as sitting:
-            finished = sitting.record(finished_only=True)  # a deal's record shows all its cards
+        with tables.use(name) as session:
+            finished = session.record(finished_only=True)  # a deal's record shows all its cards
         if not finished.deals:
             raise HTTPException(409, "a record holds finished deals, and there is none yet")
         download = {"content-disposition": f'attachment; filename="{finished.game.name}.json"'}

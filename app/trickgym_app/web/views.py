@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from trickgym import Game
-from trickgym.adapters.text import tricks_of
 from trickgym.engine.cards import CARD_NAMES, CARDS, NONE, SUIT_NAMES, cards_in
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
+from trickgym.render.text import tricks_of
 from trickgym_app.play.outcome import outcome
 from trickgym_app.play.review import Review
-from trickgym_app.play.sitting import Ranking, Sitting
+from trickgym_app.play.session import Ranking, Session
 
 View = dict[str, Any]
 
 
-def position_view(game: Game, state: State, ended: bool, viewer: int | None) -> View:
+def position_view(game: Game, state: GameState, ended: bool, viewer: int | None) -> View:
     """What the seat `viewer` sees; with no viewer, all hands. `ended` is whether the deal has been scored."""
     tricks, text = tricks_of(state), game.spec.text
     moves = list(zip(state.move_seat[: state.moves].tolist(), state.move_action.tolist(), strict=False))
@@ -36,7 +36,7 @@ def position_view(game: Game, state: State, ended: bool, viewer: int | None) -> 
     }
 
 
-def _seat(game: Game, state: State, seat: int, open_hand: bool) -> View:
+def _seat(game: Game, state: GameState, seat: int, open_hand: bool) -> View:
     hand = cards_in(state.hand[seat])
     return {
         "score": int(state.score[seat]),
@@ -47,7 +47,7 @@ def _seat(game: Game, state: State, seat: int, open_hand: bool) -> View:
     }
 
 
-def _setting(game: Game, names: Sequence[str], deals: Sequence[State]) -> View:
+def _setting(game: Game, names: Sequence[str], deals: Sequence[GameState]) -> View:
     """The game, who plays it, and its score sheet."""
     sheet = [
         {
@@ -65,14 +65,14 @@ def ranking_view(game: Game, ranking: Ranking) -> list[View]:
     return [{"move": game.action_names[action], "chance": round(chance, 4)} for action, chance in ranking]
 
 
-def sitting_view(sitting: Sitting) -> View:
-    game, table, waiting = sitting.game, sitting.table, sitting.waiting
+def session_view(session: Session) -> View:
+    game, table, waiting = session.game, session.table, session.waiting
     legal = np.flatnonzero(table.observe(table.turn)["action_mask"]).tolist() if waiting == "you" else []
     return {
-        **_setting(game, sitting.names, table.deals),
-        **position_view(game, sitting.shown, waiting in ("deal", "over"), sitting.you),
-        "version": sitting.version,
-        "you": sitting.you,
+        **_setting(game, session.names, table.deals),
+        **position_view(game, session.shown, waiting in ("deal", "over"), session.you),
+        "version": session.version,
+        "you": session.you,
         "waiting": waiting,
         "legal": [game.action_names[action] for action in legal],
     }

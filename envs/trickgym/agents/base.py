@@ -8,9 +8,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trickgym.adapters.game import Game
-from trickgym.adapters.kernels import Floats, Ints, Rows
+from trickgym.core.game import Game
 from trickgym.engine.rng import Stream, seeds
+from trickgym.support.arrays import Floats, Ints, Rows
 from trickgym.support.errors import TrickgymError
 
 

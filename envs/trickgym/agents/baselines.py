@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from trickgym.adapters.game import Game
-from trickgym.adapters.kernels import Floats, Ints, Records, Rows
 from trickgym.agents.base import BatchAgent
-from trickgym.engine import contract
+from trickgym.core.game import Game
+from trickgym.engine import game_api
 from trickgym.engine.bits import count, nth
 from trickgym.engine.cards import CARDS, NONE, best, worst
 from trickgym.engine.flow import read_mask
-from trickgym.engine.jit import ENGINE, Kernel, compiled
+from trickgym.engine.jit import Kernel, compiled
 from trickgym.engine.rng import Rng, below
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
+from trickgym.support.arrays import Floats, Ints, Rows, States
 
 
 @Kernel
@@ -32,7 +32,7 @@ class RandomAgent(BatchAgent):
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         actions = np.empty(len(masks), np.int64)
-        _pick[ENGINE](masks, self.rng, actions)
+        _pick(masks, self.rng, actions)
         return actions
 
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
@@ -40,7 +40,7 @@ class RandomAgent(BatchAgent):
 
 
 @compiled
-def _plain_move(view: State, cards: int, calls: int) -> int:
+def _plain_move(view: GameState, cards: int, calls: int) -> int:
     """For a mask that forbids the bot's move: the best card that wins, else the worst, else the first call."""
     if not cards:
         return CARDS + nth(calls, 0) if calls else 0
@@ -48,13 +48,13 @@ def _plain_move(view: State, cards: int, calls: int) -> int:
 
 
 @Kernel
-def _advise(observations: Rows, masks: Rows, views: Records, actions: Ints) -> None:
+def _advise(observations: Rows, masks: Rows, views: States, actions: Ints) -> None:
     for row in range(len(masks)):
         cards, calls = read_mask(masks[row])
         action = NONE
         if count(cards) + count(calls) > 1:
-            contract.recall(observations[row], views[0])
-            action = contract.advise(views[0])
+            game_api.state_from_observation(observations[row], views[0])
+            action = game_api.advise(views[0])
         allowed = 0 <= action < masks.shape[1] and masks[row, action]
         actions[row] = action if allowed else _plain_move(views[0], cards, calls)
 
@@ -66,6 +66,6 @@ class RuleAgent(BatchAgent):
         super().__init__("rule-v0", game, seed)
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
-        actions, views = np.empty(len(masks), np.int64), np.zeros(1, self.game.spec.rules.DTYPE)
-        _advise[self.game.spec.sources](observations, masks, views, actions)
+        actions, views = np.empty(len(masks), np.int64), np.zeros(1, self.game.spec.dtype)
+        _advise[self.game.spec](observations, masks, views, actions)
         return actions

@@ -2,14 +2,13 @@
 
 from functools import cache
 
-from trickgym.adapters.game import Game
-from trickgym.agents.checkpoint import Checkpoint, binding_options, describe_options
 from trickgym.agents.policy import PolicyAgent
+from trickgym.core.game import Game
+from trickgym.networks.checkpoint import Checkpoint, binding_options, describe_options
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError
 
 NEWEST = "champion-v0"
-CHAMPION_NAMES = ("champion", NEWEST)
 
 
 @cache

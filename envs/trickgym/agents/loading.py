@@ -1,31 +1,26 @@
 """From a name, a path or an object to an agent."""
 
-import importlib
 import inspect
 import os
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trickgym.adapters.game import Game
-from trickgym.adapters.game import game as find_game
+from trickgym.agents import registry
 from trickgym.agents.base import Agent, BatchAgent
-from trickgym.agents.baselines import RandomAgent, RuleAgent
-from trickgym.agents.champions import CHAMPION_NAMES, load_champion
-from trickgym.agents.checkpoint import Checkpoint
 from trickgym.agents.policy import PolicyAgent
-from trickgym.agents.search import SearchAgent
+from trickgym.core.game import Game
+from trickgym.core.game import game as find_game
 from trickgym.engine.rng import check_seed
-from trickgym.support import files
+from trickgym.networks.checkpoint import Checkpoint
+from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, unknown
 
 AgentLike = str | os.PathLike[str] | Agent | Callable[..., Agent]
 
 POLICY_FILE = "policy.safetensors"
-BUILT_IN = {"random": RandomAgent, "rule": RuleAgent, "search": SearchAgent}
 
 
 class AgentError(TrickgymError):
@@ -34,13 +29,12 @@ class AgentError(TrickgymError):
 
 def tidy_agent(name: str) -> str:
     """An agent's name from a file. Letter case matters only in paths and modules."""
-    built_in = re.fullmatch(r"(champion|random|rule|search)(-v\d+)?(:\d+)?", name.strip(), re.IGNORECASE)
-    return name.strip().lower() if built_in else name.strip()
+    return name.strip().lower() if registry.find(name.strip().lower()) else name.strip()
 
 
 def names_code(name: str) -> bool:
     """Whether an agent's name is `module:attribute`, which is imported."""
-    return bool(re.fullmatch(r"(?!search(-v0)?:)[\w.]{2,}(?<!\.py):[\w.]+", name)) and not os.path.lexists(name)
+    return imports.is_import(name) and not registry.find(name) and not os.path.lexists(name)
 
 
 def name_of(agent: object) -> str:
@@ -80,18 +74,14 @@ def resolve(
     check_seed(seed)
     for flag, value in (("deterministic", deterministic), ("any_options", any_options), ("trusted", trusted)):
         check_flag(flag, value)
-    if isinstance(agent, str) and agent.removesuffix("-v0") in BUILT_IN:
-        return BUILT_IN[agent.removesuffix("-v0")](game, seed)
-    if isinstance(agent, str) and agent in CHAMPION_NAMES:
-        return load_champion(game, seed, deterministic, any_options)
-    if isinstance(agent, str) and (search := re.fullmatch(r"search(?:-v0)?:(.*)", agent)):
-        return SearchAgent(game, seed, int(search[1]) if re.fullmatch(r"\d{1,18}", search[1]) else search[1])
+    if isinstance(agent, str) and (found := registry.find(agent)):
+        return found[0].make(registry.Request(game, seed, deterministic, any_options, found[1]))
     if isinstance(agent, str) and names_code(agent):
-        return _adopt(_import(agent), agent, game, seed)
+        return _adopt(imports.find(agent, "agent"), agent, game, seed)
     if isinstance(agent, str | os.PathLike):
         path = files.as_path(agent)
         if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
-            raise unknown("agent", agent, ["champion", *BUILT_IN, "search:N", "a checkpoint's path", "module:factory"])
+            raise unknown("agent", agent, [*registry.choices(), "a checkpoint's path", "module:factory"])
         if re.search(r"\.py(:\w+)?$", path.name):
             raise TrickgymError(f"{agent} is a Python file; name an agent in it as module:name, from its folder")
         if path.suffix.lower() == ".zip":
@@ -125,22 +115,6 @@ def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Facto
     raise TrickgymError(f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}")
 
 
-def _import(name: str) -> Any:
-    """The object that `module:attribute` names. The current folder is searched too, as `python -m` would."""
-    module, attributes = name.split(":")
-    folder = str(Path.cwd())
-    sys.path.append(folder)
-    try:
-        found = importlib.import_module(module)
-        for attribute in attributes.split("."):
-            found = getattr(found, attribute)
-    except Exception as error:
-        raise TrickgymError(f"cannot import the agent {name}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(folder)
-    return found
-
-
 def load_agent(
     agent: AgentLike,
     game: str | Game,
@@ -153,7 +127,7 @@ def load_agent(
 ) -> Any:
     """An agent for `game` under rule `options`.
 
-    `agent` is `"champion"`, `"random"`, `"rule"`, `"search"`, `"search:N"`, a checkpoint or its run's folder, or
+    `agent` is a built-in agent's name, such as `"champion"` or `"search:256"`, a checkpoint or its run's folder, or
     `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses options that it was not
     trained with unless `any_options`. A Stable-Baselines3 zip can run code, so it loads only if `trusted`.
     """

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from trickgym.adapters.batch import Batch
-from trickgym.adapters.game import Game
-from trickgym.adapters.kernels import Floats, Ints, Records, Rows
-from trickgym.adapters.table import Table
-from trickgym.adapters.text import render_position
 from trickgym.agents.base import Agent, BatchAgent
 from trickgym.agents.baselines import RuleAgent
 from trickgym.agents.loading import AgentError, AgentLike, Factory, name_of, resolve
+from trickgym.core.batch import Batch
+from trickgym.core.game import Game
+from trickgym.core.table import Table
 from trickgym.engine.rng import Stream, generator
+from trickgym.render.text import render_position
+from trickgym.support.arrays import Floats, Ints, Rows, States
 from trickgym.support.errors import as_action
 
 _USERS_CODE = threading.RLock()  # training has threads, which a user's agent may not expect
@@ -84,7 +84,7 @@ class Player:
             return self._agent.weigh(self._seen(table.states, _ONLY, observations), masks)[0]
         return np.eye(self.game.num_actions)[self.move(table)]
 
-    def _seen(self, states: Records, tables: Ints, observations: Rows) -> Rows:
+    def _seen(self, states: States, tables: Ints, observations: Rows) -> Rows:
         """The observations with a history, or without, as the agent wants them."""
         if not getattr(self._agent, "history", False):
             return np.ascontiguousarray(observations[:, : self.game.observation_size])
@@ -92,8 +92,8 @@ class Player:
             return Batch(self.game, states[tables], history=True).observe().observation
         return observations
 
-    def choose(self, states: Records, tables: Ints, observations: Rows, masks: Rows, seed: int | None) -> Ints:
-        """A legal action at each of `tables`. The records and the match's `seed` are not shown to the agent."""
+    def choose(self, states: States, tables: Ints, observations: Rows, masks: Rows, seed: int | None) -> Ints:
+        """A legal action at each of `tables`. The states and the match's `seed` are not shown to the agent."""
         observations = self._seen(states, tables, observations)
         if isinstance(self._agent, BatchAgent):  # always legal, and safe on any thread
             return self._agent.choose(observations, masks)
@@ -106,7 +106,7 @@ class Player:
             message = f"the agent {self.name} failed ({where}): {error}\n\n{render_position(self.game, state)}"
             raise AgentError(message) from error.__cause__
 
-    def _choose(self, states: Records, tables: Ints, observations: Rows, masks: Rows) -> Ints:
+    def _choose(self, states: States, tables: Ints, observations: Rows, masks: Rows) -> Ints:
         if not hasattr(self._agent, "act_batch"):
             agents = map(self._instance, tables.tolist(), states["turn"][tables].tolist())
             return np.array([self._act(agent, observations, masks, row) for row, agent in enumerate(agents)])

@@ -8,20 +8,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.adapters.game import Game
-from trickgym.adapters.kernels import Floats, Ints, Rows
 from trickgym.agents.base import BatchAgent
-from trickgym.agents.checkpoint import Checkpoint, binding_options, describe_options
-from trickgym.agents.network.runner import Runner
-from trickgym.engine.jit import ENGINE, Kernel
+from trickgym.core.game import Game
+from trickgym.engine.jit import Kernel
 from trickgym.engine.rng import Rng, uniform
+from trickgym.networks.checkpoint import Checkpoint, binding_options, describe_options
+from trickgym.networks.runner import Runner
+from trickgym.support.arrays import Floats, Ints, Rows
 from trickgym.support.errors import TrickgymError
 
 Logits = NDArray[np.float32]
 
 
 @Kernel
-def _sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool, actions: Ints, log_chances: Logits) -> None:
+def _sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool, actions: Ints, log_probs: Logits) -> None:
     for row in range(len(masks)):
         choice, top, total = 0, -math.inf, 0.0
         for action in range(masks.shape[1]):
@@ -33,16 +33,16 @@ def _sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool, actions: Ints, 
                 total += weight
                 if not greedy and uniform(rng) * total < weight:
                     choice = action
-        actions[row], log_chances[row] = choice, logits[row, choice] - top - math.log(total)
+        actions[row], log_probs[row] = choice, logits[row, choice] - top - math.log(total)
 
 
 def sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool = False) -> tuple[Ints, Logits]:
     """A legal action for each row, whatever the logits hold, and the log of its probability."""
     if logits.shape != masks.shape:
         raise TrickgymError(f"the logits have shape {logits.shape}, but the masks {masks.shape}")
-    actions, log_chances = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    _sample[ENGINE](np.ascontiguousarray(logits, np.float32), masks, rng, greedy, actions, log_chances)
-    return actions, log_chances
+    actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
+    _sample(np.ascontiguousarray(logits, np.float32), masks, rng, greedy, actions, log_probs)
+    return actions, log_probs
 
 
 class NetworkAgent(BatchAgent):

@@ -1,21 +1,20 @@
-"""The agent `search`: it deals the hidden cards many times, and plays each move out with the rule bot."""
+"""The agent `search`: perfect-information Monte Carlo (PIMC) over sampled worlds, with the rule bot's playouts."""
 
 import math
 
 import numpy as np
 
-from trickgym.adapters.game import Game
-from trickgym.adapters.kernels import Floats, Ints, Records, Rows
-from trickgym.adapters.worlds import impossible
 from trickgym.agents.base import BatchAgent
-from trickgym.engine import contract, flow
+from trickgym.core.game import Game
+from trickgym.engine import flow, game_api
 from trickgym.engine.bits import count, has, highest, lowest, nth
-from trickgym.engine.cards import ACE, CARDS, JACK, LOW_ACE_BEST, NONE, TWOS, suit_of, whole_suit
+from trickgym.engine.cards import ACE, CARDS, LOW_ACE_BEST, NONE, TWOS, suit_of, whole_suit
+from trickgym.engine.determinization import WAYS_SHAPE, Ways, count_ways, deal_hidden
 from trickgym.engine.jit import Kernel, compiled
 from trickgym.engine.rng import Rng, below, uniform
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import outstanding, unseen
-from trickgym.engine.worlds import WAYS_SHAPE, Ways, count_ways, deal_hidden
+from trickgym.support.arrays import Floats, Ints, Rows, States
 from trickgym.support.errors import whole_number
 from trickgym.support.threads import cores, in_parts
 
@@ -26,7 +25,7 @@ VIEW, WORLD, TRIAL = range(3)
 
 
 @compiled
-def _exchange(world: State, one: int, other: int) -> None:
+def _exchange(world: GameState, one: int, other: int) -> None:
     """Let two hidden cards change places."""
     both = 1 << one | 1 << other
     for seat in range(1, world.players):
@@ -35,19 +34,19 @@ def _exchange(world: State, one: int, other: int) -> None:
 
 
 @compiled
-def _fit(world: State, one: int, other: int) -> float:
+def _fit(world: GameState, one: int, other: int) -> float:
     """The likelihood of the seats that have either card; 0 if one holds a suit that it has shown it lacks."""
     fit = 1.0
     for seat in range(1, world.players):
         if (world.hand[seat] | world.discards[seat]) & (1 << one | 1 << other):
-            fit *= contract.likelihood(world, seat)
+            fit *= game_api.likelihood(world, seat)
             for card in (one, other):
                 fit *= 0.0 if has(world.hand[seat], card) and has(world.voids[seat], suit_of(card)) else 1.0
     return fit
 
 
 @compiled
-def _follow_clues(world: State, rng: Rng) -> None:
+def _follow_clues(world: GameState, rng: Rng) -> None:
     """Swap hidden cards at random, keeping each swap by how much better it explains the others' moves."""
     hidden, held = unseen(world, 0), 0
     for seat in range(1, world.players):
@@ -65,13 +64,13 @@ def _follow_clues(world: State, rng: Rng) -> None:
 
 
 @compiled
-def _play_out(state: State, action: int) -> float:
+def _play_out(state: GameState, action: int) -> float:
     """Seat 0's points over the table's mean, after `action` and then the rule bot's moves."""
     for _ in range(len(state.move_seat)):
-        if not flow.is_legal(state, action) or contract.apply(state, action):
+        if not flow.is_legal(state, action) or game_api.apply(state, action):
             break
         action = flow.forced_move(state)
-        action = contract.advise(state) if action == NONE else action
+        action = game_api.advise(state) if action == NONE else action
     total = 0
     for seat in range(state.players):
         total += state.points[seat]
@@ -79,9 +78,9 @@ def _play_out(state: State, action: int) -> float:
 
 
 @compiled
-def _equals(view: State, card: int) -> int:
+def _equals(view: GameState, card: int) -> int:
     """The cards that play just as `card` does: those of its suit with no card that still matters in between."""
-    apart = TWOS << JACK | (TWOS << ACE if view.ranking == LOW_ACE_BEST else 0)  # jacks may have a price
+    apart = game_api.distinct_cards(view) | (TWOS << ACE if view.ranking == LOW_ACE_BEST else 0)
     if card >= CARDS or has(apart, card):
         return 1 << card if card < CARDS else 0
     walls = outstanding(view, 0) | view.trick | apart & view.hand[0] | ~whole_suit(suit_of(card))
@@ -89,15 +88,15 @@ def _equals(view: State, card: int) -> int:
 
 
 @compiled
-def _list_moves(view: State, cards: int, calls: int, weigh_calls: bool, moves: Ints) -> int:
+def _list_moves(view: GameState, cards: int, calls: int, weigh_calls: bool, moves: Ints) -> int:
     """Put the moves to try in `moves`, the rule bot's first, and return how many there are."""
-    advice, size = contract.advise(view), 0
+    advice, size = game_api.advise(view), 0
     if has(cards, advice) if advice < CARDS else has(calls, advice - CARDS):
         moves[0], size = advice, 1
         if calls and not weigh_calls:
             return size
         cards &= ~_equals(view, advice)
-        calls &= contract.worth_trying(view) & ~(1 << advice - CARDS if advice >= CARDS else 0)
+        calls &= game_api.worth_trying(view) & ~(1 << advice - CARDS if advice >= CARDS else 0)
     while cards:
         moves[size], size = lowest(cards), size + 1
         cards &= cards - 1 & ~_equals(view, lowest(cards))
@@ -113,7 +112,7 @@ def _search(
     masks: Rows,
     rngs: Rng,
     settings: tuple[int, bool, bool],
-    states: Records,
+    states: States,
     ways: Ways,
     moves: Ints,
     sums: Floats,
@@ -122,7 +121,7 @@ def _search(
     """An action for each row, or `NONE` if no world agrees with it. `states` to `sums` are scratch space."""
     worlds, weigh_calls, infer = settings
     for row in range(len(masks)):
-        contract.recall(observations[row], states[VIEW])
+        game_api.state_from_observation(observations[row], states[VIEW])
         cards, calls = flow.read_mask(masks[row])
         size, rng = _list_moves(states[VIEW], cards, calls, weigh_calls, moves), rngs[row : row + 1]
         actions[row] = moves[0] if size else 0
@@ -136,13 +135,13 @@ def _search(
         for _ in range(worlds):
             states[WORLD] = states[VIEW]
             deal_hidden(states[WORLD], ways, rng)
-            if infer and contract.has_clues(states[WORLD]):
+            if infer and game_api.has_clues(states[WORLD]):
                 _follow_clues(states[WORLD], rng)
             usual = 0.0
             for move in range(size):
                 states[TRIAL] = states[WORLD]
                 value = _play_out(states[TRIAL], moves[move])
-                value += 0 if calls else contract.play_bonus(states[TRIAL])
+                value += 0 if calls else game_api.play_bonus(states[TRIAL])
                 usual = usual if move else value
                 sums[move, 0] += value - usual
                 sums[move, 1] += (value - usual) ** 2
@@ -180,13 +179,11 @@ class SearchAgent(BatchAgent):
         self.rng = rngs[:1].view(np.uint64)
 
         def work(part: slice) -> None:
-            states, ways = np.zeros(3, game.spec.rules.DTYPE), np.empty(WAYS_SHAPE)
+            states, ways = np.zeros(3, game.spec.dtype), np.empty(WAYS_SHAPE)
             scratch = states, ways, np.empty(game.num_actions, np.int64), np.empty((game.num_actions, 2))
-            _search[game.spec.sources](
-                observations[part], masks[part], rngs[1:][part], self.settings, *scratch, actions[part]
-            )
+            _search[game.spec](observations[part], masks[part], rngs[1:][part], self.settings, *scratch, actions[part])
 
         in_parts(work, len(masks), self.threads)
         if (actions == NONE).any():
-            raise impossible(game)
+            raise game.impossible()
         return actions

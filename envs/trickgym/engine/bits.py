@@ -108,7 +108,7 @@ def gather(typing: Any, row: Any, start: Any) -> Any:
 
 @intrinsic
 def as_word(typing: Any, member: Any) -> Any:
-    """A record's member of up to eight bytes as one number, its first byte lowest."""
+    """A game state's member of up to eight bytes as one number, its first byte lowest."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(member)(context, builder, args[0]).data
@@ -170,14 +170,17 @@ def prefetch(typing: Any, array: Any, row: Any) -> Any:
     return types.none(array, types.int64), build
 
 
+def zeroed_stack_words(builder: Any, size: int) -> Any:
+    pointer = builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(_INT64, size)), _INT64.as_pointer())
+    cgutils.memset(builder, pointer, _INT64(8 * size), 0)
+    return pointer
+
+
 @intrinsic(prefer_literal=True)
 def stack_words(typing: Any, size: Any) -> Any:
     """A pointer to `size` zeroed int64 words, which live until the calling function returns."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.ArrayType(_INT64, size.literal_value)
-        pointer = builder.bitcast(cgutils.alloca_once(builder, words), _INT64.as_pointer())
-        cgutils.memset(builder, pointer, _INT64(8 * size.literal_value), 0)
-        return pointer
+        return zeroed_stack_words(builder, size.literal_value)
 
     return (types.CPointer(types.int64)(size), build) if isinstance(size, types.IntegerLiteral) else None

@@ -1,11 +1,11 @@
 """The two optional extras of an observation: all hands, for a critic, and the moves in order."""
 
-from trickgym.engine import contract
+from trickgym.engine import game_api
 from trickgym.engine.bits import has, stack_words
 from trickgym.engine.cards import CARDS, RANKS, SUITS
 from trickgym.engine.features import Row, put_bits, unpack
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import seat_at
 
 MOST_PLANES = 8
@@ -17,13 +17,13 @@ FACE_DOWN = (1 << CODE_DIGITS) - 1
 
 
 @compiled
-def write_hands(state: State, observer: int, row: Row) -> None:
+def write_hands(state: GameState, observer: int, row: Row) -> None:
     """Four suit blocks, each with every seat's hand and then, if `row` has room, every seat's cards to come."""
     bits = stack_words(PLANE_WORDS)
     seats, planes = len(state.hand), len(row) // CARDS
     for places in range(state.players):
         seat = seat_at(state, observer, places)
-        hand, coming = state.hand[seat], contract.to_come(state, seat)
+        hand, coming = state.hand[seat], game_api.to_come(state, seat)
         for suit in range(SUITS):
             put_bits(bits, RANKS * (suit * planes + places), RANKS, hand >> RANKS * suit)
             if planes > seats:
@@ -32,7 +32,7 @@ def write_hands(state: State, observer: int, row: Row) -> None:
 
 
 @compiled
-def write_history(state: State, observer: int, row: Row) -> None:
+def write_history(state: GameState, observer: int, row: Row) -> None:
     """This deal's moves, oldest first, with other seats' discards face down."""
     seats = len(state.hand)
     for feature in range(len(row)):

@@ -3,9 +3,22 @@
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from trickgym.engine.bits import CHUNK, as_word, count, gather, highest, lowest, nonzero_bytes, or_quarters, spread
+from trickgym.engine.bits import (
+    CHUNK,
+    as_word,
+    count,
+    gather,
+    highest,
+    lowest,
+    nonzero_bytes,
+    or_quarters,
+    spread,
+    zeroed_stack_words,
+)
 from trickgym.engine.cards import FULL_PACK, NONE, RANKS, SUITS
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import (
@@ -13,21 +26,28 @@ from trickgym.engine.layout import (
     CARD_DIGITS,
     CARD_LIST,
     EXACT_START,
+    GLOBAL_START,
     ONE_HOT,
+    SCRATCH_WORDS,
     SIGNED_DIGITS,
     STEPS,
     SUIT_STEPS,
-    TABLE_START,
     Blocks,
     Field,
 )
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import seat_at
 
 Bits = Any  # a pointer to the scratch area's words
 Row = NDArray[np.int8]
 
 EACH_BYTE = 0x0101010101010101
+
+
+@intrinsic
+def new_bits(typing: Any) -> Any:
+    """An empty scratch area for one observation's fields. It lives until the calling function returns."""
+    return types.CPointer(types.int64)(), lambda _, builder, signature, args: zeroed_stack_words(builder, SCRATCH_WORDS)
 
 
 @compiled
@@ -118,14 +138,14 @@ def get(bits: Bits, field: Field) -> int:
 
 
 @compiled
-def put_seat(bits: Bits, field: Field, state: State, observer: int, seat: int) -> None:
+def put_seat(bits: Bits, field: Field, state: GameState, observer: int, seat: int) -> None:
     """Write `seat` as the number of places to the observer's left."""
     places = seat - observer
     put(bits, field, places + state.players * (places < 0) | NONE * (seat == NONE))
 
 
 @compiled
-def put_each(bits: Bits, field: Field, state: State, observer: int, values: NDArray[Any]) -> None:
+def put_each(bits: Bits, field: Field, state: GameState, observer: int, values: NDArray[Any]) -> None:
     """Write a value for each seat, the observer's first."""
     for places in range(len(values)):
         if places >= state.players:
@@ -135,7 +155,7 @@ def put_each(bits: Bits, field: Field, state: State, observer: int, values: NDAr
 
 
 @compiled
-def put_each_byte(bits: Bits, field: Field, state: State, observer: int, values: NDArray[np.int8]) -> None:
+def put_each_byte(bits: Bits, field: Field, state: GameState, observer: int, values: NDArray[np.int8]) -> None:
     """`put_each` for small numbers that the field can hold, or for sets of suits. All seats turn at once."""
     word, seats = as_word(values), len(values)
     word = (word >> 8 * observer | word << 8 * (state.players - observer - 1) << 8) & (256 << 8 * state.players - 8) - 1
@@ -182,8 +202,8 @@ def unpack_blocks(bits: Bits, blocks: Blocks, observation: Row) -> None:
         for chunk in range((blocks.suit + CHUNK - 1) // CHUNK):
             offset = min(chunk * CHUNK, blocks.suit - CHUNK)
             spread(observation, suit * blocks.suit + offset, _word_in_suit(bits, suit, offset))
-    unpack(bits, TABLE_START, blocks.table, observation, SUITS * blocks.suit)
-    unpack(bits, EXACT_START, blocks.exact, observation, SUITS * blocks.suit + blocks.table)
+    unpack(bits, GLOBAL_START, blocks.global_, observation, SUITS * blocks.suit)
+    unpack(bits, EXACT_START, blocks.exact, observation, SUITS * blocks.suit + blocks.global_)
 
 
 @compiled
@@ -191,5 +211,5 @@ def pack_blocks(observation: Row, blocks: Blocks, bits: Bits) -> None:
     for suit in range(SUITS):
         for offset in range(0, blocks.suit, CHUNK):  # the last chunk reads on into the next block, which is harmless
             bits[SUITS * (offset >> 6) + suit] |= gather(observation, suit * blocks.suit + offset) << (offset & 63)
-    pack(observation, SUITS * blocks.suit, blocks.table, bits, TABLE_START)
-    pack(observation, SUITS * blocks.suit + blocks.table, blocks.exact, bits, EXACT_START)
+    pack(observation, SUITS * blocks.suit, blocks.global_, bits, GLOBAL_START)
+    pack(observation, SUITS * blocks.suit + blocks.global_, blocks.exact, bits, EXACT_START)

@@ -1,16 +1,16 @@
-"""The course of any game: shuffling, moves, scores, rewards and the end."""
+"""The flow of any game: shuffling, moves, scores, rewards and the end."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trickgym.engine import contract
+from trickgym.engine import game_api
 from trickgym.engine.bits import CHUNK, count, gather, has, lowest, spread
 from trickgym.engine.cards import CARDS, HIGH, NONE
 from trickgym.engine.features import Row
 from trickgym.engine.jit import compiled
 from trickgym.engine.options import POINTS, RAW
 from trickgym.engine.rng import below, fraction, split
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import clear_trick, left_of
 
 MOST_CALLS = 48
@@ -18,7 +18,7 @@ DRAWS_A_WORD = 4  # they use under 23 of its 56 bits, so no order is likelier th
 
 
 @compiled
-def shuffle(state: State) -> None:
+def shuffle(state: GameState) -> None:
     """Fisher–Yates from the sorted pack, so that the deck depends on the random state alone."""
     cards, size = state.pack, 0
     while cards:
@@ -32,7 +32,7 @@ def shuffle(state: State) -> None:
 
 
 @compiled
-def start_deal(state: State) -> None:
+def start_deal(state: GameState) -> None:
     """Deal from `state.deck`, with `state.dealer` dealing."""
     for seat in range(len(state.hand)):
         state.hand[seat] = state.played[seat] = state.discards[seat] = 0
@@ -41,60 +41,60 @@ def start_deal(state: State) -> None:
     state.trump, state.ranking = NONE, HIGH
     state.turn = left_of(state, state.dealer)
     clear_trick(state)
-    contract.deal(state)
+    game_api.deal(state)
 
 
 @compiled
-def next_deal(state: State, new_game: bool) -> None:
+def next_deal(state: GameState, new_game: bool) -> None:
     """Shuffle and deal, for the first deal of a new game or after a finished deal."""
     if new_game:
         for seat in range(len(state.score)):
             state.score[seat] = 0
         state.deals, state.over = 0, False
-        state.pack = contract.pack(state)
+        state.pack = game_api.pack(state)
         state.dealer = below(state.rng, state.players)
     else:
-        state.dealer = contract.next_dealer(state)
+        state.dealer = game_api.next_dealer(state)
     shuffle(state)
     start_deal(state)
 
 
 @compiled
-def is_legal(state: State, action: int) -> bool:
+def is_legal(state: GameState, action: int) -> bool:
     if state.over or not 0 <= action < CARDS + MOST_CALLS:
         return False
-    cards, calls = contract.legal(state)
+    cards, calls = game_api.legal(state)
     is_call = action >= CARDS
     return has(calls if is_call else cards, action - CARDS * is_call)
 
 
 @compiled
-def forced_move(state: State) -> int:
+def forced_move(state: GameState) -> int:
     """The only legal action, or `NONE` if there is a choice."""
-    cards, calls = contract.legal(state)
+    cards, calls = game_api.legal(state)
     if count(cards) + count(calls) != 1:
         return NONE
     return lowest(cards) if cards else CARDS + lowest(calls)
 
 
 @compiled
-def move(state: State, action: int) -> bool:
+def move(state: GameState, action: int) -> bool:
     """Make a legal move. If it ends the deal, score that and return True; `next_deal` then carries on."""
     if state.moves >= len(state.move_seat):
         raise ValueError("the deal has more moves than its rules allow")
     state.move_seat[state.moves], state.move_action[state.moves] = state.turn, action
     state.moves += 1
-    if not contract.apply(state, action):
+    if not game_api.apply(state, action):
         return False
     for seat in range(state.players):
         state.score[seat] += state.points[seat]
     state.deals += 1
-    state.over = state.deals >= state.max_deals or contract.is_over(state)
+    state.over = state.deals >= state.max_deals or game_api.is_over(state)
     return True
 
 
 @compiled
-def pay(state: State, rewards: NDArray[np.float64]) -> None:
+def pay(state: GameState, rewards: NDArray[np.float64]) -> None:
     """Add the rewards for the deal that has just ended."""
     players, total, top, winners = state.players, 0, state.score[0], 0
     for seat in range(players):
@@ -104,7 +104,7 @@ def pay(state: State, rewards: NDArray[np.float64]) -> None:
         winners += state.score[seat] == top
     for seat in range(players):
         if state.reward == POINTS:
-            rewards[seat] += (state.points[seat] * players - total) / (players * contract.scale(state))
+            rewards[seat] += (state.points[seat] * players - total) / (players * game_api.scale(state))
         elif state.reward == RAW:
             rewards[seat] += state.points[seat]
         elif state.over and winners < players:
@@ -112,7 +112,7 @@ def pay(state: State, rewards: NDArray[np.float64]) -> None:
 
 
 @compiled
-def advance(state: State, action: int, rewards: NDArray[np.float64], final_scores: NDArray[np.int64]) -> bool:
+def advance(state: GameState, action: int, rewards: NDArray[np.float64], final_scores: NDArray[np.int64]) -> bool:
     """`move`, and if that ends the deal, pay for it and go on to the next one or note the final scores."""
     if not move(state, action):
         return False
@@ -126,9 +126,9 @@ def advance(state: State, action: int, rewards: NDArray[np.float64], final_score
 
 
 @compiled
-def write_mask(state: State, seat: int, mask: Row) -> None:
+def write_mask(state: GameState, seat: int, mask: Row) -> None:
     """The legal actions of `seat`: none, unless it is to move. Chunks overlap, so the cards' are written last."""
-    cards, calls = contract.legal(state) if seat == state.turn and not state.over else (0, 0)
+    cards, calls = game_api.legal(state) if seat == state.turn and not state.over else (0, 0)
     last = len(mask) - CHUNK
     if last > CARDS:
         spread(mask, CARDS, calls)

@@ -4,46 +4,38 @@
 it is compiled for one game at a time, on first use, and cached on disk.
 """
 
-import hashlib
-import inspect
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
+from trickgym.engine.fingerprint import fingerprint
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Helpers never allocate, and are inlined so that the layouts' offsets become constants.
 HELPER_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
-    """Let compiled code call `function`."""
+    """Let compiled code call `function`. Python can still call it, unless it uses a processor instruction."""
+    function.is_compiled = True  # type: ignore[attr-defined]
     return register_jitable(**HELPER_OPTIONS)(function)
 
 
-@dataclass(frozen=True, eq=False)
-class Sources:
-    """The code that a kernel may call, read when it is imported so that the digest is of what runs."""
+class Compilable(Protocol):
+    """What a kernel needs to know of a game."""
 
     name: str
-    digest: bytes
 
-    def plus(self, name: str, paths: Iterable[Path]) -> "Sources":
-        contents = b"".join(path.read_bytes() for path in sorted(paths))
-        return Sources(name, hashlib.sha256(self.digest + contents).digest())
-
-
-ENGINE = Sources("", f"boundscheck={numba.config.BOUNDSCHECK}".encode()).plus(
-    "engine", Path(__file__).parent.glob("*.py")
-)
+    @property
+    def fingerprint(self) -> str: ...
 
 
 class _QuickCache(FunctionCache):
@@ -58,26 +50,29 @@ class _QuickCache(FunctionCache):
 
 
 class Kernel:
-    """A compiled entry point. `kernel[spec.sources]` is its version for a game, and `kernel[ENGINE]` for none.
+    """A compiled entry point. `kernel[spec]` is its version for a game; one that needs no game is called as it is.
 
-    Numba's cache misses edits to other files, so each version's name holds a digest of all that it may call:
-    the engine, the game and the kernel's own file. Separate names also keep two processes that compile
-    different games from writing to one cache file.
+    Each version's name holds a fingerprint of all that it may call, so the cache never gives stale code. Separate
+    names also keep two processes that compile different games from writing to one cache file.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._own_file = ENGINE.plus("", [Path(inspect.getfile(function))])
-        self._versions: dict[Sources, Callable[..., Any]] = {}
+        self._versions: dict[Compilable | None, Callable[..., Any]] = {}
 
-    def __getitem__(self, sources: Sources) -> Callable[..., Any]:
-        return self._versions.get(sources) or self._versions.setdefault(sources, self._version(sources))
+    def __getitem__(self, game: Compilable | None) -> Callable[..., Any]:
+        return self._versions.get(game) or self._versions.setdefault(game, self._version(game))
 
-    def _version(self, sources: Sources) -> Callable[..., Any]:
-        original, digest = self._function, hashlib.sha256(sources.digest + self._own_file.digest)
+    def __call__(self, *arguments: Any) -> Any:
+        return self[None](*arguments)
+
+    def _version(self, game: Compilable | None) -> Callable[..., Any]:
+        original, options = self._function, (HELPER_OPTIONS, KERNEL_OPTIONS, numba.config.BOUNDSCHECK)
         function = types.FunctionType(original.__code__, original.__globals__)
-        function.__qualname__ = f"{original.__name__}_{sources.name}_{digest.hexdigest()[:12]}"
-        kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        function.is_compiled = True  # type: ignore[attr-defined]
+        digest = fingerprint(function, options, game and game.fingerprint)
+        function.__qualname__ = f"{original.__name__}_{game.name if game else 'any'}_{digest[:12]}"
+        kernel = numba.njit(**KERNEL_OPTIONS)(function)
         with suppress(RuntimeError):  # Numba found no folder that it can write to
             kernel._cache = _QuickCache(function)
         return kernel

@@ -1,6 +1,6 @@
 """An observation's named fields, declared once. Its size, its decoder and its table in the docs follow.
 
-An observation is four equal suit blocks, then the table block, then the exact block. The first five are what
+An observation is four equal suit blocks, then the global block, then the exact block. The first five are what
 a network learns from. The exact block holds binary digits, for code that needs the very number.
 
 Compiled code first writes the fields as bits to a scratch area, where each block has a fixed place.
@@ -15,16 +15,18 @@ from numpy.typing import NDArray
 
 from trickgym.engine.bits import CHUNK
 from trickgym.engine.cards import CARD_NAMES, RANKS, SUIT_NAMES, SUITS
+from trickgym.support.errors import TrickgymError
 
 # Places in the scratch area, in bits. The suit blocks take turns, a word each, so one instruction writes all four.
-SUIT_ROOM, TABLE_ROOM, EXACT_ROOM = 256, 512, 768
-TABLE_START = SUITS * SUIT_ROOM
-EXACT_START = TABLE_START + TABLE_ROOM
+SUIT_ROOM, GLOBAL_ROOM, EXACT_ROOM = 256, 512, 768
+GLOBAL_START = SUITS * SUIT_ROOM
+EXACT_START = GLOBAL_START + GLOBAL_ROOM
 SCRATCH_WORDS = (EXACT_START + EXACT_ROOM) // 64 + 1
 
 # How a field turns a value into features.
 BY_SUIT, SUIT_STEPS, ONE_HOT, STEPS, DIGITS, SIGNED_DIGITS, CARD_LIST = range(7)
 CARD_DIGITS = 6
+WIDEST_FIELD = 62  # a field's bits pass through one word
 
 
 class Field(NamedTuple):
@@ -36,10 +38,10 @@ class Field(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """The sizes of one suit block, the table block and the exact block."""
+    """The sizes of one suit block, the global block and the exact block."""
 
     suit: int
-    table: int
+    global_: int
     exact: int
 
 
@@ -56,7 +58,7 @@ class Entry:
 
     @property
     def block(self) -> str:
-        return "suit" if self.field.start < TABLE_START else "table" if self.field.start < EXACT_START else "exact"
+        return "suit" if self.field.start < GLOBAL_START else "global" if self.field.start < EXACT_START else "exact"
 
 
 class Layout:
@@ -65,7 +67,7 @@ class Layout:
     def __init__(self, seats: int) -> None:
         self.seats = seats
         self.entries: dict[str, Entry] = {}
-        self._used = {0: 0, TABLE_START: 0, EXACT_START: 0}
+        self._used = {0: 0, GLOBAL_START: 0, EXACT_START: 0}
 
     def cards(self, name: str, meaning: str, each: bool = False) -> Field:
         """A set of cards."""
@@ -113,7 +115,9 @@ class Layout:
         each: bool,
         labels: Sequence[Any] = (),
     ) -> Field:
-        block = 0 if encoding <= SUIT_STEPS else TABLE_START if encoding <= STEPS else EXACT_START
+        if not 0 < width <= WIDEST_FIELD or name in self.entries:
+            raise TrickgymError(f"the field {name} needs a name of its own, and from 1 to {WIDEST_FIELD} features")
+        block = 0 if encoding <= SUIT_STEPS else GLOBAL_START if encoding <= STEPS else EXACT_START
         field, copies = Field(block + self._used[block], width, encoding), self.seats if each else 1
         self._used[block] += width * copies
         self.entries[name] = Entry(name, meaning, form, field, copies, labels)
@@ -123,23 +127,23 @@ class Layout:
     def blocks(self) -> Blocks:
         """A block with very few features is padded with zeros."""
         blocks = Blocks(*(max(used, CHUNK) for used in self._used.values()))
-        rooms = (SUIT_ROOM, TABLE_ROOM, EXACT_ROOM)
+        rooms = (SUIT_ROOM, GLOBAL_ROOM, EXACT_ROOM)
         if not all(size <= room for size, room in zip(blocks, rooms, strict=True)):
-            raise RuntimeError(f"{blocks} must have at most {rooms} features")
+            raise TrickgymError(f"a layout's {blocks} must have at most {rooms} features")
         return blocks
 
     @property
     def size(self) -> int:
-        suit, table, exact = self.blocks
-        return SUITS * suit + table + exact
+        suit, global_, exact = self.blocks
+        return SUITS * suit + global_ + exact
 
     def positions(self, name: str) -> NDArray[np.intp]:
         """Where a field's features are: an array of (seat, suit, feature), with axes of 1 where it has none."""
-        entry, (suit, table, _) = self.entries[name], self.blocks
+        entry, (suit, global_, _) = self.entries[name], self.blocks
         starts = {
             "suit": [suit * block for block in range(SUITS)],
-            "table": [SUITS * suit - TABLE_START],
-            "exact": [SUITS * suit + table - EXACT_START],
+            "global": [SUITS * suit - GLOBAL_START],
+            "exact": [SUITS * suit + global_ - EXACT_START],
         }[entry.block]
         within = entry.field.start + np.arange(entry.copies * entry.field.width).reshape(entry.copies, 1, -1)
         return within + np.reshape(starts, (1, -1, 1))

@@ -1,4 +1,4 @@
-"""Rule options: their defaults, their allowed values and how a record stores them."""
+"""Rule options: their defaults, their allowed values and how a game state stores them."""
 
 from dataclasses import dataclass
 
@@ -43,10 +43,10 @@ class Option:
             return str(value)
         raise TrickgymError(f"{self.name} must be {self.allowed}, not {value!r}")
 
-    def to_record(self, value: Value) -> int:
+    def to_member(self, value: Value) -> int:
         return self.words.index(value) if isinstance(value, str) else int(value)
 
-    def from_record(self, stored: int) -> Value:
+    def from_member(self, stored: int) -> Value:
         return self.words[stored] if self.words else type(self.default)(stored)
 
 

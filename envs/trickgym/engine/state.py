@@ -1,4 +1,4 @@
-"""The record that holds a whole game. A copy of the record is a copy of the game, random state included."""
+"""The game state: one element of a NumPy structured array. Copying it copies the game, random numbers included."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from trickgym.engine.cards import CARDS
 
-State = Any  # a NumPy record of a game's dtype, with its fields as attributes
+GameState = Any  # of a game's dtype, with its fields as attributes
 Style = dict[str, tuple[np.ndarray, np.ndarray]]  # by name: (deals × seats) values, and which of them count
 Member = tuple[str, str] | tuple[str, str, int]
 
 
-def record(seats: int, max_moves: int, own: list[Member]) -> np.dtype:
+def state_dtype(seats: int, max_moves: int, own: list[Member]) -> np.dtype:
     """The dtype of a game for up to `seats` players: the members that all games share, and its `own`.
 
     Each rule option is a member of the same name. Sets of cards, suits or seats are bit sets. Single numbers

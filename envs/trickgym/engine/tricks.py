@@ -3,23 +3,23 @@
 from trickgym.engine.bits import count, has, lowest
 from trickgym.engine.cards import CARDS, NONE, SUITS, above, suit_of, whole_suit
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 
 
 @compiled
-def seat_at(state: State, seat: int, places: int) -> int:
+def seat_at(state: GameState, seat: int, places: int) -> int:
     """The seat `places` to the left of `seat`, for `places` up to the number of players."""
     seat += places
     return seat - state.players if seat >= state.players else seat
 
 
 @compiled
-def left_of(state: State, seat: int) -> int:
+def left_of(state: GameState, seat: int) -> int:
     return seat_at(state, seat, 1)
 
 
 @compiled
-def best_rival_score(state: State, seat: int) -> int:
+def best_rival_score(state: GameState, seat: int) -> int:
     rival = -(1 << 62)
     for other in range(len(state.score)):
         rival = max(rival, state.score[other] - (((other == seat) | (other >= state.players)) << 61))
@@ -27,7 +27,7 @@ def best_rival_score(state: State, seat: int) -> int:
 
 
 @compiled
-def draw(state: State) -> int:
+def draw(state: GameState) -> int:
     """Take the top card of the deck."""
     if state.dealt >= CARDS:
         raise ValueError("the deck has run out")
@@ -36,7 +36,7 @@ def draw(state: State) -> int:
 
 
 @compiled
-def deal_round(state: State, cards_each: int) -> None:
+def deal_round(state: GameState, cards_each: int) -> None:
     """Deal one card at a time, starting at the dealer's left."""
     seat = state.dealer
     for _ in range(cards_each * state.players):
@@ -45,21 +45,21 @@ def deal_round(state: State, cards_each: int) -> None:
 
 
 @compiled
-def playable(state: State) -> int:
+def playable(state: GameState) -> int:
     """The cards that the seat to move may play: those of the suit led, or any if it has none."""
     hand = state.hand[state.turn]
     return hand & whole_suit(state.led) or hand
 
 
 @compiled
-def beaters_of(state: State, card: int) -> int:
+def beaters_of(state: GameState, card: int) -> int:
     """The cards that take a trick from `card`, when `card` is winning it."""
     trumps = 0 if suit_of(card) == state.trump else whole_suit(state.trump)
     return above(card, state.ranking) | trumps
 
 
 @compiled
-def play_card(state: State, card: int) -> None:
+def play_card(state: GameState, card: int) -> None:
     """The seat to move plays `card` to the trick."""
     seat = state.turn
     if state.trick == 0:
@@ -76,14 +76,14 @@ def play_card(state: State, card: int) -> None:
 
 
 @compiled
-def clear_trick(state: State) -> None:
+def clear_trick(state: GameState) -> None:
     state.trick = 0
     state.led = state.winner = NONE
     state.beaters = state.pack
 
 
 @compiled
-def take_trick(state: State) -> None:
+def take_trick(state: GameState) -> None:
     """The winner takes the trick, and leads to the next."""
     state.turn = state.winner
     state.tricks[state.winner] += 1
@@ -91,7 +91,7 @@ def take_trick(state: State) -> None:
 
 
 @compiled
-def play_in_turn(state: State, card: int) -> int:
+def play_in_turn(state: GameState, card: int) -> int:
     """Play `card` where every seat plays to every trick. Returns the trick's cards if it is complete."""
     play_card(state, card)
     trick = state.trick
@@ -103,19 +103,19 @@ def play_in_turn(state: State, card: int) -> int:
 
 
 @compiled
-def unseen(state: State, seat: int) -> int:
+def unseen(state: GameState, seat: int) -> int:
     """The cards whose place `seat` does not know."""
     return state.pack & ~(state.hand[seat] | state.discards[seat] | state.gone | state.shown)
 
 
 @compiled
-def outstanding(state: State, seat: int) -> int:
+def outstanding(state: GameState, seat: int) -> int:
     """The cards that others may still play, as far as `seat` knows: unseen ones, and shown ones in a hand."""
     return unseen(state, seat) | state.shown & state.hand[state.dealer] & ~state.hand[seat]
 
 
 @compiled
-def restore_trick(state: State) -> None:
+def restore_trick(state: GameState) -> None:
     """Work out `gone` and `beaters` from who played what."""
     state.gone = 0
     for seat in range(state.players):
@@ -127,7 +127,7 @@ def restore_trick(state: State) -> None:
 
 
 @compiled
-def may_hold(state: State, seat: int) -> int:
+def may_hold(state: GameState, seat: int) -> int:
     """The cards of the suits that `seat` has not shown that it lacks."""
     cards = 0
     for suit in range(SUITS):

@@ -9,7 +9,7 @@ from trickgym.engine.features import Bits, get, get_each, put, put_each, put_eac
 from trickgym.engine.jit import compiled
 from trickgym.engine.layout import Field, Layout
 from trickgym.engine.options import MOST_DEALS
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import outstanding
 
 
@@ -63,13 +63,13 @@ def declare_shared(layout: Layout, phases: Sequence[str], tricks: int, highest_s
 
 
 @compiled
-def masters(state: State, hand: int, others: int) -> int:
+def masters(state: GameState, hand: int, others: int) -> int:
     """The cards of `hand` that no card of `others` beats in its own suit."""
     return hand & ~beaten_by(others, state.ranking)
 
 
 @compiled
-def write_shared(bits: Bits, fields: SharedFields, state: State, seat: int) -> None:
+def write_shared(bits: Bits, fields: SharedFields, state: GameState, seat: int) -> None:
     hand, others = state.hand[seat], outstanding(state, seat)
     put(bits, fields.hand, hand)
     put(bits, fields.trick, state.trick)
@@ -94,7 +94,7 @@ def write_shared(bits: Bits, fields: SharedFields, state: State, seat: int) -> N
 
 
 @compiled
-def read_shared(bits: Bits, fields: SharedFields, state: State) -> None:
+def read_shared(bits: Bits, fields: SharedFields, state: GameState) -> None:
     """Restore the shared fields with the observer in seat 0. Any bits give seats that are safe as indexes."""
     for seat in range(len(state.hand)):
         state.hand[seat] = state.discards[seat] = 0

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from trickgym.adapters.game import Game
+from trickgym.agents import registry
+from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.evaluation.intervals import Interval, bootstrap, interquartile_mean
 from trickgym.support import files
@@ -37,10 +38,7 @@ class Curve:
         if not isinstance(self.method, str) or not isinstance(self.opponent, str) or not self.method:
             raise TrickgymError(f"method and opponent must be names, not {self.method!r} and {self.opponent!r}")
         rules = Game(self.game, self.options)
-        self.game, self.opponent = (
-            rules.id,
-            {"rule": "rule-v0", "random": "random-v0"}.get(self.opponent, self.opponent),
-        )
+        self.game, self.opponent = rules.id, registry.versioned(self.opponent)
         self.options = {name: value for name, value in rules.options.items() if name not in FREE_OPTIONS}
         self.seed = whole_number("seed", self.seed, 0, 2**64 - 1)
         self.steps = [whole_number("each of steps", step, 0, 10**18) for step in self.steps]

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from trickgym.adapters.game import Game
-from trickgym.adapters.game import game as find_game
 from trickgym.agents.loading import AgentLike
 from trickgym.agents.players import Player
+from trickgym.core.game import Game
+from trickgym.core.game import game as find_game
 from trickgym.evaluation.intervals import Interval, mean_interval
 from trickgym.evaluation.match import evaluate, match_length
 from trickgym.evaluation.result import Result

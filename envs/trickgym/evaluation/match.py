@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from trickgym.adapters.batch import Batch
-from trickgym.adapters.game import MOST_TABLES, Game
-from trickgym.adapters.game import game as find_game
-from trickgym.adapters.kernels import Records
-from trickgym.adapters.record import Record
-from trickgym.agents.lineup import Lineup
 from trickgym.agents.loading import AgentLike
+from trickgym.agents.opponents import OpponentStepper
 from trickgym.agents.players import Player
+from trickgym.core.batch import Batch
+from trickgym.core.game import MOST_TABLES, Game
+from trickgym.core.game import game as find_game
 from trickgym.engine.rng import Stream, check_seed, seeds
-from trickgym.evaluation.records import Recorder
+from trickgym.evaluation.recorder import Recorder
 from trickgym.evaluation.result import Result
+from trickgym.records.record import Record
+from trickgym.support.arrays import States
 from trickgym.support.errors import TrickgymError, whole_number
 
 AGENT, OPPONENT = range(2)
@@ -65,7 +65,7 @@ def evaluate(
     for states, seating in _play(rules, players, shuffles, seed, on_record):
         scores.append(states["score"][:, [side[0] for side in rules.sides]].reshape(-1, sides, sides))
         lengths.append(states["deals"].reshape(-1, sides).copy())
-        for name, (values, counted) in rules.spec.text.style(states).items() if by == "deals" else ():
+        for name, (values, counted) in rules.spec.functions["style"](states).items() if by == "deals" else ():
             own, (total, number) = counted & (seating == AGENT), style.get(name, (0.0, 0))
             style[name] = total + float(values[own].sum()), number + int(own.sum())
         if progress:
@@ -76,7 +76,7 @@ def evaluate(
 
 def _play(
     game: Game, players: list[Player], shuffles: int, seed: int, on_record: Callable[[Record], object] | None
-) -> Iterator[tuple[Records, np.ndarray]]:
+) -> Iterator[tuple[States, np.ndarray]]:
     """The finished games and their seatings, a few shuffles at a time, with each shuffle's seatings together."""
     decks, sides = seeds(seed, Stream.EVALUATION, shuffles), len(game.sides)
     seatings = np.full((sides, game.layout.seats), OPPONENT)
@@ -85,14 +85,14 @@ def _play(
     tables = FEWEST_TABLES
     while len(decks):
         now, decks = np.split(decks, [tables // sides])
-        states = game.records(len(now) * sides, 0)
+        states = game.new_states(len(now) * sides, 0)
         states["rng"][:, 0] = now.repeat(sides)
-        lineup = Lineup(Batch(game, states, autoreset=False), players, seed)
-        lineup.seating[:] = np.tile(seatings, (len(now), 1))
-        recorder = Recorder(lineup) if on_record else None
-        lineup.reset()
+        stepper = OpponentStepper(Batch(game, states, autoreset=False), players, seed)
+        stepper.seating[:] = np.tile(seatings, (len(now), 1))
+        recorder = Recorder(stepper) if on_record else None
+        stepper.reset()
         if on_record and recorder:
             for record in recorder.records():
                 on_record(record)
-        yield states, lineup.seating
+        yield states, stepper.seating
         tables = min(2 * tables, MOST_TABLES_AT_ONCE)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from trickgym.adapters.kernels import Floats, Ints
 from trickgym.engine.options import Value
 from trickgym.evaluation.intervals import Interval, mean_interval
 from trickgym.support import files
+from trickgym.support.arrays import Floats, Ints
 from trickgym.support.errors import TrickgymError
 
 FORMAT_VERSION = 1

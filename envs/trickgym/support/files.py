@@ -1,6 +1,5 @@
 """Reading and writing the user's files."""
 
-import codecs
 import json
 import os
 from collections import Counter
@@ -48,10 +47,10 @@ def read_text(path: PathLike, what: str, limit: int) -> str:
 
 
 def decode(data: bytes | str, path: object, what: str) -> str:
-    """Text in UTF-8, or in UTF-16 with a byte-order mark, with its line ends and no-break spaces made plain."""
+    """Text in UTF-8 or UTF-16, with its line ends and no-break spaces made plain."""
     if isinstance(data, bytes):
         try:
-            data = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
+            data = data.decode(json.detect_encoding(data))
         except UnicodeDecodeError as error:
             raise TrickgymError(f"the {what} {path} is not text in UTF-8 (see byte {error.start})") from error
     return data.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")

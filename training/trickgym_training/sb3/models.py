@@ -17,10 +17,10 @@ from torch import nn
 
 import trickgym
 from trickgym import Game, TrickgymError
-from trickgym.adapters.kernels import Rows
-from trickgym.agents.checkpoint import Checkpoint
-from trickgym.agents.network.graph import FlatShape
 from trickgym.agents.policy import Logits, NetworkAgent
+from trickgym.networks.checkpoint import Checkpoint
+from trickgym.networks.graph import FlatShape
+from trickgym.support.arrays import Rows
 from trickgym_training.sb3.policy import SuitPolicy, game_of
 
 ACTIVATIONS: dict[type, str] = {nn.ReLU: "relu", nn.Tanh: "tanh"}

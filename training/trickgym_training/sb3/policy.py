@@ -8,8 +8,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 import trickgym
-from trickgym.agents.network.graph import Shape
-from trickgym_training.network import ActorCritic
+from trickgym.networks.graph import Shape
+from trickgym_training.networks.suit import ActorCritic
 
 
 def game_of(observation_space: spaces.Space, action_space: spaces.Space) -> tuple[trickgym.Game, bool]:

@@ -11,9 +11,9 @@ from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
 from trickgym import TrickgymError
-from trickgym.agents.checkpoint import Checkpoint, Weights
-from trickgym_training.config import Config
-from trickgym_training.ranks import Ranks
+from trickgym.networks.checkpoint import Checkpoint, Weights
+from trickgym_training.common.ranks import Ranks
+from trickgym_training.runs.config import Config
 from trickgym_training.sb3.models import ModelAgent, as_agent, to_checkpoint
 from trickgym_training.sb3.policy import SuitPolicy
 from trickgym_training.sb3.vec_env import TrickVecEnv

@@ -8,8 +8,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from trickgym import Game
-from trickgym.solo.opposition import Pool
-from trickgym.solo.vector import SoloVectorEnv
+from trickgym.interop.opposition import Pool
+from trickgym.interop.vector import SoloVectorEnv
 
 MOST_IMAGES = 4
 

@@ -1,6 +1,7 @@
 """Chamberlain: one contract a deal, high or low, and four jacks to avoid."""
 
-from trickgym.engine.contract import Spec
+from trickgym.engine.spec import Spec
 from trickgym.games.chamberlain import bot, rules, text, view
+from trickgym.support.files import shipped
 
-SPEC = Spec("chamberlain", 0, "Chamberlain", rules, view, bot, text)
+SPEC = Spec("chamberlain", 0, "Chamberlain", rules, view, bot, text, page=shipped("docs") / "chamberlain.md")

@@ -15,7 +15,7 @@ from trickgym.engine.cards import (
     worst,
 )
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import left_of, may_hold, outstanding, playable
 from trickgym.engine.view import masters
 from trickgym.games.chamberlain.rules import (
@@ -43,7 +43,7 @@ WORTH_KEEPING = 1.5  # any promise beyond this is spent on a higher number, to s
 
 
 @compiled
-def advise(state: State) -> int:
+def advise(state: GameState) -> int:
     if state.phase != PLAY:
         return CARDS + _announce(state)
     if _wants_tricks(state):
@@ -52,7 +52,7 @@ def advise(state: State) -> int:
 
 
 @compiled
-def expected_tricks(state: State, ranking: int) -> float:
+def expected_tricks(state: GameState, ranking: int) -> float:
     cards, tricks = state.hand[state.turn], 0.0
     while cards:
         card = lowest(cards)
@@ -63,7 +63,7 @@ def expected_tricks(state: State, ranking: int) -> float:
 
 
 @compiled
-def _contract_worth(state: State, number: int, tricks: float) -> float:
+def _contract_worth(state: GameState, number: int, tricks: float) -> float:
     """The holder's points over the others' mean, by rough fits to this bot's own deals.
 
     A strong hand makes its number, but is also left with the jacks: the weaker ranking is often the better.
@@ -78,7 +78,7 @@ def _contract_worth(state: State, number: int, tricks: float) -> float:
 
 
 @compiled
-def _announce(state: State) -> int:
+def _announce(state: GameState) -> int:
     speaks_last = state.turn == state.dealer
     choice, most = 0, WORTH_BIDDING if state.holder != NONE else -100.0  # the first to speak holds even 0
     for first_call in (0, ANNOUNCE_LOW):
@@ -93,7 +93,7 @@ def _announce(state: State) -> int:
 
 
 @compiled
-def _wants_tricks(state: State) -> bool:
+def _wants_tricks(state: GameState) -> bool:
     needed, left = tricks_needed(state), tricks_left(state)
     if state.turn == state.holder:
         if 0 < needed <= left:
@@ -106,7 +106,7 @@ def _wants_tricks(state: State) -> bool:
 
 
 @compiled
-def _price_of_winning(state: State) -> int:
+def _price_of_winning(state: GameState) -> int:
     """The jacks in this trick, and half of those that later players are known to be free to throw on it."""
     price, seat, dumped = price_of(jacks_among(state.trick)), state.turn, 0
     if state.trick:
@@ -127,12 +127,12 @@ def _dearest_jack(cards: int) -> int:
 
 
 @compiled
-def _is_last(state: State) -> bool:
+def _is_last(state: GameState) -> bool:
     return count(state.trick) == state.players - 1
 
 
 @compiled
-def _follow_to_lose(state: State) -> int:
+def _follow_to_lose(state: GameState) -> int:
     cards = playable(state)
     losers = cards & ~state.beaters
     if losers & JACKS:
@@ -147,7 +147,7 @@ def _follow_to_lose(state: State) -> int:
 
 
 @compiled
-def _follow_to_win(state: State) -> int:
+def _follow_to_win(state: GameState) -> int:
     cards, trumps = playable(state), whole_suit(state.trump)
     winners, losers = cards & state.beaters & ~JACKS, cards & ~state.beaters
     spare = tricks_left(state) - tricks_needed(state)
@@ -168,7 +168,7 @@ def _follow_to_win(state: State) -> int:
 
 
 @compiled
-def _lead_to_win(state: State) -> int:
+def _lead_to_win(state: GameState) -> int:
     hand, others, trumps = state.hand[state.turn], outstanding(state, state.turn), whole_suit(state.trump)
     cards = hand & ~JACKS or hand
     if state.exact_bid and state.turn == state.holder and cards & trumps:
@@ -186,7 +186,7 @@ def _lead_to_win(state: State) -> int:
 
 
 @compiled
-def _lead_to_lose(state: State) -> int:
+def _lead_to_lose(state: GameState) -> int:
     """The card that the fewest outstanding cards can duck under, and the most must beat."""
     hand, others = state.hand[state.turn], outstanding(state, state.turn)
     choice, least = lowest(hand), 1_000
@@ -203,7 +203,7 @@ def _lead_to_lose(state: State) -> int:
 
 
 @compiled
-def worth_trying(state: State) -> int:
+def worth_trying(state: GameState) -> int:
     """A pass, and in each ranking the lowest numbers that take the contract; the last to speak needs just one."""
     highest = state.bid + 1 if state.turn == state.dealer and not state.exact_bid else max(state.bid + 2, 4)
     numbers = (2 << min(highest, TRICKS)) - (1 << state.bid + 1)
@@ -211,15 +211,5 @@ def worth_trying(state: State) -> int:
 
 
 @compiled
-def play_bonus(state: State) -> float:
-    return 0.0
-
-
-@compiled
-def has_clues(state: State) -> bool:
-    return False
-
-
-@compiled
-def likelihood(state: State, seat: int) -> float:
-    return 1.0
+def distinct_cards(state: GameState) -> int:
+    return JACKS

@@ -22,7 +22,7 @@ from trickgym.engine.cards import (
     suit_of,
 )
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State, record
+from trickgym.engine.state import GameState, state_dtype
 from trickgym.engine.tricks import best_rival_score, deal_round, left_of, play_in_turn, playable
 
 SEATS, TRICKS = 4, 13
@@ -49,7 +49,7 @@ OPTIONS = (
     options.REWARD,
 )
 
-DTYPE = record(
+DTYPE = state_dtype(
     seats=SEATS,
     max_moves=SEATS + CARDS,
     own=[
@@ -71,17 +71,17 @@ def most_points(options: Mapping[str, Any]) -> int:
 
 
 @compiled
-def pack(state: State) -> int:
+def pack(state: GameState) -> int:
     return FULL_PACK if state.players == SEATS else SHORT_PACK
 
 
 @compiled
-def scale(state: State) -> int:
+def scale(state: GameState) -> int:
     return CONTRACT_POINTS
 
 
 @compiled
-def deal(state: State) -> None:
+def deal(state: GameState) -> None:
     deal_round(state, TRICKS)
     last = state.deck[state.dealt - 1]
     state.shown, state.trump = 1 << last, suit_of(last)
@@ -92,12 +92,12 @@ def deal(state: State) -> None:
 
 
 @compiled
-def legal(state: State) -> tuple[int, int]:
+def legal(state: GameState) -> tuple[int, int]:
     return (playable(state), 0) if state.phase == PLAY else (0, ALL_CALLS)
 
 
 @compiled
-def apply(state: State, action: int) -> bool:
+def apply(state: GameState, action: int) -> bool:
     if action >= CARDS:
         _announce(state, action - CARDS)
         return False
@@ -110,12 +110,12 @@ def apply(state: State, action: int) -> bool:
 
 
 @compiled
-def low_ranking(state: State) -> int:
+def low_ranking(state: GameState) -> int:
     return LOW_ACE_BEST if state.low_ace_best else LOW
 
 
 @compiled
-def _announce(state: State, call: int) -> None:
+def _announce(state: GameState, call: int) -> None:
     seat, low = state.turn, call >= ANNOUNCE_LOW
     number = call - ANNOUNCE_LOW if low else call
     state.announced[seat], state.said_low[seat] = number + 1, low
@@ -146,13 +146,13 @@ def price_of(jacks: int) -> int:
 
 
 @compiled
-def is_made(state: State) -> bool:
+def is_made(state: GameState) -> bool:
     taken = state.tricks[state.holder]
     return taken == state.bid if state.exact_bid else taken >= state.bid
 
 
 @compiled
-def contract_points(state: State, seat: int) -> int:
+def contract_points(state: GameState, seat: int) -> int:
     """What the contract gives `seat`: the holder's gain or loss, or an opponent's loss to all 13 tricks."""
     if seat == state.holder:
         return CONTRACT_POINTS if is_made(state) else -CONTRACT_POINTS
@@ -160,14 +160,14 @@ def contract_points(state: State, seat: int) -> int:
 
 
 @compiled
-def _score(state: State) -> None:
+def _score(state: GameState) -> None:
     for seat in range(state.players):
         for_tricks = state.trick_points * state.tricks[seat]
         state.points[seat] = contract_points(state, seat) - price_of(state.jacks[seat]) + for_tricks
 
 
 @compiled
-def is_over(state: State) -> bool:
+def is_over(state: GameState) -> bool:
     for seat in range(state.players):
         if state.score[seat] >= state.target and state.score[seat] > best_rival_score(state, seat):
             return True
@@ -175,5 +175,5 @@ def is_over(state: State) -> bool:
 
 
 @compiled
-def next_dealer(state: State) -> int:
+def next_dealer(state: GameState) -> int:
     return left_of(state, state.dealer)

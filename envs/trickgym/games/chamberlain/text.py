@@ -3,19 +3,19 @@
 import numpy as np
 
 from trickgym.engine.cards import HIGH, JACK, RANKS, SUITS, cards_in, pretty
-from trickgym.engine.state import State, Style
+from trickgym.engine.state import GameState, Style
 from trickgym.games.chamberlain.rules import PHASES, PLAY, SEATS, contract_points, is_made, price_of
 
 
-def _jacks(state: State, seat: int) -> str:
+def _jacks(state: GameState, seat: int) -> str:
     return " ".join(pretty(RANKS * suit + JACK) for suit in range(SUITS) if state.jacks[seat] >> suit & 1)
 
 
-def _contract(state: State) -> str:
+def _contract(state: GameState) -> str:
     return f"{'exactly ' if state.exact_bid else ''}{state.bid} {'high' if state.ranking == HIGH else 'low'}"
 
 
-def describe(state: State) -> list[str]:
+def describe(state: GameState) -> list[str]:
     lines = [PHASES[state.phase].capitalize(), f"The dealer showed {pretty(cards_in(state.shown)[0])}"]
     if state.holder >= 0:
         label = "Contract" if state.phase == PLAY else "Largest so far"
@@ -23,14 +23,14 @@ def describe(state: State) -> list[str]:
     return lines
 
 
-def describe_seat(state: State, seat: int) -> str:
+def describe_seat(state: GameState, seat: int) -> str:
     if not state.announced[seat]:
         return ""
     said = f"said {state.announced[seat] - 1} {'low' if state.said_low[seat] else 'high'}"
     return f"{said}, took {_jacks(state, seat)}" if state.jacks[seat] else said
 
 
-def explain(state: State) -> list[str]:
+def explain(state: GameState) -> list[str]:
     lines = []
     for seat in range(state.players):
         parts, for_contract = [], contract_points(state, seat)

@@ -1,12 +1,13 @@
 """What a seat sees in Chamberlain."""
 
-from trickgym.engine.bits import count, stack_words
+from trickgym.engine.bits import count
 from trickgym.engine.cards import HIGH, NONE, RANKS
 from trickgym.engine.features import (
     Row,
     for_seat,
     get,
     get_each,
+    new_bits,
     pack_blocks,
     put,
     put_each,
@@ -15,9 +16,9 @@ from trickgym.engine.features import (
     unpack_blocks,
 )
 from trickgym.engine.jit import compiled
-from trickgym.engine.layout import SCRATCH_WORDS, Layout
+from trickgym.engine.layout import Layout
 from trickgym.engine.options import HIGHEST_TARGET, MOST_DEALS
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import best_rival_score, restore_trick, seat_at
 from trickgym.engine.view import declare_shared, read_shared, write_shared
 from trickgym.games.chamberlain.rules import (
@@ -62,20 +63,20 @@ PRICES_AS_CARDS = sum(((1 << price) - 1) << RANKS * suit for suit, price in enum
 
 
 @compiled
-def tricks_needed(state: State) -> int:
+def tricks_needed(state: GameState) -> int:
     """How many more tricks the holder needs; negative once it has too many."""
     return state.bid - state.tricks[state.holder]
 
 
 @compiled
-def tricks_left(state: State) -> int:
+def tricks_left(state: GameState) -> int:
     """How many tricks are still to be won, the current one included."""
     return count(state.hand[0]) + (state.played[0] & state.trick != 0)
 
 
 @compiled
-def observe(state: State, seat: int, observation: Row) -> None:
-    bits = stack_words(SCRATCH_WORDS)
+def observe(state: GameState, seat: int, observation: Row) -> None:
+    bits = new_bits()
     write_shared(bits, SHARED, state, seat)
     put_each(bits, PLAYED, state, seat, state.played)
     put(bits, SHOWN, state.shown)
@@ -107,8 +108,8 @@ def observe(state: State, seat: int, observation: Row) -> None:
 
 
 @compiled
-def recall(observation: Row, state: State) -> None:
-    bits = stack_words(SCRATCH_WORDS)
+def state_from_observation(observation: Row, state: GameState) -> None:
+    bits = new_bits()
     pack_blocks(observation, BLOCKS, bits)
     read_shared(bits, SHARED, state)
     state.pack, state.shown, state.target = pack(state), get(bits, SHOWN), get(bits, TARGET)
@@ -126,10 +127,5 @@ def recall(observation: Row, state: State) -> None:
 
 
 @compiled
-def holding(state: State, seat: int) -> tuple[int, int]:
+def holding(state: GameState, seat: int) -> tuple[int, int]:
     return TRICKS - count(state.played[seat]), 0
-
-
-@compiled
-def to_come(state: State, seat: int) -> int:
-    return 0

@@ -1,9 +1,10 @@
 """Partnership Okinawa: two pairs bid on five cards for a deal of thirteen tricks."""
 
-from trickgym.engine.contract import Spec
+from trickgym.engine.spec import Spec
 from trickgym.games.okinawa import bot, rules, text, view
+from trickgym.support.files import shipped
 
 SPEC = Spec(
     "okinawa", 0, "Partnership Okinawa", rules, view, bot, text,
-    partnerships=True, deals_twice=True, suit_calls=rules.NAME_TRUMP,
+    partnerships=True, deals_twice=True, suit_calls=rules.NAME_TRUMP, page=shipped("docs") / "okinawa.md",
 )  # fmt: skip

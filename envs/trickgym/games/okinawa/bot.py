@@ -1,9 +1,9 @@
 """The rule bot for partnership Okinawa."""
 
 from trickgym.engine.bits import count, lowest
-from trickgym.engine.cards import CARDS, HIGH, RANKS, SUITS, above, best, suit_of, whole_suit, worst
+from trickgym.engine.cards import CARDS, HIGH, JACK, RANKS, SUITS, TWOS, above, best, suit_of, whole_suit, worst
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import beaters_of, left_of, may_hold, playable, unseen
 from trickgym.engine.view import masters
 from trickgym.games.okinawa.rules import (
@@ -31,7 +31,7 @@ DARING = 0.4  # tricks stretched to take the choice of trump from the other pair
 
 
 @compiled
-def advise(state: State) -> int:
+def advise(state: GameState) -> int:
     if state.phase >= EARLY_PLAY:
         return _follow(state) if state.trick else _lead(state)
     if state.phase == NAMING:
@@ -60,7 +60,7 @@ def _best_trump(hand: int) -> int:
 
 
 @compiled
-def _call(state: State) -> int:
+def _call(state: GameState) -> int:
     seat, hand = state.turn, state.hand[state.turn]
     if state.bid > 0 and state.bidder == seat ^ 2:
         return PASS
@@ -79,14 +79,14 @@ def _call(state: State) -> int:
 
 
 @compiled
-def _threats(state: State, opponent: int, suit: int) -> int:
+def _threats(state: GameState, opponent: int, suit: int) -> int:
     """The unseen cards that `opponent` can be expected to play to a trick in `suit`."""
     possible = unseen(state, state.turn) & may_hold(state, opponent)
     return possible & whole_suit(suit) or possible & whole_suit(state.trump)
 
 
 @compiled
-def _lead(state: State) -> int:
+def _lead(state: GameState) -> int:
     seat, hand, trumps = state.turn, state.hand[state.turn], whole_suit(state.trump)
     others = unseen(state, seat)
     winners = masters(state, hand, others)
@@ -108,7 +108,7 @@ def _lead(state: State) -> int:
 
 
 @compiled
-def _follow(state: State) -> int:
+def _follow(state: GameState) -> int:
     seat, cards = state.turn, playable(state)
     winners = cards & state.beaters
     last = count(state.trick) == PLAYERS - 1
@@ -134,13 +134,13 @@ def _follow(state: State) -> int:
 
 
 @compiled
-def _is_safe(state: State, threats: int) -> bool:
+def _is_safe(state: GameState, threats: int) -> bool:
     """Whether the next opponent is unlikely to hold one of `threats`."""
     return count(threats) <= (2 if state.phase == EARLY_PLAY else 0)
 
 
 @compiled
-def _least_useful(state: State, cards: int) -> int:
+def _least_useful(state: GameState, cards: int) -> int:
     """The card to part with: a low one, from a short side suit while there are trumps to ruff with."""
     hand, trumps = state.hand[state.turn], whole_suit(state.trump)
     cards = cards & ~trumps or cards
@@ -156,7 +156,7 @@ def _least_useful(state: State, cards: int) -> int:
 
 
 @compiled
-def worth_trying(state: State) -> int:
+def worth_trying(state: GameState) -> int:
     """Every trump, a pass, and the next two bids, or as an opening those from 5 to 8."""
     if state.phase == NAMING:
         return legal(state)[1]
@@ -164,19 +164,25 @@ def worth_trying(state: State) -> int:
 
 
 @compiled
-def play_bonus(state: State) -> float:
+def distinct_cards(state: GameState) -> int:
+    """Jacks are plain cards here, but the moves of search-v0, which never change, depend on trying them apart."""
+    return TWOS << JACK
+
+
+@compiled
+def play_bonus(state: GameState) -> float:
     """Points jump at the contract, so in a few dozen worlds tricks tell cards apart more surely."""
     return 6.0 * pair_tricks(state, 0)
 
 
 @compiled
-def has_clues(state: State) -> bool:
+def has_clues(state: GameState) -> bool:
     """The auctions tell of the first five cards only."""
     return state.bid > 0 and state.phase != LATE_PLAY
 
 
 @compiled
-def likelihood(state: State, seat: int) -> float:
+def likelihood(state: GameState, seat: int) -> float:
     cards, fit = state.hand[seat] | state.played[seat], 1.0
     if state.first_bids[seat] or state.passed[seat]:
         trump = _best_trump(cards)

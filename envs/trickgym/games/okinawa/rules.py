@@ -7,7 +7,7 @@ from trickgym.engine import options
 from trickgym.engine.bits import count
 from trickgym.engine.cards import CARDS, FULL_PACK, NONE, SUIT_NAMES, SUITS
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State, record
+from trickgym.engine.state import GameState, state_dtype
 from trickgym.engine.tricks import deal_round, left_of, play_in_turn, playable
 
 PLAYERS, TRICKS = 4, 13
@@ -33,7 +33,7 @@ OPTIONS = (
     options.REWARD,
 )
 
-DTYPE = record(
+DTYPE = state_dtype(
     seats=PLAYERS,
     max_moves=99,  # the longest auctions have 46 calls; then naming trump and 52 cards
     own=[
@@ -55,17 +55,17 @@ def most_points(options: Mapping[str, Any]) -> int:
 
 
 @compiled
-def pack(state: State) -> int:
+def pack(state: GameState) -> int:
     return FULL_PACK
 
 
 @compiled
-def scale(state: State) -> int:
+def scale(state: GameState) -> int:
     return 20
 
 
 @compiled
-def deal(state: State) -> None:
+def deal(state: GameState) -> None:
     deal_round(state, FIRST_CARDS)
     state.phase = FIRST_AUCTION
     state.bid = state.passes = 0
@@ -75,7 +75,7 @@ def deal(state: State) -> None:
 
 
 @compiled
-def legal(state: State) -> tuple[int, int]:
+def legal(state: GameState) -> tuple[int, int]:
     if state.phase >= EARLY_PLAY:
         return playable(state), 0
     if state.phase == NAMING:
@@ -86,7 +86,7 @@ def legal(state: State) -> tuple[int, int]:
 
 
 @compiled
-def apply(state: State, action: int) -> bool:
+def apply(state: GameState, action: int) -> bool:
     if action < CARDS:
         return _play(state, action)
     if state.phase == NAMING:
@@ -97,7 +97,7 @@ def apply(state: State, action: int) -> bool:
 
 
 @compiled
-def _call(state: State, call: int) -> None:
+def _call(state: GameState, call: int) -> None:
     seat, first = state.turn, state.phase == FIRST_AUCTION
     if call == PASS:
         state.passes += 1
@@ -113,7 +113,7 @@ def _call(state: State, call: int) -> None:
 
 
 @compiled
-def _name_trump(state: State, suit: int) -> None:
+def _name_trump(state: GameState, suit: int) -> None:
     state.trump, state.namer = suit, state.turn
     if state.bid == OKINAWA:
         state.phase = EARLY_PLAY
@@ -122,7 +122,7 @@ def _name_trump(state: State, suit: int) -> None:
 
 
 @compiled
-def _play(state: State, card: int) -> bool:
+def _play(state: GameState, card: int) -> bool:
     play_in_turn(state, card)
     if count(state.gone) == PLAYERS * FIRST_CARDS:
         deal_round(state, SECOND_CARDS)
@@ -136,7 +136,7 @@ def _play(state: State, card: int) -> bool:
 
 
 @compiled
-def pair_tricks(state: State, seat: int) -> int:
+def pair_tricks(state: GameState, seat: int) -> int:
     """The tricks of `seat` and its partner."""
     return state.tricks[seat & 1] + state.tricks[seat & 1 | 2]
 
@@ -150,7 +150,7 @@ def contract_points(bid: int, taken: int) -> int:
 
 
 @compiled
-def _score(state: State) -> None:
+def _score(state: GameState) -> None:
     taken = pair_tricks(state, state.bidder)
     bidders, defenders = contract_points(state.bid, taken), state.defender_points * (TRICKS - taken)
     for seat in range(PLAYERS):
@@ -158,12 +158,12 @@ def _score(state: State) -> None:
 
 
 @compiled
-def is_over(state: State) -> bool:
+def is_over(state: GameState) -> bool:
     return max(state.score[0], state.score[1]) >= state.target and state.score[0] != state.score[1]
 
 
 @compiled
-def next_dealer(state: State) -> int:
+def next_dealer(state: GameState) -> int:
     """The first seat after the dealer of the pair that scored less."""
     neighbour = left_of(state, state.dealer)
     return neighbour if state.points[neighbour] <= state.points[state.dealer] else left_of(state, neighbour)

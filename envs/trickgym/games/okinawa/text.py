@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trickgym.engine.state import State, Style
+from trickgym.engine.state import GameState, Style
 from trickgym.games.okinawa.rules import EARLY_PLAY, OKINAWA, PHASES, PLAYERS, TRICKS, pair_tricks
 
 
@@ -14,7 +14,7 @@ def _pair(seat: int) -> str:
     return f"players {seat & 1} and {seat & 1 | 2}"
 
 
-def describe(state: State) -> list[str]:
+def describe(state: GameState) -> list[str]:
     phase = PHASES[state.phase].capitalize()
     if state.bid == 0:
         return [phase, "No bid yet"]
@@ -23,12 +23,12 @@ def describe(state: State) -> list[str]:
     return [phase, f"Contract: {_bid(state.bid)} by {_pair(state.bidder)}"]
 
 
-def describe_seat(state: State, seat: int) -> str:
+def describe_seat(state: GameState, seat: int) -> str:
     highest = max(state.first_bids[seat], state.second_bids[seat])
     return f"bid {_bid(highest)}" if highest else "passed" if state.passed[seat] else ""
 
 
-def explain(state: State) -> list[str]:
+def explain(state: GameState) -> list[str]:
     bidder, taken = int(state.bidder), pair_tricks(state, state.bidder)
     outcome = "made" if state.points[bidder] > 0 else "failed"
     return [

@@ -1,12 +1,13 @@
 """What a seat sees in partnership Okinawa."""
 
-from trickgym.engine.bits import count, stack_words
+from trickgym.engine.bits import count
 from trickgym.engine.cards import CARDS, FULL_PACK, HIGH
 from trickgym.engine.features import (
     Row,
     for_seat,
     get,
     get_each,
+    new_bits,
     pack_blocks,
     put,
     put_each,
@@ -15,9 +16,9 @@ from trickgym.engine.features import (
     unpack_blocks,
 )
 from trickgym.engine.jit import compiled
-from trickgym.engine.layout import SCRATCH_WORDS, Layout
+from trickgym.engine.layout import Layout
 from trickgym.engine.options import HIGHEST_TARGET, MOST_DEALS
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import restore_trick
 from trickgym.engine.view import declare_shared, read_shared, write_shared
 from trickgym.games.okinawa.rules import (
@@ -54,7 +55,7 @@ BLOCKS = LAYOUT.blocks
 
 
 @compiled
-def tricks_needed(state: State, seat: int) -> int:
+def tricks_needed(state: GameState, seat: int) -> int:
     """How many more tricks the pair of `seat` needs, to make its contract or to break the other pair's."""
     promised = min(state.bid, TRICKS)
     goal = promised if seat & 1 == state.bidder & 1 else TRICKS + 1 - promised
@@ -62,8 +63,8 @@ def tricks_needed(state: State, seat: int) -> int:
 
 
 @compiled
-def observe(state: State, seat: int, observation: Row) -> None:
-    bits = stack_words(SCRATCH_WORDS)
+def observe(state: GameState, seat: int, observation: Row) -> None:
+    bits = new_bits()
     write_shared(bits, SHARED, state, seat)
     put_each(bits, PLAYED, state, seat, state.played)
     put(bits, BID, state.bid)
@@ -87,8 +88,8 @@ def observe(state: State, seat: int, observation: Row) -> None:
 
 
 @compiled
-def recall(observation: Row, state: State) -> None:
-    bits = stack_words(SCRATCH_WORDS)
+def state_from_observation(observation: Row, state: GameState) -> None:
+    bits = new_bits()
     pack_blocks(observation, BLOCKS, bits)
     read_shared(bits, SHARED, state)
     state.players, state.pack, state.ranking = PLAYERS, FULL_PACK, HIGH
@@ -104,12 +105,12 @@ def recall(observation: Row, state: State) -> None:
 
 
 @compiled
-def holding(state: State, seat: int) -> tuple[int, int]:
+def holding(state: GameState, seat: int) -> tuple[int, int]:
     return (TRICKS if state.phase == LATE_PLAY else FIRST_CARDS) - count(state.played[seat]), 0
 
 
 @compiled
-def to_come(state: State, seat: int) -> int:
+def to_come(state: GameState, seat: int) -> int:
     cards = 0
     for place in range(state.dealt + (seat - state.dealer - 1) % PLAYERS, CARDS, PLAYERS):
         cards |= 1 << state.deck[place]

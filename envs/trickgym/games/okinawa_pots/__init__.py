@@ -1,6 +1,10 @@
 """Three-pot Okinawa: three cards, three pots, and the choice to fold."""
 
-from trickgym.engine.contract import Spec
+from trickgym.engine.spec import Spec
 from trickgym.games.okinawa_pots import bot, rules, text, view
+from trickgym.support.files import shipped
 
-SPEC = Spec("okinawa_pots", 0, "Three-pot Okinawa", rules, view, bot, text, stake=rules.stake, set_pots=text.set_pots)
+SPEC = Spec(
+    "okinawa_pots", 0, "Three-pot Okinawa", rules, view, bot, text,
+    stake=rules.stake, carry_over=[text.CARRIED_POTS], page=shipped("docs") / "okinawa_pots.md",
+)  # fmt: skip

@@ -1,9 +1,9 @@
 """The rule bot for three-pot Okinawa."""
 
 from trickgym.engine.bits import count, lowest
-from trickgym.engine.cards import ACE, CARDS, HIGH, KING, TWOS, above, best, suit_of, whole_suit, worst
+from trickgym.engine.cards import ACE, CARDS, HIGH, JACK, KING, TWOS, above, best, suit_of, whole_suit, worst
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import playable, unseen
 from trickgym.games.okinawa_pots.rules import (
     AT_ANY_TRICK,
@@ -26,7 +26,7 @@ SUIT_LED = 0.35  # the chance that a side card gets to compete for a later trick
 
 
 @compiled
-def advise(state: State) -> int:
+def advise(state: GameState) -> int:
     if state.phase == EXCHANGE:
         return _exchange(state)
     card = _card(state)
@@ -35,20 +35,20 @@ def advise(state: State) -> int:
 
 
 @compiled
-def _keepers(state: State) -> int:
+def _keepers(state: GameState) -> int:
     """Trumps, and those side cards that can hold at a table of this size."""
     aces, kings = TWOS << ACE if state.players <= 5 else 0, TWOS << KING if state.players <= 2 else 0
     return whole_suit(state.trump) | aces | kings
 
 
 @compiled
-def _exchange(state: State) -> int:
+def _exchange(state: GameState) -> int:
     unwanted = state.hand[state.turn] & ~_keepers(state)
     return worst(unwanted, HIGH) if unwanted else CARDS + DRAW
 
 
 @compiled
-def _card(state: State) -> int:
+def _card(state: GameState) -> int:
     cards, trumps = playable(state), whole_suit(state.trump)
     if not state.trick:
         top = best(cards & trumps or cards, HIGH)
@@ -62,7 +62,7 @@ def _card(state: State) -> int:
 
 
 @compiled
-def _holds(state: State, card: int, led: int, rivals: float) -> float:
+def _holds(state: GameState, card: int, led: int, rivals: float) -> float:
     """The chance that none of `rivals` beats `card` in a trick of the suit `led`."""
     hidden, cards_each = unseen(state, state.turn), HAND_SIZE - (state.phase - FIRST_TRICK)
     share = min(CARDS_SEEN * cards_each / HAND_SIZE / max(count(hidden), 1), 0.5)
@@ -77,7 +77,7 @@ def _holds(state: State, card: int, led: int, rivals: float) -> float:
 
 
 @compiled
-def _should_fold(state: State, card: int) -> bool:
+def _should_fold(state: GameState, card: int) -> bool:
     """Whether staying in, and playing `card` now, loses chips on average."""
     played, behind = count(state.trick), others_behind(state, state.turn)
     deciding = state.phase == FIRST_TRICK and state.fold != AT_ANY_TRICK
@@ -106,22 +106,23 @@ def _should_fold(state: State, card: int) -> bool:
 
 
 @compiled
-def worth_trying(state: State) -> int:
+def worth_trying(state: GameState) -> int:
     return 1 << DRAW | 1 << FOLD
 
 
 @compiled
-def play_bonus(state: State) -> float:
-    return 0.0
+def distinct_cards(state: GameState) -> int:
+    """Jacks are plain cards here, but the moves of search-v0, which never change, depend on trying them apart."""
+    return TWOS << JACK
 
 
 @compiled
-def has_clues(state: State) -> bool:
+def has_clues(state: GameState) -> bool:
     return True
 
 
 @compiled
-def likelihood(state: State, seat: int) -> float:
+def likelihood(state: GameState, seat: int) -> float:
     """Players keep good cards and discard bad ones, and they stay in with trumps."""
     if state.phase == EXCHANGE and is_behind(state, seat):
         return 1.0

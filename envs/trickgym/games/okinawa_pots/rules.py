@@ -9,7 +9,7 @@ from trickgym.engine import options
 from trickgym.engine.bits import count
 from trickgym.engine.cards import CARDS, FULL_PACK, NONE, suit_of
 from trickgym.engine.jit import compiled
-from trickgym.engine.state import State, record
+from trickgym.engine.state import GameState, state_dtype
 from trickgym.engine.tricks import clear_trick, deal_round, draw, left_of, play_card, playable, take_trick
 
 SEATS, POTS, HAND_SIZE = 8, 3, 3
@@ -43,7 +43,7 @@ OPTIONS = (
     options.REWARD,
 )
 
-DTYPE = record(
+DTYPE = state_dtype(
     seats=SEATS,
     max_moves=SEATS * (2 * HAND_SIZE + 1),
     own=[
@@ -65,12 +65,12 @@ def most_points(options: Mapping[str, Any]) -> int:
 
 
 @compiled
-def pack(state: State) -> int:
+def pack(state: GameState) -> int:
     return FULL_PACK
 
 
 @compiled
-def scale(state: State) -> int:
+def scale(state: GameState) -> int:
     return state.players
 
 
@@ -79,13 +79,13 @@ def stake(states: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def ante(state: State) -> int:
+def ante(state: GameState) -> int:
     """What each player pays into each pot in the current deal."""
     return 1 if state.deals == 0 or state.ante_every_deal else 0
 
 
 @compiled
-def deal(state: State) -> None:
+def deal(state: GameState) -> None:
     for pot in range(POTS):
         state.pots[pot] = (state.matched[pot] if state.deals > 0 else 0) + ante(state) * state.players
         state.takers[pot] = NONE
@@ -98,7 +98,7 @@ def deal(state: State) -> None:
 
 
 @compiled
-def legal(state: State) -> tuple[int, int]:
+def legal(state: GameState) -> tuple[int, int]:
     """The cards are the same in the exchange as for a lead: all."""
     in_time = (state.phase == FIRST_TRICK) | (state.fold == AT_ANY_TRICK)
     may_fold = in_time & (state.tricks[state.turn] == 0)
@@ -106,7 +106,7 @@ def legal(state: State) -> tuple[int, int]:
 
 
 @compiled
-def apply(state: State, action: int) -> bool:
+def apply(state: GameState, action: int) -> bool:
     if state.phase == EXCHANGE:
         _exchange(state, action)
         return False
@@ -121,7 +121,7 @@ def apply(state: State, action: int) -> bool:
 
 
 @compiled
-def _exchange(state: State, action: int) -> None:
+def _exchange(state: GameState, action: int) -> None:
     seat = state.turn
     if action < CARDS:
         state.hand[seat] &= ~(1 << action)
@@ -136,7 +136,7 @@ def _exchange(state: State, action: int) -> None:
 
 
 @compiled
-def players_in(state: State) -> int:
+def players_in(state: GameState) -> int:
     left = state.players
     for seat in range(SEATS):
         left -= state.folded[seat]
@@ -144,7 +144,7 @@ def players_in(state: State) -> int:
 
 
 @compiled
-def _next_in(state: State) -> int:
+def _next_in(state: GameState) -> int:
     """The next seat to the left that has not folded."""
     seat = left_of(state, state.turn)
     for _ in range(state.players):
@@ -154,7 +154,7 @@ def _next_in(state: State) -> int:
 
 
 @compiled
-def _pass_turn(state: State) -> bool:
+def _pass_turn(state: GameState) -> bool:
     """Move on after a card or a fold, and return whether all pots are now taken."""
     state.turn = _next_in(state)
     if players_in(state) == 1:
@@ -173,7 +173,7 @@ def _pass_turn(state: State) -> bool:
 
 
 @compiled
-def owed(state: State, seat: int, pot: int) -> int:
+def owed(state: GameState, seat: int, pot: int) -> int:
     """What `seat` pays into `pot` at the end of a finished deal."""
     if state.folded[seat] or state.takers[pot] == seat:
         return 0
@@ -182,7 +182,7 @@ def owed(state: State, seat: int, pot: int) -> int:
 
 
 @compiled
-def _settle(state: State) -> None:
+def _settle(state: GameState) -> None:
     for seat in range(state.players):
         state.points[seat] = -POTS * ante(state)
     for pot in range(POTS):
@@ -194,11 +194,11 @@ def _settle(state: State) -> None:
 
 
 @compiled
-def is_over(state: State) -> bool:
+def is_over(state: GameState) -> bool:
     """Nobody had to match."""
     return state.matched[0] + state.matched[1] + state.matched[2] == 0
 
 
 @compiled
-def next_dealer(state: State) -> int:
+def next_dealer(state: GameState) -> int:
     return left_of(state, state.dealer)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from trickgym.engine.cards import cards_in, pretty
-from trickgym.engine.state import State, Style
+from trickgym.engine.spec import CarryOver
+from trickgym.engine.state import GameState, Style
 from trickgym.games.okinawa_pots.rules import EXCHANGE, PHASES, POTS, ante, owed
 from trickgym.support.errors import TrickgymError, whole_number
 
 
-def describe(state: State) -> list[str]:
+def describe(state: GameState) -> list[str]:
     pots = [
         f"{chips} to player {taker}" if taker >= 0 else str(chips)
         for chips, taker in zip(state.pots, state.takers, strict=True)
@@ -20,11 +21,11 @@ def describe(state: State) -> list[str]:
     return [phase, f"The cut was {cut}", f"Pots: {', '.join(pots)}"]
 
 
-def describe_seat(state: State, seat: int) -> str:
+def describe_seat(state: GameState, seat: int) -> str:
     return "folded" if state.folded[seat] else f"exchanged {state.exchanged[seat]}" if state.exchanged[seat] else ""
 
 
-def explain(state: State) -> list[str]:
+def explain(state: GameState) -> list[str]:
     lines = []
     for seat in range(state.players):
         won = sum(int(state.pots[pot]) for pot in range(POTS) if state.takers[pot] == seat)
@@ -36,13 +37,18 @@ def explain(state: State) -> list[str]:
     return lines
 
 
-def set_pots(state: State, pots: Sequence[int]) -> None:
+def _restore_pots(state: GameState, pots: Sequence[int]) -> None:
     """The pots as a player at the table counts them: with the antes."""
     if len(pots) != POTS:
         raise TrickgymError(f"give the chips in each of the {POTS} pots, not {len(pots)} numbers")
     antes = int(ante(state) * state.players)
     most = antes + (int(state.pot_cap * (state.players - 1)) if state.deals else 0)
     state.matched[:] = [whole_number("a pot, with its antes,", chips, antes, most) - antes for chips in pots]
+
+
+CARRIED_POTS = CarryOver(
+    "pots", "the chips in each pot, with this deal's antes", lambda state: [int(state.players)] * POTS, _restore_pots
+)
 
 
 def style(deals: np.ndarray) -> Style:

@@ -1,11 +1,12 @@
 """What a seat sees in three-pot Okinawa."""
 
-from trickgym.engine.bits import count, highest, stack_words
+from trickgym.engine.bits import count, highest
 from trickgym.engine.cards import FULL_PACK, HIGH
 from trickgym.engine.features import (
     Row,
     get,
     get_each,
+    new_bits,
     pack_blocks,
     put,
     put_each,
@@ -14,9 +15,9 @@ from trickgym.engine.features import (
     unpack_blocks,
 )
 from trickgym.engine.jit import compiled
-from trickgym.engine.layout import SCRATCH_WORDS, Layout
+from trickgym.engine.layout import Layout
 from trickgym.engine.options import MOST_DEALS
-from trickgym.engine.state import State
+from trickgym.engine.state import GameState
 from trickgym.engine.tricks import best_rival_score, restore_trick
 from trickgym.engine.view import declare_shared, read_shared, write_shared
 from trickgym.games.okinawa_pots.rules import (
@@ -56,13 +57,13 @@ BLOCKS = LAYOUT.blocks
 
 
 @compiled
-def _places_to_dealer(state: State, seat: int) -> int:
+def _places_to_dealer(state: GameState, seat: int) -> int:
     places = state.dealer - seat
     return places + state.players * (places < 0)
 
 
 @compiled
-def is_behind(state: State, seat: int) -> bool:
+def is_behind(state: GameState, seat: int) -> bool:
     """Whether `seat` has yet to finish its exchange, or to play to this trick."""
     to_exchange = _places_to_dealer(state, seat) <= _places_to_dealer(state, state.turn)
     to_play = state.folded[seat] | state.played[seat] & state.trick == 0
@@ -70,14 +71,14 @@ def is_behind(state: State, seat: int) -> bool:
 
 
 @compiled
-def others_behind(state: State, seat: int) -> int:
+def others_behind(state: GameState, seat: int) -> int:
     exchanging, playing = _places_to_dealer(state, state.turn) + 1, players_in(state) - count(state.trick)
     return (exchanging if state.phase == EXCHANGE else playing) - is_behind(state, seat)
 
 
 @compiled
-def observe(state: State, seat: int, observation: Row) -> None:
-    bits = stack_words(SCRATCH_WORDS)
+def observe(state: GameState, seat: int, observation: Row) -> None:
+    bits = new_bits()
     write_shared(bits, SHARED, state, seat)
     put(bits, OUT, state.gone | state.shown | state.discards[seat])
     put_each_byte(bits, EXCHANGED, state, seat, state.exchanged)
@@ -105,8 +106,8 @@ def observe(state: State, seat: int, observation: Row) -> None:
 
 
 @compiled
-def recall(observation: Row, state: State) -> None:
-    bits = stack_words(SCRATCH_WORDS)
+def state_from_observation(observation: Row, state: GameState) -> None:
+    bits = new_bits()
     pack_blocks(observation, BLOCKS, bits)
     read_shared(bits, SHARED, state)
     state.pack, state.ranking = FULL_PACK, HIGH
@@ -122,11 +123,6 @@ def recall(observation: Row, state: State) -> None:
 
 
 @compiled
-def holding(state: State, seat: int) -> tuple[int, int]:
+def holding(state: GameState, seat: int) -> tuple[int, int]:
     yet_to_draw = state.exchanged[seat] if state.phase == EXCHANGE and seat == state.turn else 0
     return HAND_SIZE - count(state.played[seat]) - yet_to_draw, int(state.exchanged[seat])
-
-
-@compiled
-def to_come(state: State, seat: int) -> int:
-    return 0

@@ -1,1 +1,0 @@
-"""Ways to run the games, each written once for all of them."""

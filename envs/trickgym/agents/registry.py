@@ -1,0 +1,77 @@
+"""The registry of built-in agents: the one place that knows their names."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from trickgym.agents.base import BatchAgent
+from trickgym.agents.baselines import RandomAgent, RuleAgent
+from trickgym.agents.champions import has_champion, load_champion
+from trickgym.agents.search import DEFAULT_WORLDS, SearchAgent
+from trickgym.core.game import Game
+
+
+class Request(NamedTuple):
+    """What a built-in agent is made from. `effort` is the N of `name:N`, as a number if it is one."""
+
+    game: Game
+    seed: int | None
+    deterministic: bool
+    any_options: bool
+    effort: int | str | None = None
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """One version of an agent."""
+
+    name: str
+    version: int
+    make: Callable[[Request], BatchAgent]
+    plays: Callable[[Game], bool] = lambda game: True  # whether it is made for these rules
+    takes_effort: bool = False
+
+
+_agents: list[BuiltIn] = []
+
+
+def register(agent: BuiltIn, first: bool = False) -> None:
+    """Agents are listed strongest first."""
+    _agents.insert(0 if first else len(_agents), agent)
+
+
+def names(game: Game | None = None) -> list[str]:
+    """The agents' bare names, strongest first. With a `game`, only those that are made for its rules."""
+    return list(dict.fromkeys(agent.name for agent in _agents if game is None or agent.plays(game)))
+
+
+def choices() -> list[str]:
+    """What a user may type."""
+    return [*names(), *dict.fromkeys(f"{agent.name}:N" for agent in _agents if agent.takes_effort)]
+
+
+def find(name: str) -> tuple[BuiltIn, int | str | None] | None:
+    """The agent that `search`, `search-v0` or `search:256` names, and its effort. A bare name is the newest version."""
+    versioned, colon, effort = name.partition(":")
+    found = [agent for agent in _agents if versioned in (agent.name, f"{agent.name}-v{agent.version}")]
+    if not found or (colon and not found[0].takes_effort):
+        return None
+    number = int(effort) if re.fullmatch(r"[0-9]{1,18}", effort) else effort
+    return max(found, key=lambda agent: agent.version), number if colon else None
+
+
+def versioned(name: str) -> str:
+    """`rule-v0` for `rule`, as results name it. Any other name stays as it is."""
+    found = find(name)
+    return f"{name}-v{found[0].version}" if found and name == found[0].name and not found[0].takes_effort else name
+
+
+def _search(wanted: Request) -> SearchAgent:
+    return SearchAgent(wanted.game, wanted.seed, DEFAULT_WORLDS if wanted.effort is None else wanted.effort)
+
+
+register(BuiltIn("champion", 0, lambda wanted: load_champion(*wanted[:4]), has_champion))
+register(BuiltIn("search", 0, _search, takes_effort=True))
+register(BuiltIn("rule", 0, lambda wanted: RuleAgent(wanted.game, wanted.seed)))
+register(BuiltIn("random", 0, lambda wanted: RandomAgent(wanted.game, wanted.seed)))

@@ -1,0 +1,1 @@
+"""A game with its options, one table of it, and a batch of tables."""

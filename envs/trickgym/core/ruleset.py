@@ -1,0 +1,113 @@
+"""A game with values for its options: all that tables and batches need to know of it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trickgym.engine.cards import CARD_NAMES, CARDS, parse_deck
+from trickgym.engine.extras import CODE_DIGITS
+from trickgym.engine.options import Value
+from trickgym.engine.rng import Stream, seeds
+from trickgym.games import registry
+from trickgym.support.arrays import States
+from trickgym.support.errors import IllegalActionError, TrickgymError, known_keys, tidy, unknown, whole_number
+
+MOST_TABLES = 10_000_000
+
+
+class Ruleset:
+    """A game's names, sizes and options."""
+
+    def __init__(self, name: str, options: Mapping[str, object]) -> None:
+        self.spec = registry.find(name)
+        known = {option.name: option for option in self.spec.rules.OPTIONS}
+        for key in options:
+            if key not in known:
+                raise unknown(f"{self.spec.name} option", key, known)
+        self.options: dict[str, Value] = {
+            key: option.check(options.get(key, option.default)) for key, option in known.items()
+        }
+        self.spec.functions["check_options"](self.options)
+        self.name, self.id = self.spec.name, self.spec.id
+        self.layout = self.spec.view.LAYOUT
+        self.players = int(self.options.get("players", self.layout.seats))
+        self.action_names: tuple[str, ...] = (*CARD_NAMES, *self.spec.rules.CALL_NAMES)
+        self.num_actions = len(self.action_names)
+        self.observation_size = self.layout.size
+        self.history_size = self.spec.dtype["move_seat"].shape[0] * (self.layout.seats + CODE_DIGITS)
+        self.hands_size = CARDS * self.layout.seats * (2 if self.spec.deals_twice else 1)
+
+    @classmethod
+    def as_written(cls, name: object, options: object) -> Self:
+        """The game that a file names, whatever the letter case and the spaces around its words."""
+        spec = registry.find(tidy(name))
+        chosen = known_keys(options, f"{spec.name} option", (option.name for option in spec.rules.OPTIONS))
+        return cls(spec.id, {key: tidy(value) for key, value in chosen.items()})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ruleset) and (self.id, self.options) == (other.id, other.options)
+
+    def __hash__(self) -> int:
+        return hash((self.id, *self.options.values()))
+
+    def __repr__(self) -> str:
+        return f"trickgym.game({self.id!r}, {', '.join(f'{k}={v!r}' for k, v in self.options.items())})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.id, self.options)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # it never changes
+
+    def replace(self, **options: object) -> Self:
+        """The same game with some options changed."""
+        return type(self)(self.id, {**self.options, **options})
+
+    @cached_property
+    def sides(self) -> tuple[tuple[int, ...], ...]:
+        """The seats that win and lose together: pairs, or single seats."""
+        step = 2 if self.spec.partnerships else self.players
+        return tuple(tuple(range(first, self.players, step)) for first in range(step))
+
+    @cached_property
+    def pack(self) -> int:
+        """The cards in use, as a bit set."""
+        return self.spec.rules.pack(self.new_states(1, 0).view(np.recarray)[0])
+
+    def new_states(self, n: int, seed: int | None) -> States:
+        """`n` game states with this game's options and their own random states, not yet dealt."""
+        states = np.zeros(n, self.spec.dtype)
+        states["players"] = self.players
+        for option in self.spec.rules.OPTIONS:
+            states[option.name] = option.to_member(self.options[option.name])
+        states["rng"][:, 0] = seeds(seed, Stream.DECKS, n)
+        return states
+
+    records = new_states  # its released name
+
+    def chosen_deal(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
+        """The members of a game state that reset options ask for. Unknown keys are ignored, as PettingZoo requires."""
+        if options is None:
+            return {}
+        if not isinstance(options, Mapping):
+            raise TrickgymError(f'reset options are a dict with "deck", "dealer" or both, not {options!r}')
+        members: dict[str, Any] = {}
+        if options.get("deck") is not None:
+            deck = parse_deck(options["deck"], self.pack)
+            members["deck"] = deck + [0] * (CARDS - len(deck))
+        if options.get("dealer") is not None:
+            members["dealer"] = whole_number("dealer", options["dealer"], 0, self.players - 1)
+        return members
+
+    def name_action(self, action: object) -> str:
+        known = isinstance(action, Integral) and not isinstance(action, bool) and 0 <= int(action) < self.num_actions
+        return f"{action} ({self.action_names[action]})" if known else repr(action)  # type: ignore[call-overload]
+
+    def illegal(self, action: object, mask: NDArray[np.int8], who: str) -> IllegalActionError:
+        """The error for an action that `mask` does not allow."""
+        legal = ", ".join(self.name_action(choice) for choice in np.flatnonzero(mask))
+        return IllegalActionError(f"action {self.name_action(action)} is illegal for {who}; legal actions: {legal}")

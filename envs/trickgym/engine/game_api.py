@@ -1,0 +1,168 @@
+"""What a game must provide, and how shared compiled code calls it.
+
+A game is four modules, each described by a protocol here. Its actions 0 to 51 are the cards, and the rest are
+its *calls*: call `i` is action 52 + `i`. The functions under `Optional` have defaults, which a game may replace.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numba.extending import overload
+
+from trickgym.engine.features import Row
+from trickgym.engine.jit import HELPER_OPTIONS
+from trickgym.engine.layout import Layout
+from trickgym.engine.options import Option
+from trickgym.engine.state import GameState, Style
+
+
+class Rules(Protocol):
+    """The game itself. Its functions are compiled, and Python calls `pack` and `scale` too."""
+
+    @property
+    def DTYPE(self) -> np.dtype: ...
+    @property
+    def OPTIONS(self) -> Sequence[Option]: ...
+    @property
+    def CALL_NAMES(self) -> Sequence[str]: ...
+
+    def most_points(self, options: Mapping[str, Any]) -> int:
+        """A bound on what one seat gains or loses in a deal. This alone is not compiled."""
+
+    def pack(self, state: GameState) -> int:
+        """The cards in use."""
+
+    def scale(self, state: GameState) -> int:
+        """The points that make a reward of 1."""
+
+    def deal(self, state: GameState) -> None:
+        """Start a deal from the deck. It may be called again, with another deck, before the first move."""
+
+    def legal(self, state: GameState) -> tuple[int, int]:
+        """The legal cards and the legal calls, as bit sets."""
+
+    def apply(self, state: GameState, action: int) -> bool:
+        """Make a legal move. If it ends the deal, set `points` and return True."""
+
+    def is_over(self, state: GameState) -> bool:
+        """Whether the deal just scored ends the game, the deal limit aside."""
+
+    def next_dealer(self, state: GameState) -> int: ...
+
+
+class View(Protocol):
+    """What a seat knows. All functions are compiled."""
+
+    LAYOUT: Layout
+
+    def observe(self, state: GameState, seat: int, observation: Row) -> None: ...
+
+    def state_from_observation(self, observation: Row, state: GameState) -> None:
+        """The reverse of `observe`: all that the observer knows, with the observer in seat 0."""
+
+    def holding(self, state: GameState, seat: int) -> tuple[int, int]:
+        """How many cards a seat holds and how many it has discarded, from what everybody knows."""
+
+
+class Bot(Protocol):
+    """The rule bot. It is compiled."""
+
+    def advise(self, state: GameState) -> int:
+        """An action for the seat to move, from what that seat knows."""
+
+
+class Text(Protocol):
+    """Words and figures for people."""
+
+    def describe(self, state: GameState) -> list[str]:
+        """The phase, and the contract or the pots."""
+
+    def describe_seat(self, state: GameState, seat: int) -> str:
+        """What everybody has seen a seat bid or do."""
+
+    def explain(self, state: GameState) -> list[str]:
+        """How a finished deal was scored."""
+
+
+class Optional:
+    """The defaults, by the module in which a game may define its own. Those of `view` and `bot` are compiled."""
+
+    class rules:
+        @staticmethod
+        def check_options(options: Mapping[str, Any]) -> None:
+            """Raise a `TrickgymError` if options that are each allowed do not go together."""
+
+    class view:
+        @staticmethod
+        def to_come(state: GameState, seat: int) -> int:
+            """The undealt cards that are sure to reach a seat."""
+            return 0
+
+    class bot:
+        @staticmethod
+        def worth_trying(state: GameState) -> int:
+            """The calls that a search should weigh against the bot's own move."""
+            return -1
+
+        @staticmethod
+        def distinct_cards(state: GameState) -> int:
+            """The cards that a search must not treat as equal to their neighbours in rank, such as penalty cards."""
+            return 0
+
+        @staticmethod
+        def play_bonus(state: GameState) -> float:
+            """What a search adds to seat 0's points for a finished deal, when it chooses among cards."""
+            return 0.0
+
+        @staticmethod
+        def has_clues(state: GameState) -> bool:
+            """Whether `likelihood` can tell hands apart at this point."""
+            return False
+
+        @staticmethod
+        def likelihood(state: GameState, seat: int) -> float:
+            """How well a seat's cards fit what it has done, up to a constant. It is never 0: people differ."""
+            return 1.0
+
+    class text:
+        @staticmethod
+        def style(deals: np.ndarray) -> Style:
+            """How the seats played in some finished deals."""
+            return {}
+
+
+# Each game's functions, by the dtype of its states, which no other game has.
+IMPLEMENTATIONS: dict[np.dtype, dict[str, Callable[..., Any]]] = {}
+
+
+def _by_game(name: str) -> Callable[..., Any]:
+    """A function for compiled code that calls a game's own. The state's dtype picks the game."""
+
+    def call(*args: Any) -> Any:
+        raise TypeError(f"only compiled code can call {name}")
+
+    @overload(call, jit_options=HELPER_OPTIONS, strict=False)
+    def choose(*args: Any) -> Callable[..., Any]:
+        return IMPLEMENTATIONS[next(arg.dtype for arg in args if hasattr(arg, "fields"))][name]
+
+    return call
+
+
+pack = _by_game("pack")
+scale = _by_game("scale")
+deal = _by_game("deal")
+legal = _by_game("legal")
+apply = _by_game("apply")
+is_over = _by_game("is_over")
+next_dealer = _by_game("next_dealer")
+observe = _by_game("observe")
+state_from_observation = _by_game("state_from_observation")
+holding = _by_game("holding")
+to_come = _by_game("to_come")
+advise = _by_game("advise")
+worth_trying = _by_game("worth_trying")
+distinct_cards = _by_game("distinct_cards")
+has_clues = _by_game("has_clues")
+likelihood = _by_game("likelihood")
+play_bonus = _by_game("play_bonus")

@@ -1,0 +1,124 @@
+"""A game's declaration, checked when it is made."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trickgym.engine import game_api
+from trickgym.engine.cards import SUITS
+from trickgym.engine.extras import MOST_PLANES
+from trickgym.engine.fingerprint import fingerprint
+from trickgym.engine.flow import MOST_CALLS
+from trickgym.engine.game_api import Bot, Rules, Text, View
+from trickgym.engine.state import GameState
+from trickgym.support.errors import TrickgymError, whole_number
+
+MODULES = {"rules": Rules, "view": View, "bot": Bot, "text": Text}
+PLAIN_PYTHON = ("most_points", "check_options", "describe", "describe_seat", "explain", "style")
+
+
+@dataclass(frozen=True)
+class CarryOver:
+    """Numbers other than the scores that one deal hands to the next. `trickgym advise` takes them as `--NAME`."""
+
+    name: str
+    meaning: str
+    at_first: Callable[[GameState], list[int]]  # what they are in a first deal
+    restore: Callable[[GameState, Sequence[int]], None]  # check them, and make the next `deal` start with them
+
+
+@dataclass(eq=False)
+class Spec:
+    """A game, apart from the values of its options."""
+
+    name: str
+    version: int
+    title: str
+    rules: Rules
+    view: View
+    bot: Bot
+    text: Text
+    partnerships: bool = False  # whether seats 0 and 2 play against 1 and 3
+    deals_twice: bool = False  # whether `to_come` is ever non-empty
+    suit_calls: int | None = None  # the first of four calls that each name a suit
+    stake: Callable[[np.ndarray], np.ndarray] | None = None  # how large the deals of some states are; a first is 1
+    carry_over: Sequence[CarryOver] = ()
+    page: Path | None = None  # Markdown, whose sections Rules, Rulings and Options are shown to players
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name):
+            raise TrickgymError(f"a game's name is up to 40 lower-case letters, digits and _, not {self.name!r}")
+        try:
+            whole_number("its version", self.version, 0, 1_000)
+            self.functions = self._find_functions()
+            self._check_sizes()
+            self._check_options()
+        except TrickgymError as error:
+            raise TrickgymError(f"the game {self.name} is broken: {error}") from None
+        self.dtype = self._own_dtype()
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}-v{self.version}"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        compiled = [function for name, function in self.functions.items() if name not in PLAIN_PYTHON]
+        return fingerprint(self.dtype, compiled)
+
+    def _find_functions(self) -> dict[str, Callable[..., Any]]:
+        functions = {}
+        for part, protocol in MODULES.items():
+            module, defaults = getattr(self, part), vars(getattr(game_api.Optional, part))
+            for name in (*protocol.__annotations__, *vars(protocol), *defaults):
+                if name.startswith("_"):
+                    continue
+                if not hasattr(module, name) and name not in defaults:
+                    raise TrickgymError(f"its {part} must define {name}")
+                if name.islower():
+                    functions[name] = _function(name, getattr(module, name, defaults.get(name)))
+        return functions
+
+    def _check_sizes(self) -> None:
+        """Compiled code relies on these."""
+        dtype, layout, calls = self.rules.DTYPE, self.view.LAYOUT, len(self.rules.CALL_NAMES)
+        if not isinstance(dtype, np.dtype) or "move_seat" not in (dtype.names or ()):
+            raise TrickgymError("its DTYPE must come from state_dtype")
+        seats = whole_number("its seats", dtype["hand"].shape[0], 2, MOST_PLANES // (1 + self.deals_twice))
+        if "players" not in layout.entries or layout.seats != seats:
+            raise TrickgymError(f"its LAYOUT must have {seats} seats, as its DTYPE has, and start with declare_shared")
+        whole_number("the number of its CALL_NAMES", calls, 0, MOST_CALLS)
+        if self.suit_calls is not None:
+            whole_number("suit_calls", self.suit_calls, 0, calls - SUITS)
+        if self.partnerships and seats != 4:
+            raise TrickgymError("partnerships need four seats")
+
+    def _check_options(self) -> None:
+        options, seats = {option.name: option for option in self.rules.OPTIONS}, self.view.LAYOUT.seats
+        for name in ("max_deals", "reward"):
+            if name not in options:
+                raise TrickgymError(f"its OPTIONS must include {name}")
+        for name, option in options.items():
+            option.check(option.default)
+            if name not in (self.rules.DTYPE.names or ()):
+                raise TrickgymError(f"its DTYPE needs a member for the option {name}")
+        for players in options["players"].span if "players" in options else ():
+            whole_number("the option players", players, seats if self.partnerships else 2, seats)
+
+    def _own_dtype(self) -> np.dtype:
+        """`DTYPE` and one byte that is named for the game, so that two games' dtypes are never equal."""
+        members = [(name, self.rules.DTYPE[name]) for name in self.rules.DTYPE.names or ()]
+        return np.dtype([*members, (f"is_{self.name}_v{self.version}", "i1")], align=True)
+
+
+def _function(name: str, found: Any) -> Callable[..., Any]:
+    if not callable(found):
+        raise TrickgymError(f"its {name} must be a function, not {found!r}")
+    return (
+        getattr(found, "__wrapped__", found) if isinstance(found, staticmethod) or hasattr(found, "py_func") else found
+    )

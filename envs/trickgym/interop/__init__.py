@@ -1,0 +1,1 @@
+"""Adapters for PettingZoo, Gymnasium and OpenSpiel, each written once for all games."""

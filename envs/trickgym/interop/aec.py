@@ -1,0 +1,135 @@
+"""The PettingZoo AEC environment."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from trickgym.core.batch import global_state, global_state_size
+from trickgym.core.game import Game, game
+from trickgym.core.table import Table
+from trickgym.records.record import Record
+from trickgym.render.modes import RENDER_MODES, check_render_mode, render_table
+from trickgym.support.errors import TrickgymError, check_flag, unknown
+
+
+def binary_space(size: int) -> spaces.Box:
+    return spaces.Box(0, 1, (size,), np.int8)
+
+
+class TrickEnv(AECEnv):
+    """A game as a PettingZoo environment. Get one from `trickgym.make`."""
+
+    def __init__(self, game: Game, render_mode: str | None = None, history: bool = False) -> None:
+        self.game, self.render_mode = game, check_render_mode(render_mode)
+        self.table = Table(game, check_flag("history", history))
+        self.metadata = {
+            "name": f"trickgym/{game.id}",
+            "render_modes": list(RENDER_MODES),
+            "render_fps": 2,
+            "is_parallelizable": False,
+        }
+        self.possible_agents = [f"player_{seat}" for seat in range(game.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        sizes = {"observation": self.table.observation_size, "action_mask": game.num_actions}
+        self.observation_spaces = {
+            agent: spaces.Dict({key: binary_space(size) for key, size in sizes.items()}) for agent in self._seats
+        }
+        self.action_spaces: dict[str, spaces.Discrete] = {
+            agent: spaces.Discrete(game.num_actions) for agent in self._seats
+        }
+        self.state_space = binary_space(global_state_size(game))
+        self._started = self._paid = False
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start a game. `options` may choose the first deal's `deck` (top first) and `dealer`."""
+        self.table.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self._update_infos()
+        self._started, self._paid = True, False
+        self.agent_selection = self.possible_agents[self.table.turn]
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise TrickgymError("there is no game in progress; call reset() first")
+        agent = self.agent_selection
+        if self.terminations[agent]:
+            if action is not None:
+                raise TrickgymError(f"the game is over, so the only action for {agent} is None, not {action!r}")
+            self._was_dead_step(None)
+            return
+        rewards = self.table.step(action)
+        self._cumulative_rewards[agent] = 0.0
+        if rewards is not None:
+            self.rewards = dict(zip(self.agents, rewards, strict=True))
+            self._accumulate_rewards()
+            self.terminations = dict.fromkeys(self.agents, self.table.over)
+            self._update_infos()
+        elif self._paid:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._paid = rewards is not None
+        self.agent_selection = self.possible_agents[self.table.turn]
+        if self.render_mode == "human":
+            self.render()
+
+    def _update_infos(self) -> None:
+        deals, scores = len(self.table.finished), self.table.scores
+        self.infos = {agent: {"score": scores[seat], "deals": deals} for agent, seat in self._seats.items()}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise TrickgymError("there is no game in progress; call reset() first")
+        agent = self.agent_selection
+        observation = self.table.observe(self._seats[agent]) if observe else None
+        return (
+            observation,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            False,
+            self.infos[agent],
+        )
+
+    def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
+        if agent not in self._seats:
+            raise unknown("agent", agent, self._seats)
+        return self._started_table().observe(self._seats[agent])
+
+    def state(self) -> NDArray[np.int8]:
+        """The observation of the seat to move, then all hands, then that seat's number, one-hot."""
+        return global_state(self.game, self._started_table().states)[0]
+
+    def record(self, names: Sequence[str] | None = None) -> Record:
+        """The game so far, hidden cards included. `names` says who sits in each seat."""
+        return Record.of(self._started_table(), names)
+
+    def render(self) -> Any:
+        return render_table(self._started_table(), self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release, but PettingZoo requires this beside `render`."""
+
+    def _started_table(self) -> Table:
+        if not self._started:
+            raise TrickgymError("there is no game yet; call reset() first")
+        return self.table
+
+
+def make(name: str | Game, *, render_mode: str | None = None, history: bool = False, **options: object) -> TrickEnv:
+    """A PettingZoo AEC environment for the game `name`, with rule `options`."""
+    return TrickEnv(game(name, **options), render_mode, history)

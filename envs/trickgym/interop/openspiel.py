@@ -1,0 +1,217 @@
+"""The games for OpenSpiel. Importing this registers `trickgym_okinawa` and the others with pyspiel.
+
+Chance nodes draw the first dealer, and then each deal's deck, one card at a time from the top. As with
+OpenSpiel's own card games, a game is one deal, unless `max_deals` says otherwise.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from trickgym.core.game import Game, game
+from trickgym.core.table import Table
+from trickgym.engine.cards import CARD_NAMES, CARDS, cards_in
+from trickgym.engine.spec import Spec
+from trickgym.games import registry
+from trickgym.render import text
+from trickgym.support.errors import TrickgymError, require
+
+require("openspiel", "pyspiel")
+
+import pyspiel  # noqa: E402
+
+
+def _game_type(rules: Game) -> Any:
+    kind, spans = pyspiel.GameType, {option.name: option.span for option in rules.spec.rules.OPTIONS}
+    fewest, most = spans.get("players", (rules.players, rules.players))
+    return kind(
+        short_name=f"trickgym_{rules.name}",
+        long_name=rules.spec.title,
+        dynamics=kind.Dynamics.SEQUENTIAL,
+        chance_mode=kind.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=kind.Information.IMPERFECT_INFORMATION,
+        utility=kind.Utility.GENERAL_SUM if rules.options["reward"] == "raw" else kind.Utility.ZERO_SUM,
+        reward_model=kind.RewardModel.TERMINAL,
+        max_num_players=most,
+        min_num_players=fewest,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=game(rules.name, max_deals=1).options,
+    )
+
+
+class SpielGame(pyspiel.Game):
+    name = ""
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        self.rules = rules = game(self.name, **{"max_deals": 1, **(params or {})})
+        self.fresh_table = table = Table(rules, history=True)
+        deals, reward = int(rules.options["max_deals"]), rules.options["reward"]
+        points = deals * rules.spec.rules.most_points(rules.options)
+        bound = {"raw": points, "win": rules.players - 1, "points": 2 * points / rules.spec.rules.scale(table.state)}
+        info = pyspiel.GameInfo(
+            num_distinct_actions=rules.num_actions,
+            max_chance_outcomes=CARDS,
+            num_players=rules.players,
+            min_utility=-float(bound[str(reward)]),
+            max_utility=float(bound[str(reward)]),
+            utility_sum=None if reward == "raw" else 0.0,
+            max_game_length=deals * len(table.state.move_seat),
+        )
+        super().__init__(_game_type(rules), info, params or {})
+
+    def new_initial_state(self) -> "SpielState":
+        return SpielState(self)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return 1 + int(self.rules.options["max_deals"]) * self.rules.pack.bit_count()
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
+        private = iig_obs_type.private_info if iig_obs_type else pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if (
+            params
+            or private != pyspiel.PrivateInfoType.SINGLE_PLAYER
+            or (iig_obs_type and not iig_obs_type.public_info)
+        ):
+            raise TrickgymError("the observers are one player's observation and information state, with no parameters")
+        return Observer(self.rules, bool(iig_obs_type and iig_obs_type.perfect_recall))
+
+
+class SpielState(pyspiel.State):
+    def __init__(self, spiel_game: SpielGame) -> None:
+        super().__init__(spiel_game)
+        self.table = copy.copy(spiel_game.fresh_table)
+        self.dealer: int | None = None  # of the first deal
+        self.deck: list[int] | None = []  # as far as it is drawn; None during play
+        self.first_hands: list[list[int]] = []  # for each deal that has started
+        self.paid = [0.0] * self.table.game.players
+
+    def current_player(self) -> int:
+        if self.deck is not None:
+            return pyspiel.PlayerId.CHANCE
+        return pyspiel.PlayerId.TERMINAL if self.table.over else self.table.turn
+
+    def is_terminal(self) -> bool:
+        return self.table.over
+
+    def returns(self) -> list[float]:
+        return self.paid if self.table.over else [0.0] * len(self.paid)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        rules = self.table.game
+        left = (
+            range(rules.players) if self.dealer is None else cards_in(rules.pack - sum(1 << c for c in self.deck or ()))
+        )
+        return [(outcome, 1 / len(left)) for outcome in left]
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.table.observe(player)["action_mask"].nonzero()[0].tolist()
+
+    def _apply_action(self, action: int) -> None:
+        if self.deck is None:
+            if (rewards := self.table.step(action)) is not None:
+                self.paid = [paid + reward for paid, reward in zip(self.paid, rewards, strict=True)]
+                self.deck = None if self.table.over else []
+        elif action not in dict(self.chance_outcomes()):
+            raise TrickgymError(f"{action} is not a chance outcome here; see chance_outcomes()")
+        elif self.dealer is None:
+            self.dealer = action
+        else:
+            self.deck.append(action)
+            if len(self.deck) == self.table.game.pack.bit_count():
+                self.table.redeal({"deck": self.deck, "dealer": None if self.first_hands else self.dealer})
+                self.first_hands.append(self.table.state.hand.tolist())
+                self.deck = None
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player != pyspiel.PlayerId.CHANCE:
+            return self.table.game.action_names[action]
+        return f"dealer {action}" if self.dealer is None else f"deck {CARD_NAMES[action]}"
+
+    def __str__(self) -> str:
+        return text.render(self.table) if self.deck is None else f"Shuffling: {_names(self.deck)}"
+
+    def agent_observation(self) -> dict[str, np.ndarray]:
+        """What a trickgym agent's `act` takes, for the player to move."""
+        return self.table.observe(self.table.turn)
+
+    def deal_states(self) -> np.ndarray:
+        """The game state of each deal that has started."""
+        in_play = self.deck is None and not self.table.over
+        return np.frombuffer(
+            self.table.finished.tobytes() + self.table.states.tobytes() * in_play, self.table.states.dtype
+        )
+
+    def resample_from_infostate(self, player_id: int, sampler: Any) -> "SpielState":
+        """A state that `player_id` cannot tell from this one, with this deal's hidden cards drawn uniformly."""
+        twin = self.clone()
+        if self.deck is not None or self.table.over:
+            return twin
+        rules, state = self.table.game, twin.table.state
+        world = rules.sample_worlds(self.table.observe(player_id), 1, int(sampler() * 2**53)).states[0]
+        state.deck[:] = world["deck"]
+        actions, seats = state.move_action[: state.moves], state.move_seat[: state.moves]
+        for places in range(1, rules.players):
+            seat = (player_id + places) % rules.players
+            discarded = (
+                [action in cards_in(state.discards[seat]) for action in actions] if state.discards[seat] else False
+            )
+            state.hand[seat], state.discards[seat] = world["hand"][places], world["discards"][places]
+            actions[(seats == seat) & discarded] = cards_in(state.discards[seat])
+            in_order = [card for card in actions[seats == seat].tolist() if card < CARDS] + cards_in(state.hand[seat])
+            twin.first_hands[-1][seat] = sum(1 << card for card in in_order[: self.first_hands[-1][seat].bit_count()])
+        return twin
+
+
+class Observer:
+    """An observation is trickgym's. An information state has, for each deal, its history and the first hand too."""
+
+    def __init__(self, rules: Game, perfect_recall: bool) -> None:
+        self.rules, self.perfect_recall = rules, perfect_recall
+        deal_size = rules.observation_size + rules.history_size + CARDS
+        shape = (int(rules.options["max_deals"]), deal_size) if perfect_recall else (rules.observation_size,)
+        self.tensor = np.zeros(int(np.prod(shape)), np.float32)
+        self.dict = {"info_state" if perfect_recall else "observation": self.tensor}
+        self._rows = self.tensor.reshape(shape)
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        self.tensor.fill(0)
+        if self.perfect_recall:
+            for row, deal, hands in zip(self._rows, state.deal_states(), state.first_hands, strict=False):
+                row[:-CARDS] = state.table.at(deal).observe(player)["observation"]
+                row[-CARDS:][cards_in(hands[player])] = 1
+        elif state.deck is None:
+            self.tensor[:] = state.table.observe(player)["observation"][: len(self.tensor)]
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        if not self.perfect_recall:
+            return f"Player {player}\n" + (text.render(state.table, player) if state.deck is None else "Shuffling")
+        deals = zip(state.deal_states(), state.first_hands, strict=True)
+        return "\n".join([f"Player {player}", *(self._recall(deal, hands[player], player) for deal, hands in deals)])
+
+    def _recall(self, deal: np.void, first_hand: int, player: int) -> str:
+        discards, moves = deal["discards"].tolist(), int(deal["moves"])
+        later = int(deal["hand"][player] | deal["played"][player] | discards[player]) & ~first_hand
+        log = (
+            f"{seat}:{'?' if seat != player and discards[seat] >> action & 1 else self.rules.action_names[action]}"
+            for seat, action in zip(deal["move_seat"][:moves].tolist(), deal["move_action"].tolist(), strict=False)
+        )
+        cards = (_names(cards_in(some)) for some in (deal["shown"], first_hand, later))
+        return "dealer {}; shown {}; dealt {}; later {}; ".format(deal["dealer"], *cards) + ", ".join(log)
+
+
+def _names(cards: list[int]) -> str:
+    return " ".join(CARD_NAMES[card] for card in cards)
+
+
+def _register(spec: Spec) -> None:
+    own = type(f"SpielGame_{spec.name}", (SpielGame,), {"name": spec.name, "__module__": __name__})
+    globals()[own.__name__] = own  # so that pickle finds it
+    pyspiel.register_game(_game_type(game(spec.name)), own)
+
+
+registry.specs()
+registry.for_each(_register)

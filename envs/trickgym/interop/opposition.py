@@ -1,0 +1,99 @@
+"""Who sits where, when a learner holds one seat."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from trickgym.agents.baselines import RandomAgent
+from trickgym.agents.loading import AgentLike
+from trickgym.agents.opponents import CALLER
+from trickgym.agents.players import Player
+from trickgym.core.game import Game
+from trickgym.engine.rng import Stream, generator
+from trickgym.support.arrays import Ints, Rows
+from trickgym.support.errors import TrickgymError, unknown, whole_number
+
+Pool = AgentLike | Mapping[AgentLike, float] | Sequence[AgentLike | tuple[AgentLike, float]]
+
+ON_ILLEGAL = ("raise", "random")
+
+
+def read_pool(pool: Pool) -> tuple[list[AgentLike], np.ndarray]:
+    """The agents of a pool, and the chance of each."""
+    entries: list[Any] = list(
+        pool.items() if isinstance(pool, Mapping) else pool if isinstance(pool, list | tuple) else [pool]
+    )
+    pairs = [tuple(entry) if isinstance(entry, list | tuple) else (entry, 1) for entry in entries]
+    for pair in pairs:
+        if len(pair) != 2 or not isinstance(pair[1], Real) or not 0 <= float(pair[1]) < math.inf:
+            raise TrickgymError(f"a pool's entries are agents, or agents with weights of 0 or more, not {pair!r}")
+    weights = np.array([weight for _, weight in pairs], float)
+    if not weights.sum():
+        raise TrickgymError("a pool needs an agent with a weight above 0")
+    return [agent for agent, _ in pairs], weights / weights.sum()
+
+
+class Opposition:
+    """Draws the learner's seat, and one agent of the pool for all other seats, for each game."""
+
+    def __init__(
+        self,
+        game: Game,
+        opponents: Pool,
+        partner: AgentLike | None,
+        seat: int | str | None,
+        on_illegal: str,
+        trusted: bool,
+    ) -> None:
+        if on_illegal not in ON_ILLEGAL:
+            raise unknown("on_illegal", on_illegal, ON_ILLEGAL)
+        if partner is not None and not game.spec.partnerships:
+            raise TrickgymError(f"{game.name} has no partners; leave partner out")
+        self.game, self.on_illegal, self.trusted = game, on_illegal, trusted
+        self.seat = (
+            None if seat in (None, "random") else whole_number('seat, unless "random",', seat, 0, game.players - 1)
+        )
+        self._rng, self._random = generator(None, Stream.SEATING), RandomAgent(game)
+        self._partners = [] if partner is None else [self._load(partner)]
+        self.set_opponents(opponents)
+
+    def _load(self, agent: AgentLike) -> Player:
+        return Player(agent, self.game, self._next_seed(), trusted=self.trusted)
+
+    def _next_seed(self) -> int:
+        return int(self._rng.integers(2**31))
+
+    def set_opponents(self, opponents: Pool) -> None:
+        agents, probabilities = read_pool(opponents)
+        self.players, self._probabilities = [*map(self._load, agents), *self._partners], probabilities
+
+    def reseed(self, seed: int) -> None:
+        self._rng = generator(seed, Stream.SEATING)
+        self._random.reseed(self._next_seed())
+        for player in self.players:
+            player.reseed(self._next_seed())
+
+    def draw_seats(self, games: int) -> Ints:
+        return self._rng.integers(self.game.players, size=games) if self.seat is None else np.full(games, self.seat)
+
+    def draw_seating(self, seats: Ints) -> Ints:
+        """For each game and seat, an index into `players`, or `CALLER` for the learner."""
+        games = np.arange(len(seats))
+        opponents = np.searchsorted(self._probabilities.cumsum()[:-1], self._rng.random(len(seats)), side="right")
+        seating = opponents[:, None].repeat(self.game.layout.seats, axis=1)
+        if self._partners:
+            seating[games, seats ^ 2] = len(self.players) - 1
+        seating[games, seats] = CALLER
+        return seating
+
+    def mend(self, actions: Any, masks: Rows) -> Any:
+        """With `on_illegal="random"`, put a random legal action in place of each that the masks forbid."""
+        moves = np.asarray(actions)
+        if self.on_illegal == "raise" or moves.dtype.kind not in "iu" or moves.shape != masks.shape[:1]:
+            return actions
+        known = (moves >= 0) & (moves < masks.shape[1])
+        forbidden = known & (masks[np.arange(len(masks)), moves * known] == 0)
+        return np.where(forbidden, self._random.choose(masks, masks), moves.astype(np.int64))

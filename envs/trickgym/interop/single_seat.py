@@ -1,0 +1,106 @@
+"""One seat of one table, as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from trickgym.agents.loading import AgentLike
+from trickgym.core.game import Game, game
+from trickgym.core.table import Table
+from trickgym.interop.aec import binary_space
+from trickgym.interop.opposition import Opposition, Pool
+from trickgym.render.modes import RENDER_MODES, check_render_mode, render_table
+from trickgym.support.errors import TrickgymError, check_flag
+
+_FIRST = np.zeros(1, np.int64)
+
+
+class SoloEnv(gymnasium.Env):
+    """An episode is a game, and its return is the seat's payoff. Get one from `gymnasium.make`."""
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        name: str | Game,
+        opponents: Pool = "rule",
+        *,
+        partner: AgentLike | None = None,
+        seat: int | str | None = "random",
+        on_illegal: str = "raise",
+        trusted: bool = False,
+        history: bool = False,
+        render_mode: str | None = None,
+        **options: object,
+    ) -> None:
+        self.game, self.render_mode = game(name, **options), check_render_mode(render_mode)
+        self.table = Table(self.game, check_flag("history", history))
+        self.observation_space = binary_space(self.table.observation_size)
+        self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
+        self._opposition = Opposition(self.game, opponents, partner, seat, on_illegal, trusted)
+        self._mask: NDArray[np.int8] | None = None
+        self._seed: int | None = None
+        self.seat = 0
+
+    def set_opponents(self, opponents: Pool) -> None:
+        """Change the opponents, from their next move on."""
+        self._opposition.set_opponents(opponents)
+        self._seating = self._opposition.draw_seating(np.array([self.seat]))[0]
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._current_mask().astype(bool)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        self.table.reset(seed, options)
+        if seed is not None:
+            super().reset(seed=int(seed))
+            self._opposition.reseed(seed)
+            self._seed = seed
+        seats = self._opposition.draw_seats(1)
+        self.seat, self._seating = int(seats[0]), self._opposition.draw_seating(seats)[0]
+        for player in self._opposition.players:
+            player.forget(_FIRST)
+        self._let_others_play()  # no deal can end before the learner has moved, so nothing is paid
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        mask = self._current_mask()
+        if self._opposition.on_illegal != "raise":
+            action = self._opposition.mend([action], mask[None])[0]
+        reward = self._move(action) + self._let_others_play()
+        observation, info = self._observe()
+        return observation, reward, self.table.over, False, info
+
+    def render(self) -> Any:
+        self._current_mask()
+        return render_table(self.table, self.render_mode)
+
+    def _move(self, action: Any) -> float:
+        rewards = self.table.step(action)
+        return rewards[self.seat] if rewards else 0.0
+
+    def _let_others_play(self) -> float:
+        table, reward = self.table, 0.0
+        self._mask = None  # if an opponent fails, the learner must not move in its place
+        while table.turn != self.seat and not table.over:
+            seen, player = table.observe(table.turn), self._opposition.players[self._seating[table.turn]]
+            actions = player.choose(
+                table.states, _FIRST, seen["observation"][None], seen["action_mask"][None], self._seed
+            )
+            reward += self._move(actions[0])
+        return reward
+
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
+        seen = self.table.observe(self.seat)
+        self._mask = seen["action_mask"]
+        if self.render_mode == "human":
+            self.render()
+        info = {"score": self.table.scores[self.seat], "deals": len(self.table.finished), "seat": self.seat}
+        return seen["observation"], {"action_mask": self._mask.copy(), **info}
+
+    def _current_mask(self) -> NDArray[np.int8]:
+        if self._mask is None:
+            raise TrickgymError("there is no game in progress; call reset() first")
+        return self._mask

@@ -1,0 +1,155 @@
+"""One seat at each of many tables, as a native Gymnasium vector environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from trickgym.agents.loading import AgentError, AgentLike
+from trickgym.agents.opponents import OpponentStepper
+from trickgym.core.batch import Step
+from trickgym.core.game import Game, game, make_batch
+from trickgym.core.table import Table
+from trickgym.interop.aec import binary_space
+from trickgym.interop.opposition import Opposition, Pool
+from trickgym.render.modes import check_render_mode, render_table
+from trickgym.support.arrays import Flags, Ints, Rows
+from trickgym.support.errors import TrickgymError, unknown
+
+VECTOR_RENDER_MODES = ("ansi", "rgb_array")
+
+
+class SoloVectorEnv(VectorEnv):
+    """Get one from `gymnasium.make_vec`. Opponents move at all their tables in one call.
+
+    A finished game restarts in the same step, so every observation has a legal action. Its last observation
+    and info are then in `info["final_obs"]` and `info["final_info"]`.
+    """
+
+    metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": list(VECTOR_RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        name: str | Game,
+        num_envs: int = 1,
+        opponents: Pool = "rule",
+        *,
+        partner: AgentLike | None = None,
+        seat: int | str | None = "random",
+        on_illegal: str = "raise",
+        trusted: bool = False,
+        history: bool = False,
+        render_mode: str | None = None,
+        threads: int = 1,
+        skip_forced: bool = False,
+        **options: object,
+    ) -> None:
+        if check_render_mode(render_mode) == "human":
+            raise unknown("render_mode for many tables", render_mode, VECTOR_RENDER_MODES)
+        self.game, self.render_mode = game(name, **options), render_mode
+        self.batch = make_batch(
+            self.game, num_envs, autoreset=False, threads=threads, skip_forced=skip_forced, history=history
+        )
+        self.num_envs = len(self.batch)
+        self.single_observation_space = binary_space(self.batch.observation_size)
+        self.single_action_space = spaces.Discrete(self.game.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._opposition = Opposition(self.game, opponents, partner, seat, on_illegal, trusted)
+        self._stepper = OpponentStepper(self.batch, self._opposition.players, on_end=self._end_games)
+        self._ends: list[tuple[Any, ...]] = []  # of this step: tables, last observations and deals
+        self._all, self._seats = np.arange(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._masks: Rows | None = None
+
+    def set_opponents(self, opponents: Pool) -> None:
+        """Change the opponents, from their next move on."""
+        self._opposition.set_opponents(opponents)
+        self._stepper.players = self._opposition.players
+        self._stepper.seating[:] = self._opposition.draw_seating(self._seats)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._current_masks().astype(bool)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        tables = self._to_reset(options)
+        self.batch.reset(seed, options, tables=tables)
+        if seed is not None:
+            super().reset(seed=int(seed))
+            self._opposition.reseed(seed)
+            self._stepper.seed = seed
+        tables = self._all if tables is None else tables
+        self._seat(tables)
+        self._stepper.start(self.batch.observe(tables), tables)
+        return self._finish(self.batch.observe(), {})
+
+    def _to_reset(self, options: dict[str, Any] | None) -> Ints | None:
+        """Gymnasium's `reset_mask` asks for some tables only."""
+        if not isinstance(options, dict) or options.get("reset_mask") is None:
+            return None
+        mask = np.asarray(options["reset_mask"])
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise TrickgymError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} {mask.shape}")
+        self._current_masks()
+        return np.flatnonzero(mask)
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        moves, seats = self._opposition.mend(actions, self._current_masks()), self._seats.copy()
+        self._ends.clear()
+        try:
+            out = self._stepper.step(moves)
+        except BaseException as error:
+            if not isinstance(error, TrickgymError) or isinstance(error, AgentError):
+                self._masks = None  # tables are left at the opponents' turns
+            raise
+        observations, info = self._finish(out, self._final_info(out, seats) if self._ends else {})
+        return observations, out.rewards[self._all, seats], out.done, np.zeros(self.num_envs, bool), info
+
+    def _end_games(self, tables: Ints) -> None:
+        self._ends.append(
+            (tables, self.batch.observe_seats(tables, self._seats[tables]), self.batch.states["deals"][tables])
+        )
+        self._seat(tables)
+
+    def _final_info(self, out: Step, seats: Ints) -> dict[str, Any]:
+        last, deals = np.empty(self.num_envs, object), np.zeros(self.num_envs, np.int64)
+        for tables, observations, lengths in self._ends:
+            last[tables], deals[tables] = np.fromiter(observations, object, len(tables)), lengths
+        info = _info(
+            np.zeros(out.action_mask.shape, np.int8), out.final_scores[self._all, seats], deals, seats, out.done
+        )
+        return _flagged({"final_obs": last, "final_info": info}, out.done)
+
+    def render(self) -> tuple[Any, ...] | None:
+        """A frame for each table."""
+        self._current_masks()
+        return tuple(self.render_one(table) for table in range(self.num_envs)) if self.render_mode else None
+
+    def render_one(self, table: int) -> Any:
+        return render_table(Table(self.game).at(self.batch.states[table]), self.render_mode)
+
+    def _seat(self, tables: Ints) -> None:
+        self._seats[tables] = self._opposition.draw_seats(len(tables))
+        self._stepper.seating[tables] = self._opposition.draw_seating(self._seats[tables])
+
+    def _finish(self, out: Step, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        self._masks = out.action_mask
+        states, everywhere = self.batch.states, np.ones(self.num_envs, bool)
+        facts = states["score"][self._all, self._seats], states["deals"].copy(), self._seats.copy()
+        return out.observation, info | _info(out.action_mask.copy(), *facts, everywhere)
+
+    def _current_masks(self) -> Rows:
+        if self._masks is None:
+            raise TrickgymError("there are no games in progress; call reset() first")
+        return self._masks
+
+
+def _info(masks: Rows, scores: Ints, deals: Ints, seats: Ints, present: Flags) -> dict[str, Any]:
+    return _flagged({"action_mask": masks, "score": scores, "deals": deals, "seat": seats}, present)
+
+
+def _flagged(info: dict[str, Any], present: Flags) -> dict[str, Any]:
+    """Gymnasium gives each key a twin that says which environments have a value."""
+    return info | {f"_{key}": present.copy() for key in info}

@@ -1,0 +1,127 @@
+"""The suit-sharing network, declared once as a list of layers that NumPy and torch can both run.
+
+One layer encodes each suit, and one decodes each suit's logits, so what is learnt in one suit holds in all.
+Between them, the suits are pooled into a summary of the table, which then informs each suit.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trickgym.core.game import Game
+from trickgym.engine.cards import CARDS, RANKS, SUITS
+
+Array = Any  # of NumPy or of torch
+
+WIDEST, DEEPEST = 2_048, 16
+
+
+class Shape(NamedTuple):
+    suit_width: int = 64
+    table_width: int = 128
+    depth: int = 1
+
+
+class FlatShape(NamedTuple):
+    """A plain network over the whole observation, as other libraries train."""
+
+    widths: tuple[int, ...]
+    activation: str  # "relu" or "tanh"
+
+
+class Input(NamedTuple):
+    """`copies` blocks of `width` features, from column `start` of the network's input on."""
+
+    start: int
+    width: int
+    copies: int
+
+
+class Layer(NamedTuple):
+    """`source` @ weight + bias + `plus`, rectified if `relu`.
+
+    It has a copy for each suit, or one for the table. A table layer sums the copies of a suit source.
+    """
+
+    source: str
+    width: int
+    copies: int = 1
+    plus: str | None = None
+    relu: bool = False
+    tanh: bool = False  # in flat networks, which only NumPy runs
+
+
+Graph = dict[str, Input | Layer]
+
+
+def _flat_graph(game: Game, shape: FlatShape) -> Graph:
+    graph: Graph = {"hidden_0": Input(0, game.observation_size, 1)}
+    for n, width in enumerate(shape.widths):
+        graph[f"hidden_{n + 1}"] = Layer(
+            f"hidden_{n}", width, relu=shape.activation == "relu", tanh=shape.activation == "tanh"
+        )
+    return graph | {"flat_out": Layer(f"hidden_{len(shape.widths)}", game.num_actions)}
+
+
+def policy_graph(game: Game, shape: Shape | FlatShape) -> Graph:
+    """The suit-sharing network reads an observation's suit blocks and global block, and nothing else."""
+    if isinstance(shape, FlatShape):
+        return _flat_graph(game, shape)
+    blocks, (suit, table, depth) = game.layout.blocks, shape
+    graph: Graph = {
+        "suit_blocks": Input(0, blocks.suit, SUITS),
+        "global_block": Input(SUITS * blocks.suit, blocks.global_, 1),
+        "spread_0": Layer("global_block", suit),
+        "suits_0": Layer("suit_blocks", suit, SUITS, plus="spread_0", relu=True),
+        "table_0": Layer("global_block", table),
+    }
+    for n in range(1, depth + 1):
+        graph |= {
+            f"pool_{n}": Layer(f"suits_{n - 1}", table, plus=f"table_{n - 1}", relu=True),
+            f"table_{n}": Layer(f"pool_{n}", table, relu=True),
+            f"spread_{n}": Layer(f"table_{n}", suit),
+            f"suits_{n}": Layer(f"suits_{n - 1}", suit, SUITS, plus=f"spread_{n}", relu=True),
+        }
+    suit_calls = game.spec.suit_calls is not None
+    graph["suit_out"] = Layer(f"suits_{depth}", RANKS + suit_calls, SUITS)
+    graph["table_out"] = Layer(f"table_{depth}", game.num_actions - CARDS - SUITS * suit_calls)
+    return graph
+
+
+def weight_shapes(graph: Graph) -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {}
+    for name, layer in graph.items():
+        if isinstance(layer, Layer):
+            shapes |= {
+                f"{name}.weight": (graph[layer.source].width, layer.width),
+                f"{name}.bias": (layer.width,),
+            }
+    return shapes
+
+
+def run(graph: Graph, weights: Mapping[str, Array], inputs: Array) -> dict[str, Array]:
+    """Every node's values, as rows × copies × width, for rows of floating-point `inputs`."""
+    values, rows = {}, len(inputs)
+    for name, node in graph.items():
+        if isinstance(node, Input):
+            values[name] = inputs[:, node.start :][:, : node.copies * node.width].reshape(rows, node.copies, node.width)
+            continue
+        source = values[node.source]
+        source = source.sum(1) if source.shape[1] > node.copies else source.reshape(-1, source.shape[2])
+        total = (source @ weights[f"{name}.weight"] + weights[f"{name}.bias"]).reshape(rows, node.copies, node.width)
+        if node.plus:
+            total += values[node.plus]
+        values[name] = total.clip(min=0) if node.relu else np.tanh(total) if node.tanh else total
+    return values
+
+
+def logits(game: Game, values: Mapping[str, Array], join: Callable[..., Array]) -> Array:
+    """A logit for every action, legal or not. `join` is the array library's `concatenate`."""
+    if "flat_out" in values:
+        return values["flat_out"][:, 0]
+    by_suit, calls, first = values["suit_out"], values["table_out"][:, 0], game.spec.suit_calls
+    cards = by_suit[:, :, :RANKS].reshape(-1, CARDS)
+    if first is None:
+        return join([cards, calls], 1)
+    return join([cards, calls[:, :first], by_suit[:, :, RANKS], calls[:, first:]], 1)

@@ -1,0 +1,87 @@
+"""Where a graph's parameters and activations lie, each in one flat array, for the compiled kernels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from trickgym.networks.graph import Array, Graph, Input, Layer
+from trickgym.networks.lanes import BLOCK, LANES
+
+TILE = 32  # rows that go through the layers together, while they are in the cache
+WIDE = BLOCK * LANES
+
+FROM_INPUT, DENSE, POOL = range(3)
+
+# A step gives `copies` rows of `width` numbers for each row of a tile, `stride` apart, from `start` on. The rows of
+# its weights have the same stride, and follow a row of biases.
+_MEMBERS = ("kind", "start", "width", "stride", "copies", "relu", "bias", "plus", "plus_copies")
+_SOURCE_MEMBERS = ("start", "width", "stride")
+_STEP = np.dtype([(name, np.int64) for name in (*_MEMBERS, *(f"source_{name}" for name in _SOURCE_MEMBERS))])
+
+
+class Plan:
+    """`steps` are what the kernels do in turn. `parameters` and `activations` (of one tile) are sizes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.parameters, self.activations = graph, 0, 0
+        self.inputs = max(node.start + node.copies * node.width for node in graph.values() if isinstance(node, Input))
+        self._places: dict[str, dict[str, int]] = {}
+        self._steps: list[tuple[int, ...]] = []
+        for name, node in graph.items():
+            self._places[name] = node._asdict() | {"stride": 0} if isinstance(node, Input) else self._layer(name, node)
+        self.steps = np.array(self._steps, _STEP)
+
+    def _layer(self, name: str, layer: Layer) -> dict[str, int]:
+        source, from_input = self._places[layer.source], isinstance(self.graph[layer.source], Input)
+        if source["copies"] > layer.copies:
+            source = self._step(POOL, source, source["width"], 1)
+        is_output = not any(name in (node.source, node.plus) for node in self.graph.values() if isinstance(node, Layer))
+        unit = LANES if is_output and not from_input else WIDE
+        plus = self._places[layer.plus] if layer.plus else {"start": 0, "copies": 0}
+        more = {"relu": layer.relu, "bias": self.parameters, "plus": plus["start"], "plus_copies": plus["copies"]}
+        width = -(-layer.width // unit) * unit
+        place = self._step(FROM_INPUT if from_input else DENSE, source, width, layer.copies, **more)
+        self.parameters += (1 + source["width"]) * place["stride"]
+        return place
+
+    def _step(self, kind: int, source: dict[str, int], width: int, copies: int, **more: int) -> dict[str, int]:
+        stride = width + LANES * (width % (2 * WIDE) == 0)  # or a column's numbers would crowd into few cache sets
+        place = {"kind": kind, "start": self.activations, "width": width, "stride": stride, "copies": copies, **more}
+        self._steps.append((*(place.get(name, 0) for name in _MEMBERS), *(source[name] for name in _SOURCE_MEMBERS)))
+        self.activations += TILE * copies * stride
+        return place
+
+    def matrices(self, parameters: Array) -> dict[str, Array]:
+        """Each layer's biases and then its weights, as views of the flat `parameters` without their padding."""
+        views = {}
+        for name, layer in self.graph.items():
+            if isinstance(layer, Layer):
+                place, rows = self._places[name], 1 + self.graph[layer.source].width
+                views[name] = parameters[place["bias"] :][: rows * place["stride"]].reshape(rows, -1)[:, : layer.width]
+        return views
+
+    def weights(self, parameters: Array) -> dict[str, Array]:
+        """Views of the flat `parameters`, named as in a checkpoint."""
+        views: dict[str, Any] = {}
+        for name, matrix in self.matrices(parameters).items():
+            views |= {f"{name}.weight": matrix[1:], f"{name}.bias": matrix[0]}
+        return views
+
+    def flatten(self, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+        parameters = aligned_zeros(self.parameters)
+        for name, view in self.weights(parameters).items():
+            view[:] = weights[name]
+        return parameters
+
+    def places(self, name: str) -> np.ndarray:
+        """Where a layer's values are among a tile's activations, as rows × copies × width."""
+        place, layer = self._places[name], self.graph[name]
+        starts = place["start"] + place["stride"] * np.arange(TILE * layer.copies).reshape(TILE, -1, 1)
+        return starts + np.arange(layer.width)
+
+
+def aligned_zeros(size: int) -> np.ndarray:
+    """Zeros whose vectors never straddle two cache lines."""
+    zeros = np.zeros(size + LANES, np.float32)
+    return zeros[-zeros.ctypes.data // zeros.itemsize % LANES :][:size]

@@ -1,0 +1,1 @@
+"""Saved games, and moves as people write them."""

@@ -1,0 +1,81 @@
+"""A table as text that a card player can follow."""
+
+from trickgym.core.game import Game
+from trickgym.core.table import Table
+from trickgym.engine.cards import CARDS, NONE, SUIT_NAMES, SUIT_SYMBOLS, SUITS, cards_in, pretty, suit_of
+from trickgym.engine.state import GameState
+
+Play = tuple[int, int]  # a seat and its card
+
+
+def tricks_of(state: GameState) -> list[list[Play]]:
+    """The tricks of a deal so far, in order. An unfinished one comes last."""
+    tricks: list[list[Play]] = []
+    for seat, action in zip(state.move_seat[: state.moves].tolist(), state.move_action.tolist(), strict=False):
+        if action < CARDS and int(state.played[seat]) >> action & 1:
+            if not tricks or seat in dict(tricks[-1]):
+                tricks.append([])
+            tricks[-1].append((seat, action))
+    return tricks
+
+
+def format_hand(cards: int) -> str:
+    """Cards by suit, highest first: `♠ A 10 4  ♦ K`."""
+    held = cards_in(cards)[::-1]
+    suits = [[pretty(card)[:-1] for card in held if suit_of(card) == suit] for suit in range(SUITS)]
+    groups = [f"{SUIT_SYMBOLS[suit]} {' '.join(suits[suit])}" for suit in reversed(range(SUITS)) if suits[suit]]
+    return "  ".join(groups) or "no cards"
+
+
+def heading(game: Game, state: GameState) -> str:
+    return f"{game.spec.title}, deal {state.deals + (not state.over)} of at most {state.max_deals}"
+
+
+def winners(game: Game, state: GameState) -> list[int]:
+    """The seats with the highest score."""
+    scores = state.score[: game.players].tolist()
+    return [seat for seat, score in enumerate(scores) if score == max(scores)]
+
+
+def _format_trick(trick: list[Play]) -> str:
+    return ", ".join(f"{pretty(card)} by {seat}" for seat, card in trick)
+
+
+def render(table: Table, viewer: int | None = None) -> str:
+    """The table as a spectator sees it, with all hands, or as the seat `viewer` does."""
+    state, lines = table.state, []
+    if len(table.finished) and state.moves < table.game.players and not state.over:
+        lines = [f"Deal {state.deals} was scored:", *table.game.spec.text.explain(table.deals[-1]), ""]
+    return "\n".join([*lines, render_position(table.game, state, viewer)])
+
+
+def render_position(game: Game, state: GameState, viewer: int | None = None) -> str:
+    """`render` for a bare game state, which knows nothing of earlier deals but their sum."""
+    text = game.spec.text
+    status = text.describe(state)
+    if state.trump != NONE:
+        status.insert(1, f"Trump: {SUIT_SYMBOLS[state.trump]} {SUIT_NAMES[state.trump]}")
+    lines = [heading(game, state), ". ".join(status), ""]
+
+    notes = [text.describe_seat(state, seat) for seat in range(game.players)]
+    width = max(len(note) for note in notes)
+    lines.append(f"  {'':17} score tricks  {'':{width}}  hand")
+    for seat, note in enumerate(notes):
+        name = f"player {seat}{' (dealer)' if seat == state.dealer else ''}"
+        hand = format_hand(state.hand[seat]) if viewer in (None, seat) else "▒" * len(cards_in(state.hand[seat]))
+        marker = ">" if seat == state.turn and not state.over else " "
+        lines.append(f"{marker} {name:17} {state.score[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}")
+
+    tricks = tricks_of(state)
+    current = tricks.pop() if state.trick else None
+    lines.append("")
+    if tricks:
+        lines.append(f"Last trick: {_format_trick(tricks[-1])}")
+    if current:
+        lines.append(f"This trick: {_format_trick(current)}")
+    if state.over:
+        best = " and ".join(f"player {seat}" for seat in winners(game, state))
+        lines += [*text.explain(state), f"Game over. Highest score: {best}"]
+    else:
+        lines.append(f"Player {state.turn} to move")
+    return "\n".join(lines)

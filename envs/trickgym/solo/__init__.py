@@ -1,1 +1,0 @@
-"""One seat against agents: the Gymnasium environments."""

@@ -1,0 +1,147 @@
+"""The browser table's routes, without a browser."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from fastapi.testclient import TestClient
+
+import trickgym
+from helpers import cards_named_in, every_table, known_cards
+from trickgym_app.cli import main
+from trickgym_app.web import store
+from trickgym_app.web.menu import Menu
+from trickgym_app.web.routes import make_app
+
+
+def connect(*agents):
+    return TestClient(make_app(Menu(agents, {}), seed=5), "http://127.0.0.1:8000")
+
+
+def open_table(client, name="okinawa_pots", seats=("you", "rule", "rule", "rule"), **more):
+    answer = client.post("/api/tables", json={"game": name, "seats": list(seats), "adviser": "rule", **more})
+    assert answer.status_code == 201, answer.text
+    return f"/api/tables/{answer.json()['id']}"
+
+
+def until_your_turn(client, table):
+    view = client.get(table).json()
+    while view["waiting"] == "agent":
+        view = client.post(f"{table}/advance", json={"version": view["version"]}).json()
+    return view
+
+
+@every_table
+def test_a_whole_game_tells_a_seat_only_what_it_may_see(name, options):
+    players = trickgym.game(name, **options).players
+    with connect() as client:
+        table = open_table(
+            client, name, ["random", "you", *["rule"] * (players - 2)], options=options | {"max_deals": 2}
+        )
+        with client.app.state.tables.use(table.split("/")[-1]) as session:
+            assert session.you == 1
+        view = client.get(table).json()
+        while view["waiting"] != "over":
+            turn = {"version": view["version"]}
+            if view["waiting"] == "you":
+                hint = client.get(f"{table}/hint", params=turn).json()["ranking"]
+                assert sorted(entry["move"] for entry in hint) == sorted(view["legal"])
+                view = client.post(f"{table}/move", json=turn | {"move": hint[0]["move"]}).json()
+            else:
+                assert client.get(f"{table}/hint", params=turn).status_code == 400
+                view = client.post(f"{table}/advance", json=turn).json()
+            assert cards_named_in(view | {"sheet": None}) <= known_cards(session.shown, 1)
+            if view["waiting"] == "deal":
+                assert len(client.get(f"{table}/record").json()["deals"]) == 1
+        record = client.get(f"{table}/record").content
+        assert trickgym.replay(trickgym.Record.from_json(record)).table.scores == [s["score"] for s in view["seats"]]
+        review = client.post("/api/reviews?agent=rule", content=record).json()["id"]
+        frames = client.get(f"/api/reviews/{review}/deals/1").json()["frames"]
+        assert {frame["turn"] for frame in frames if frame["differs"]} <= {0}
+        assert client.get(f"/api/reviews/{review}/deals/3").status_code == 404
+
+
+def test_a_stale_doubled_or_illegal_move_changes_nothing():
+    with connect() as client:
+        view = until_your_turn(client, table := open_table(client))
+        move = {"version": view["version"], "move": view["legal"][0]}
+        for route, body, status, message in [
+            ("move", move | {"version": view["version"] + 1}, 409, "stale"),
+            ("move", move | {"move": "fold"}, 400, "fold is illegal"),
+            ("move", move | {"move": "nonsense"}, 400, "not a card"),
+            ("move", move | {"move": 3}, 400, "body.move"),
+            ("move", {"move": "draw"}, 400, "body.version"),
+            ("advance", {"version": view["version"]}, 400, "it is your turn"),
+        ]:
+            answer = client.post(f"{table}/{route}", json=body)
+            assert (answer.status_code, message in answer.json()["error"]) == (status, True), answer.text
+        assert client.get(f"{table}/record").status_code == 409
+        assert client.get(table).json() == view
+        with ThreadPoolExecutor(4) as pool:
+            statuses = pool.map(lambda _: client.post(f"{table}/move", json=move).status_code, range(4))
+        assert sorted(statuses) == [200, 409, 409, 409]
+        assert client.get(table).json()["version"] == view["version"] + 1
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"host": "localhost:8000", "origin": "http://localhost:8000"}, 200),
+        ({"host": "[::1]:8000"}, 200),
+        ({"host": "cards.example"}, 403),
+        ({"host": "127.0.0.1.example:8000"}, 403),
+        ({"origin": "http://cards.example"}, 403),
+        ({"origin": "http://127.0.0.1:9000"}, 403),
+        ({"origin": "null"}, 403),
+        ({"sec-fetch-site": "cross-site"}, 403),
+    ],
+)
+def test_other_hosts_and_origins_are_refused(headers, status):
+    assert connect().get("/api/games", headers=headers).status_code == status
+
+
+def test_only_offered_agents_can_be_seated(policy):
+    client = connect(str(policy))
+    offered = {game["name"]: [agent["key"] for agent in game["agents"]] for game in client.get("/api/games").json()}
+    assert ("agent-1" in offered["okinawa_pots"], "agent-1" in offered["okinawa"]) == (True, False)
+    assert client.get(open_table(client, seats=["agent-1"] * 4)).json()["names"] == [str(policy)] * 4
+    for seats, message in [
+        (["os:getcwd"] * 4, "unknown agent"),
+        ([str(policy)[-90:]] * 4, "unknown agent"),
+        (["search:1000000"] * 4, "unknown agent"),
+        (["you"] * 4, "at most one person"),
+        (["rule"] * 3, "has 4 seats"),
+    ]:
+        assert message in client.post("/api/tables", json={"game": "okinawa_pots", "seats": seats}).json()["error"]
+
+
+def test_a_failing_agent_gives_no_cards_away(capsys):
+    client = connect("stubs:Broken")
+    answer = client.post(open_table(client, seats=["agent-1"] * 4) + "/advance", json={"version": 0})
+    assert (answer.status_code, "♠" in answer.text, "no idea" in capsys.readouterr().err) == (500, False, True)
+
+
+def test_tables_and_requests_are_limited(monkeypatch):
+    client = connect()
+    client.app.state.tables.most = 2
+    first, second = open_table(client), open_table(client)
+    wanted = {"game": "okinawa", "seats": ["rule"] * 4, "adviser": "rule"}
+    assert client.post("/api/tables", json=wanted).status_code == 429
+    client.get(first)
+    monkeypatch.setattr(store, "IDLE_SECONDS", 0)
+    assert client.post("/api/tables", json=wanted).status_code == 201
+    assert (client.get(first).status_code, client.get(second).status_code) == (200, 404)
+
+    padded = json.dumps(wanted).encode() + b" " * 9_000
+    for path, content in [("tables", padded), ("tables", iter([padded])), ("reviews", b" " * (2**22 + 1))]:
+        answer = client.post(f"/api/{path}", content=content, headers={"content-type": "application/json"})
+        assert (answer.status_code, "too large" in answer.text) == (413, True)
+
+
+def test_serve_names_a_busy_port_and_an_unknown_agent(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["serve", "--port", str(taken.getsockname()[1]), "--no-open"]) == 2
+    assert main(["serve", "--agent", "gone.safetensors", "--no-open"]) == 2
+    busy, gone = capsys.readouterr().err.splitlines()
+    assert ("Try another --port" in busy, "cannot read the checkpoint" in gone) == (True, True)

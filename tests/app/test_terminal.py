@@ -1,0 +1,224 @@
+"""The commands play, replay and advise."""
+
+import io
+import json
+import re
+
+import numpy as np
+import pytest
+
+import trickgym
+from helpers import every_game, every_table, positions
+from trickgym import Record
+from trickgym.engine.cards import CARD_NAMES, SUIT_NAMES, cards_in, pretty
+from trickgym.records.notation import parse_move
+from trickgym_app.cli import main
+from trickgym_app.play.outcome import outcome
+from trickgym_app.play.position import Knowledge, table_for
+
+
+def type_lines(monkeypatch, *lines):
+    monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+
+
+def rule_game(name, seed, **options):
+    env, agent, typed = trickgym.make(name, **options), trickgym.load_agent("rule", name, **options), []
+    env.reset(seed=seed)
+    while not env.terminations["player_0"]:
+        action = agent.act(env.last()[0])
+        typed += [action] * (env.agent_selection == "player_1")
+        env.step(action)
+    return env.record(), typed
+
+
+@every_game
+def test_a_whole_game_with_typos_and_hints(name, monkeypatch, capsys, tmp_path):
+    record, actions = rule_game(name, 3, max_deals=2)
+    forms = (lambda card: CARD_NAMES[card].lower(), CARD_NAMES.__getitem__, pretty)
+    typed = [forms[n % 3](a) if a < 52 else record.game.action_names[a].upper() for n, a in enumerate(actions)]
+    type_lines(monkeypatch, "zz", "", "hint", "rules", "score", "help", *typed)
+    command = f"play {name} --seat 1 --against rule --agent rule --seed 3 --max-deals 2 --save {tmp_path}/game.json"
+    assert main(command.split()) == 0
+    out = capsys.readouterr().out
+    assert all(words in out for words in ("'zz' is not a card", "rule-v0 would play", "100.0%", "Rulings", "Game over"))
+    saved = Record.load(tmp_path / "game.json")
+    assert (saved.deals, saved.names[:2]) == (record.deals, ("rule-v0", "you"))
+    assert main(command.split()) == 2
+    assert "already exists" in capsys.readouterr().err
+
+
+def test_the_terminal_shows_no_hidden_card_and_leaves_cleanly(monkeypatch, capsys, tmp_path):
+    type_lines(monkeypatch)
+    assert (
+        main(f"play okinawa_pots --players 8 --seed 1 --against random --agent rule --save {tmp_path}/a.json".split())
+        == 0
+    )
+    out, state = capsys.readouterr().out.split("quit.")[1], trickgym.replay(tmp_path / "a.json").table.state
+    assert "discards a card" in out
+    assert set(re.findall(r"(?:10|[2-9JQKA])[♣♦♥♠]", out)) == set(map(pretty, cards_in(state.hand[0] | state.shown)))
+
+    def interrupt(prompt):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("builtins.input", interrupt)
+    assert main(f"play okinawa --seed 1 --against rule --agent rule --save {tmp_path}/b.json".split()) == 130
+    assert len(Record.load(tmp_path / "b.json").deals) == 1
+
+
+def test_a_failed_hint_or_save_shows_no_hands_and_ends_nothing(monkeypatch, capsys):
+    type_lines(monkeypatch, "hint", f"save {'x' * 300}", "save /", "ok", "draw", "fold")
+    assert (
+        main(
+            [
+                "play",
+                "okinawa_pots",
+                "--seed",
+                "1",
+                "--max-deals",
+                "1",
+                "--against",
+                "rule",
+                "--agent",
+                "stubs:Broken",
+            ]
+        )
+        == 0
+    )
+    out = capsys.readouterr().out
+    assert all(words in out for words in ("no idea", "cannot write", "'ok' is not a card", "Game over"))
+    assert all("▒" in line for line in re.findall(r"(?m)^  player [123] .*", out) if ":" not in line)
+
+
+def test_calls_may_be_cut_short():
+    env = trickgym.make("okinawa")
+    env.reset(seed=0)
+    for typed in ("7", "BID  8", "bid9", "p", "pa", "pass", "♠", "oki"):
+        env.step(parse_move(env.table, typed))
+    names = [env.game.action_names[action] for action in env.record().deals[0].moves]
+    assert names == ["bid 7", "bid 8", "bid 9", "pass", "pass", "pass", "trump spades", "Okinawa"]
+
+
+def test_replay_marks_the_moves_that_an_agent_would_not_make(tmp_path, capsys, monkeypatch):
+    rule_game("chamberlain", 0, max_deals=2)[0].save(tmp_path / "rule.json")
+    assert main(["replay", str(tmp_path / "rule.json"), "--agent", "rule"]) == 0
+    assert "otherwise at 0 of 112 moves" in capsys.readouterr().out
+
+    *_, env = positions(trickgym.make("chamberlain"), 0, most=70)
+    env.record().save(path := tmp_path / "random.json")
+    seen = trickgym.imitation_arrays(path)
+    advice = trickgym.load_agent("rule", "chamberlain").act_batch(seen.observation, seen.action_mask)
+    different = (np.flatnonzero(advice != seen.action) + 1).tolist()
+    assert main(["replay", str(path), "--agent", "rule"]) == 0
+    assert list(map(int, re.findall(r"≠ +(\d+)\.", capsys.readouterr().out))) == different
+
+    type_lines(monkeypatch, "", "b", "60", "d", "0")
+    assert main(["replay", str(path), "--agent", "rule", "--step"]) == 0
+    later = min(number for number in different if number > 60)
+    assert list(map(int, re.findall(r"(\d+)\. player", capsys.readouterr().out))) == [1, 2, 1, 60, later, later]
+
+
+def knowledge_at(table):
+    """What the seat to move would type."""
+    game, state, seat = table.game, table.state, table.turn
+    moves = [
+        "?" if mover != seat and action < 52 and state.discards[mover] >> action & 1 else game.action_names[action]
+        for mover, action in zip(state.move_seat[: state.moves].tolist(), state.move_action.tolist(), strict=False)
+    ]
+    return Knowledge(
+        hand=" ".join(map(pretty, cards_in(state.hand[seat]))),
+        dealer=int(state.dealer),
+        moves=" ".join(moves),
+        trump=pretty(cards_in(state.shown)[0])
+        if state.shown
+        else SUIT_NAMES[state.trump]
+        if state.trump >= 0
+        else None,
+        seat=seat,
+        scores=table.scores,
+        deal=int(state.deals) + 1,
+        carried={"pots": state.pots.tolist()} if game.name == "okinawa_pots" else {},
+    )
+
+
+@every_table
+def test_advice_is_for_exactly_the_position_that_the_player_sees(name, options):
+    for env in positions(trickgym.make(name, **options), 2, most=115):
+        table = table_for(env.game, knowledge_at(env.table))
+        np.testing.assert_equal(table.observe(table.turn), env.last()[0])
+
+
+def test_advise_ranks_the_legal_moves(capsys):
+    command = [
+        "advise",
+        "okinawa",
+        "--hand",
+        "as ks 10d 4♣ 2h",
+        "--dealer",
+        "3",
+        "--trump",
+        "spades",
+        "--agent",
+        "rule",
+    ]
+    assert main([*command, "--moves", "7, p, p, p, p, p, p, AS 2S 3S 4S", "--json"]) == 0
+    moves = json.loads(capsys.readouterr().out)["moves"]
+    assert sorted(move["move"] for move in moves) == ["2H", "4C", "KS", "TD"]
+    assert [move["probability"] for move in moves] == [1, 0, 0, 0]
+
+
+CLUBS = " ".join(CARD_NAMES[:13])
+OPENING = "--dealer 3 --moves 7 p p p spades p p p"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("okinawa --hand AS KS QS JS --dealer 0", "player 1 is to move and must hold 5 cards, not 4"),
+        ("okinawa --hand AS KS QS JS as --dealer 0", "A♠ twice"),
+        ("okinawa --hand AS KS QS JS 1S --dealer 0", "'1S' is not a card"),
+        ("okinawa --hand AS KS QS JS TS --dealer 4", "dealer must be"),
+        ("okinawa --hand AS KS QS JS TS --dealer 0 --seat 2", "player 1's turn"),
+        ("okinawa --hand AS KS QS JS TS --dealer 0 --moves 7 6", "move 2 (6): bid 6 is illegal"),
+        ("okinawa --hand AS KS QS JS TS --dealer 0 --moves 2C", "must make a call"),
+        ("okinawa --hand AS KS QS JS TS --dealer 0 --trump hearts", "nobody has named it"),
+        ("okinawa --hand AS KS QS JS TS --dealer 0 --scores 300 0", "would have ended"),
+        ("okinawa --hand AS KS QS JS TS --dealer 0 --scores 1 2 3 4", "partners have the same score"),
+        ("okinawa --hand AS KS QS JS TS --dealer 0 --pots 4 4 4", "has no pots"),
+        (f"okinawa --hand AS KS QS JS TS {OPENING} AS", "cannot hold A♠, which was played"),
+        (f"okinawa --hand AS KS QS JS TS {OPENING} 2C 2C", "move 10 (2C): player 1 cannot hold 2♣"),
+        (f"okinawa --hand KC KS QS JS {OPENING} AC 2D 3C 4C AD", "having not followed suit in clubs"),
+        (f"okinawa --hand AS KS QS JS TS {OPENING} ?", "only for a card that is discarded"),
+        (f"chamberlain --hand {CLUBS} --dealer 0 --trump hearts", "the card that was turned up"),
+        (f"chamberlain --hand {CLUBS} --dealer 0 --trump 2C", "cannot hold 2♣, which was shown"),
+        (f"chamberlain --hand {CLUBS} --dealer 0 --trump 2D --moves 0h 0h 0h", "must have the shown card"),
+        (f"chamberlain --hand {CLUBS} --dealer 0 --trump 2D --players 3", "8♣ is not in the pack"),
+        (f"chamberlain --hand {CLUBS} --dealer 0 --trump 2D --moves 0h 0h 0h 0h 3D 4D 5D 2S", "must follow suit"),
+        (f"chamberlain --hand {CLUBS[3:]} --dealer 3 --trump 2D --moves 0h 0h 0h 0h AS 2H 3H 4H", "cannot be dealt"),
+        ("okinawa_pots --hand AS KS --dealer 0 --trump 2D --moves ?", "knows its own discards"),
+        ("okinawa_pots --hand AS KS QS --dealer 0 --trump 2D --deal 2", "give the pots"),
+        ("okinawa_pots --hand AS KS QS --dealer 0 --trump 2D --pots 1 1 1", "a pot, with its antes, must be"),
+        ("okinawa_pots --hand AS KS QS --dealer 0 --trump 2D --players 2 --moves draw draw fold", "ends the deal"),
+    ],
+)
+def test_an_impossible_position_is_refused_with_the_reason(command, message, capsys):
+    assert main(["advise", *command.split(), "--agent", "rule"]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "scores", "you", "words"),
+    [
+        ("okinawa", [9, 1, 9, 1], 2, "You win"),
+        ("okinawa", [9, 1, 9, 1], 1, "Players 0 and 2 win"),
+        ("okinawa", [5, 5, 5, 5], 0, "It is a draw"),
+        ("okinawa_pots", [-1, 3, -1, -1], None, "Player 1 wins"),
+        ("okinawa_pots", [1, 1, 1, -3], 0, "You share first place"),
+        ("okinawa_pots", [1, 1, 1, -3], 3, "Players 0, 1 and 2 share first place"),
+        ("okinawa_pots", [1, -1, 1, -1], 1, "Players 0 and 2 share first place"),
+    ],
+)
+def test_a_tie_is_not_told_as_a_win(name, scores, you, words):
+    game = trickgym.game(name)
+    state = game.new_states(1, 0).view(np.recarray)[0]
+    state.score[:4] = scores
+    assert outcome(game, state, you) == f"Game over. {words}"

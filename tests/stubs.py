@@ -1,0 +1,56 @@
+"""Agents with planted faults."""
+
+import numpy as np
+
+import trickgym
+
+FIRST_CALL, FOLD = 52, 53
+
+
+class Variant:
+    """The rule bot, with its moves passed through `change`."""
+
+    def __init__(self, game, seed=0):
+        self.game, self.rng, self.rule = game, np.random.default_rng(seed), trickgym.load_agent("rule", game)
+
+    def act(self, observation):
+        return int(self.act_batch(*(observation[key][None] for key in ("observation", "action_mask")))[0])
+
+    def act_batch(self, observations, masks):
+        return self.change(self.rule.act_batch(observations, masks), observations, masks)
+
+
+class RandomCards(Variant):
+    def change(self, actions, observations, masks):
+        return np.where(actions < FIRST_CALL, (self.rng.random(masks.shape) * masks).argmax(axis=1), actions)
+
+
+class AlwaysZero(Variant):
+    def change(self, actions, observations, masks):
+        return actions.clip(max=FIRST_CALL)
+
+
+class AlwaysFold(Variant):
+    def change(self, actions, observations, masks):
+        return np.where(masks[:, FOLD], FOLD, actions)
+
+
+class NeverFold(Variant):
+    def change(self, actions, observations, masks):
+        return self.rule.act_batch(observations, masks * (np.arange(masks.shape[1]) != FOLD))
+
+
+class Credulous(Variant):
+    """It folds to any rival who has kept all three cards."""
+
+    def change(self, actions, observations, masks):
+        exchanged_some = observations[:, self.game.layout.positions("exchanged")[1 : self.game.players, 0, 0]]
+        return np.where(masks[:, FOLD] & ~exchanged_some.all(axis=1), FOLD, actions)
+
+
+class Broken:
+    def act(self, observation):
+        raise RuntimeError("no idea")
+
+
+SIMPLE = {"okinawa": [RandomCards], "chamberlain": [AlwaysZero, RandomCards], "okinawa_pots": [AlwaysFold, NeverFold]}

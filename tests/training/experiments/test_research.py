@@ -1,0 +1,115 @@
+"""Exploiters, and results over seeds."""
+
+import json
+
+import numpy as np
+import pytest
+
+import trickgym
+from stubs import Credulous
+from trickgym import Curve
+from trickgym.evaluation.curves import by_method
+from trickgym_app.cli import main
+from trickgym_training import exploit, train_seeds
+
+SMALL = {"tables": 128, "rollout_steps": 16, "minibatch": 128}
+
+
+def test_an_exploiter_finds_a_planted_weakness(tmp_path):
+    planted, sound = (
+        exploit("okinawa_pots", agent, steps=60_000, deals=1_000, ppo=SMALL, out=tmp_path / folder, progress=False).gain
+        for agent, folder in ((Credulous, "planted"), ("rule", "sound"))
+    )
+    unaware = trickgym.evaluate("okinawa_pots", "rule", Credulous, deals=1_000)
+    assert planted.opponent == "Credulous"
+    assert planted.low > 10  # the bluff takes all three pots, which is 12 chips more than the others
+    assert max(sound.high, unaware.high) < 2
+
+
+def test_the_exploit_command(tmp_path, capsys):
+    assert (
+        main(["exploit", "okinawa_pots", "random", "--steps", "1", "--deals", "10", "--out", str(tmp_path), "--json"])
+        == 0
+    )
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["opponent"], printed["shuffles"]) == ("random-v0", 10)
+    assert printed["low"] < printed["mean"] < printed["high"]
+
+
+def curves(results, method="mine", **changes):
+    return [
+        Curve(
+            **{"method": method, "game": "okinawa", "seed": seed, "steps": [0, 100], "scores": [-10, result], **changes}
+        )
+        for seed, result in enumerate(results)
+    ]
+
+
+def test_the_mean_and_the_interquartile_mean():
+    (method,) = by_method(curves([1, 2, 3, 4, 5, 6, 7, 100]))
+    assert (method.mean.mean, method.interquartile_mean.mean) == (16, 4.5)
+    assert 1 <= method.interquartile_mean.low < 4.5 < method.interquartile_mean.high < method.mean.high
+    steps, mean, low, high = method.band()
+    assert (steps[-1], mean[0], mean[-1], low[-1], high[-1]) == pytest.approx((100, -10, *method.mean))
+
+
+def test_the_bootstrap_matches_theory_for_many_seeds():
+    results = np.random.default_rng(0).normal(size=400)
+    interval = by_method(curves(results))[0].mean
+    assert interval.high - interval.low == pytest.approx(2 * 1.96 * results.std() / 20, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("others", "message"),
+    [
+        (curves([1, 2], "other", game="chamberlain"), "share their game"),
+        (curves([1, 2], "other", options={"defender_points": 0}), "share their options"),
+        (curves([1, 2], "other", opponent="random"), "share their opponent"),
+        (curves([1], "other"), "two runs or more"),
+        (curves([1]), "a seed of its own"),
+        (curves([1], seed=7, steps=[0, 500]), "equally long"),
+    ],
+)
+def test_runs_that_cannot_be_compared(others, message):
+    with pytest.raises(trickgym.TrickgymError, match=message):
+        by_method([*curves([1, 2]), *others])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"steps": [5, 5]}, "steps must rise"),
+        ({"scores": [1, None]}, "finite"),
+        ({"sede": 1}, "did you mean 'seed'"),
+        ({"version": 9}, "version 9"),
+    ],
+)
+def test_a_broken_curve_file(tmp_path, change, message):
+    curves([1])[0].save(path := tmp_path / "curve.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(trickgym.TrickgymError, match=rf"curve\.json.*{message}"):
+        Curve.load(path)
+
+
+def test_our_runs_and_a_users_join_one_report(tmp_path, capsys):
+    recipe, ours = tmp_path / "small.toml", tmp_path / "ours"
+    recipe.write_text('game = "okinawa_pots"\nsteps = 20000\n[ppo]\ntables = 128\nrollout_steps = 16\n')
+    assert main(["seeds", str(recipe), "--seeds", "2", "--deals", "100", "--out", str(ours)]) == 0
+    written = (ours / "seed-1/policy.safetensors").stat().st_mtime_ns
+    again = train_seeds(recipe, 3, ours, deals=100, progress=False)
+    assert (ours / "seed-1/policy.safetensors").stat().st_mtime_ns == written
+    assert (
+        again[1].scores[-1] == trickgym.evaluate("okinawa_pots", ours / "seed-1", deals=100).mean != again[0].scores[-1]
+    )
+    with pytest.raises(trickgym.TrickgymError, match="another config"):
+        train_seeds(recipe, 2, ours, steps=5)
+    with pytest.raises(trickgym.TrickgymError, match="fixed number of steps"):
+        train_seeds("okinawa_pots", 2, ours)
+
+    for curve in curves([1, 3], "$my_{method$", game="okinawa_pots"):
+        curve.save(tmp_path / f"mine/{curve.seed}/curve.json")
+    assert main(["report", str(ours), str(tmp_path / "mine"), "--out", str(tmp_path / "report")]) == 0
+    methods = json.loads((tmp_path / "report/seeds.json").read_text())["methods"]
+    assert [(method["method"], method["seeds"]) for method in methods] == [("ppo", 3), ("$my_{method$", 2)]
+    assert (methods[1]["mean"], methods[1]["low"], methods[1]["high"]) == (2, 1, 3)
+    assert (tmp_path / "report/seeds.png").read_bytes().startswith(b"\x89PNG")

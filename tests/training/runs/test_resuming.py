@@ -1,0 +1,218 @@
+"""Runs that are stopped, resumed, fine-tuned and shared among processes."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import trickgym
+from trickgym.networks.checkpoint import Checkpoint
+from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym_app.cli import main
+from trickgym_training import train
+from trickgym_training.runs import loop as course
+from trickgym_training.runs.folder import claim
+from trickgym_training.algorithms.ppo import Learner
+from trickgym_training.runs.state import RunState
+
+RECIPE = """
+game = "okinawa_pots"
+steps = 36864
+settings = [{players = 2}, {players = 5}]
+[against]
+rule = 0.25
+[network]
+suit_width = 16
+table_width = 16
+[ppo]
+tables = 32
+rollout_steps = 96
+minibatch = 1024
+"""
+
+
+@pytest.fixture(scope="module")
+def recipe(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("recipe") / "small.toml").write_text(RECIPE)
+    return path
+
+
+@pytest.fixture(scope="module")
+def unbroken(recipe, tmp_path_factory):
+    return train(recipe, out=tmp_path_factory.mktemp("unbroken"), progress=False)
+
+
+def state_of(folder):
+    return RunState.from_bytes((folder / "state.safetensors").read_bytes(), folder)
+
+
+def fail_at_rollout(monkeypatch, number, fault, learner=Learner):
+    improve, calls = learner.improve, []
+
+    def failing(self, progress):
+        calls.append(progress)
+        if len(calls) == number:
+            fault(self)
+        return improve(self, progress)
+
+    monkeypatch.setattr(learner, "improve", failing)
+
+
+def interrupt(learner):
+    raise KeyboardInterrupt
+
+
+def test_ctrl_c_and_resume_give_the_weights_of_an_unbroken_run(recipe, unbroken, tmp_path, monkeypatch, capsys):
+    fail_at_rollout(monkeypatch, 6, interrupt)
+    assert main(["train", str(recipe), "--out", str(tmp_path)]) == 130
+    assert f"trickgym train {tmp_path} --resume" in capsys.readouterr().err
+    assert 0 < state_of(tmp_path).steps < unbroken.steps
+    resumed = train(tmp_path, resume=True, progress=False)
+    assert resumed.policy.read_bytes() == unbroken.policy.read_bytes()
+    assert resumed.curve == unbroken.curve
+
+
+def test_a_killed_run_resumes(recipe, unbroken, tmp_path):
+    with subprocess.Popen([sys.executable, "-m", "trickgym_app", "train", recipe, "--out", tmp_path]) as process:
+        while process.poll() is None and not ((tmp_path / "state.safetensors").exists() and state_of(tmp_path).steps):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGKILL)
+    assert state_of(tmp_path).steps < unbroken.steps
+    assert train(recipe, out=tmp_path, resume=True, progress=False).policy.read_bytes() == unbroken.policy.read_bytes()
+
+
+def test_an_sb3_run_resumes(tmp_path, monkeypatch):
+    from trickgym_training.sb3.self_play import SelfPlay
+
+    monkeypatch.setattr(course, "SHORTEST_STAGE", 16)
+    settings = {"algo": "sb3", "steps": 1_536, "ppo": {"tables": 32, "minibatch": 256}, "progress": False}
+    whole = train("okinawa_pots", out=tmp_path / "whole", **settings)
+    fail_at_rollout(monkeypatch, 2, interrupt, SelfPlay)
+    with pytest.raises(KeyboardInterrupt):
+        train("okinawa_pots", out=tmp_path / "cut", **settings)
+    assert train(tmp_path / "cut", resume=True, progress=False).policy.read_bytes() == whole.policy.read_bytes()
+
+
+def test_a_loss_that_is_not_a_number_keeps_the_last_good_checkpoint(recipe, unbroken, tmp_path, monkeypatch):
+    fail_at_rollout(
+        monkeypatch, 4, lambda own: own.model.plan.weights(own.model.flat.detach())["value.bias"].fill_(np.nan)
+    )
+    with pytest.raises(trickgym.TrickgymError, match=r"not a number.*last good checkpoint"):
+        train(recipe, out=tmp_path, progress=False)
+    assert Checkpoint.load(tmp_path / "policy.safetensors").training["steps"] == state_of(tmp_path).steps > 0
+
+
+def test_a_full_disk_keeps_the_last_good_checkpoint(recipe, unbroken, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        fail_at_rollout(patch, 9, lambda learner: patch.setattr(os, "fsync", full))
+        with pytest.raises(trickgym.TrickgymError, match=r"cannot write .*No space left"):
+            train(recipe, out=tmp_path, progress=False)
+    assert not list(tmp_path.glob("*.part"))
+    assert Checkpoint.load(tmp_path / "policy.safetensors").training["steps"] == state_of(tmp_path).steps > 0
+    assert train(tmp_path, resume=True, progress=False).policy.read_bytes() == unbroken.policy.read_bytes()
+
+
+def test_what_cannot_be_resumed(unbroken, tmp_path):
+    before = unbroken.policy.read_bytes()
+    for arguments, message in [
+        ({"recipe": tmp_path}, "holds no run"),
+        ({"recipe": "okinawa_pots"}, "say which run"),
+        ({"recipe": unbroken.folder, "seed": 5}, "seed was 0, and is now 5"),
+        ({"recipe": "okinawa_pots", "out": unbroken.folder, "players": 3}, "settings was"),
+        ({"recipe": unbroken.folder, "overwrite": True}, "not both"),
+    ]:
+        with pytest.raises(trickgym.TrickgymError, match=message):
+            train(**arguments, resume=True)
+    with claim(unbroken.folder, True), pytest.raises(trickgym.TrickgymError, match="another run is writing"):
+        train(unbroken.folder, resume=True)
+    assert unbroken.policy.read_bytes() == before
+
+    tensors, notes = unpack_tensors((unbroken.folder / "state.safetensors").read_bytes(), "", "")
+    for data, message in [
+        (pack_tensors(tensors, notes)[:-9], "not a whole safetensors file"),
+        (pack_tensors(tensors, notes | {"version": 2}), "upgrade"),
+        (pack_tensors(tensors | {"value.weights": tensors["value.weights"][1:]}, notes), "needs finite value.weights"),
+    ]:
+        (tmp_path / "state.safetensors").write_bytes(data)
+        with pytest.raises(trickgym.TrickgymError, match=message):
+            train(tmp_path, resume=True)
+
+
+def test_a_run_that_cannot_start_replaces_nothing_and_others_logs_stay(recipe, tmp_path):
+    (tmp_path / "events.out.tfevents.1.theirs").write_text("theirs")
+    train(recipe, steps=1, out=tmp_path, against={"stubs:NeverFold": 0.5}, progress=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(trickgym.AgentError, match="no idea"):
+        train(recipe, out=tmp_path, overwrite=True, against={"stubs:Broken": 1}, progress=False)
+    assert {path: path.read_bytes() for path in before} == before
+    with pytest.raises(trickgym.TrickgymError, match="would import stubs:NeverFold"):
+        train(tmp_path, resume=True)
+    train(recipe, steps=1, out=tmp_path, overwrite=True, progress=False)
+    assert [path.suffix for path in sorted(tmp_path.glob("events.*"))] == [".theirs", ".trickgym"]
+
+
+def test_a_policy_covers_all_its_settings_and_no_others(unbroken):
+    assert [trickgym.load_agent(unbroken.policy, "okinawa_pots", players=n).game.players for n in (2, 5)] == [2, 5]
+    with pytest.raises(trickgym.TrickgymError, match="was trained with"):
+        trickgym.load_agent(unbroken.policy, "okinawa_pots", players=4)
+
+
+def test_fine_tuning_the_champion_against_a_fixed_opponent(tmp_path, capsys):
+    command = "train okinawa_pots --from champion --against rule --against random --pot-cap 9 --steps 60000 --out"
+    assert main([*command.split(), str(tmp_path)]) == 0
+    tuned, champion = Checkpoint.load(tmp_path / "policy.safetensors"), trickgym.load_agent("champion", "okinawa_pots")
+    assert tuned.training["config"]["against"] == {"rule": 0.5, "random": 0.5}
+    assert tuned.shape == champion.checkpoint.shape
+    assert 0 < np.abs(tuned.weights["suit_out.weight"] - champion.checkpoint.weights["suit_out.weight"]).max() < 0.05
+    assert trickgym.evaluate("okinawa_pots", tmp_path, deals=4_000, pot_cap=9).low > 0
+    assert main(["train", "okinawa_pots", "--from", "rule", "--out", str(tmp_path / "other")]) == 2
+    assert "cannot start from rule" in capsys.readouterr().err
+
+
+def test_a_missing_gpu_is_named(recipe, tmp_path):
+    with pytest.raises(trickgym.TrickgymError, match=f"finds {torch.cuda.device_count()} GPUs"):
+        train(recipe, device="cuda:99", out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+SPY = """
+import os, sys, numpy, trickgym_training.runs.loop as course
+from trickgym.support import files
+from trickgym_training import train
+from trickgym_training.algorithms.ppo import Learner
+
+seen, improve, write = {"writes": 0}, Learner.improve, files.write
+
+def spy(self, progress):
+    seen["decks"] = self.collectors[0].stepper.batch.states["deck"].copy()
+    figures = improve(self, progress)
+    seen["weights"] = self.model.flat.detach().numpy().copy()  # before the ranks compare notes for the next stage
+    return figures
+
+Learner.improve, files.write = spy, lambda *both: (seen.update(writes=seen["writes"] + 1), write(*both))
+run = train(sys.argv[1], out=sys.argv[2] + "/run", threads=1, progress=False)
+numpy.savez(f"{sys.argv[2]}/rank-{os.environ['RANK']}.npz", steps=run.steps, **seen)
+"""
+
+
+def test_two_ranks_have_equal_weights_different_cards_and_one_writer(recipe, unbroken, tmp_path):
+    (tmp_path / "spy.py").write_text(SPY)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
+    meeting = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    subprocess.run([*torchrun, *meeting, tmp_path / "spy.py", recipe, tmp_path], check=True, env=loopback, timeout=300)
+    first, second = (np.load(tmp_path / f"rank-{rank}.npz") for rank in range(2))
+    assert np.array_equal(first["weights"], second["weights"])
+    assert np.isin(state_of(tmp_path / "run").tensors["suit_out.weights"], second["weights"]).all()
+    assert not (first["decks"] == second["decks"]).all(axis=1).any()
+    assert (first["writes"] > 0, second["writes"], first["steps"]) == (True, 0, unbroken.steps)
+    assert len(list((tmp_path / "run").glob("events.*"))) == 1

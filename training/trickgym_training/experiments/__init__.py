@@ -1,0 +1,1 @@
+"""Experiments that are made of runs: several seeds, and exploiters."""

@@ -1,0 +1,133 @@
+"""The compiled network as one step of torch's autograd."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trickgym.engine.bits import stack_words
+from trickgym.engine.cards import SUITS
+from trickgym.engine.jit import Kernel, compiled
+from trickgym.networks.forward import (
+    WIDEST_INPUT,
+    forward,
+    list_set_inputs,
+    plus_row,
+    plus_stride,
+    whole_blocks,
+)
+from trickgym.networks.lanes import BLOCK, LANES, Flat, add_product, add_to, load, store, where_positive
+from trickgym.networks.plan import DENSE, FROM_INPUT, POOL, TILE, WIDE, Plan
+
+Array = np.ndarray
+
+
+@compiled
+def _through_relu(step: Any, rows: int, values: Flat, slopes: Flat, gradient: Flat) -> None:
+    """Turn a layer's slopes into those of its sums, and pass them to its biases and to what it adds."""
+    for row in range(0, rows * step.copies, BLOCK):
+        for lane in range(0, step.width, LANES):
+            place = step.start + row * step.stride + lane
+            slope = load(slopes, place, step.stride)
+            if step.relu:
+                slope = where_positive(load(values, place, step.stride), slope)
+                store(slopes, place, step.stride, slope)
+            add_to(gradient, step.bias + lane, 0, slope)
+            if step.plus_copies:
+                add_to(slopes, plus_row(step, row) + lane, plus_stride(step), slope)
+
+
+@compiled
+def _to_input(step: Any, inputs: Array, slopes: Flat, gradient: Flat) -> None:
+    places = stack_words(WIDEST_INPUT)
+    for source in range(len(inputs)):
+        for copy in range(step.copies):
+            size = list_set_inputs(step, inputs[source], copy, places)
+            for lane in range(0, step.width, WIDE):
+                slope = load(slopes, step.start + (source * step.copies + copy) * step.stride + lane, LANES)
+                for index in range(size):
+                    add_to(gradient, places[index] + lane, LANES, slope)
+
+
+@compiled
+def _to_dense(step: Any, rows: int, turned: Flat, values: Flat, slopes: Flat, gradient: Flat) -> None:
+    stride, down, rows = step.stride, step.source_stride, rows * step.copies
+    for lane in range(0, step.width, LANES):
+        for unit in range(0, step.source_width, BLOCK):
+            place, source = step.bias + (1 + unit) * stride + lane, step.source_start + unit
+            total = load(gradient, place, stride)
+            total = add_product(total, values, source, 1, down, slopes, step.start + lane, stride, rows)
+            store(gradient, place, stride, total)
+    for lane in range(0, step.source_width, LANES):
+        for row in range(0, rows, BLOCK):
+            place, own = step.source_start + row * down + lane, step.start + row * stride
+            total = load(slopes, place, down)
+            total = add_product(total, slopes, own, stride, 1, turned, step.bias + lane * step.width, LANES, step.width)
+            store(slopes, place, down, total)
+
+
+@compiled
+def _to_suits(step: Any, rows: int, slopes: Flat) -> None:
+    for row in range(rows):
+        for lane in range(0, step.width, LANES):
+            slope = load(slopes, step.start + row * step.stride + lane, 0)
+            add_to(slopes, step.source_start + SUITS * row * step.stride + lane, step.stride, slope)
+
+
+@compiled
+def _turn(step: Any, parameters: Flat, turned: Flat) -> None:
+    """Transpose a layer's weights, into a panel for each vector of its source."""
+    for unit in range(step.source_width):
+        panel = step.bias + unit // LANES * LANES * step.width + unit % LANES
+        for column in range(step.width):
+            turned[panel + column * LANES] = parameters[step.bias + (1 + unit) * step.stride + column]
+
+
+@Kernel
+def _backward(
+    steps: Array, places: Array, inputs: Array, parameters: Flat, tiles: Array, of_outputs: Array, *results: Flat
+) -> None:
+    turned, slopes, gradient = results
+    for step in steps:
+        if step.kind == DENSE:
+            _turn(step, parameters, turned)
+    for first in range(0, len(inputs), TILE):
+        rows, values = inputs[first : first + TILE], tiles[first // TILE]
+        for place in range(len(slopes)):
+            slopes[place] = 0
+        for row in range(len(rows)):
+            for output in range(places.shape[1]):
+                slopes[np.uint64(places[row, output])] = of_outputs[first + row, output]
+        for index in range(len(steps) - 1, -1, -1):
+            step, size = steps[index], whole_blocks(len(rows))
+            if step.kind == POOL:
+                _to_suits(step, size, slopes)
+                continue
+            _through_relu(step, size, values, slopes, gradient)
+            if step.kind == FROM_INPUT:
+                _to_input(step, rows, slopes, gradient)
+            else:
+                _to_dense(step, size, turned, values, slopes, gradient)
+
+
+class _Network(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, parameters: Tensor, inputs: Array, plan: Plan, places: Array, keep: bool) -> Tensor:
+        tiles = parameters.new_empty(len(inputs) // TILE + 1 if keep else 1, plan.activations).numpy()
+        ctx.plan, ctx.arrays = plan, (places, inputs, parameters.detach().numpy(), tiles)
+        ctx.save_for_backward(parameters)
+        return torch.from_numpy(forward(plan, *ctx.arrays))
+
+    @staticmethod
+    def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor | None, ...]:
+        gradient = torch.zeros_like(ctx.saved_tensors[0])
+        results = torch.empty_like(gradient), gradient.new_empty(ctx.plan.activations), gradient
+        _backward(ctx.plan.steps, *ctx.arrays, slopes.contiguous().numpy(), *(r.numpy() for r in results))
+        return gradient, None, None, None, None
+
+
+def run(plan: Plan, places: Array, parameters: Tensor, inputs: Tensor) -> Tensor:
+    """The activations at `places`, for rows of zeros and ones."""
+    rows = inputs.to(torch.int8).contiguous().numpy()
+    return _Network.apply(parameters, rows, plan, places, torch.is_grad_enabled())

@@ -1,0 +1,60 @@
+"""A run's folder, which one process at a time may write to."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from trickgym import TrickgymError
+from trickgym.networks.checkpoint import LARGEST_FILE
+from trickgym.agents.loading import POLICY_FILE
+from trickgym.support import files
+
+STATE_FILE = "state.safetensors"
+
+
+def new_folder(name: str) -> Path:
+    """A folder under `runs` that is named for the time, and that nobody else has taken."""
+    stem = files.make_folder("runs") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for attempt in itertools.count(1):
+        folder = Path(f"{stem}-{attempt}") if attempt > 1 else stem
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise TrickgymError(f"cannot make the folder {folder}: {error.strerror}") from error
+        break
+    return folder
+
+
+def read_state(folder: Path) -> bytes:
+    if not (folder / STATE_FILE).exists():
+        raise TrickgymError(f"{folder} holds no run to resume: it has no {STATE_FILE}")
+    return files.read_bytes(folder / STATE_FILE, "run's state", LARGEST_FILE)
+
+
+@contextmanager
+def claim(folder: Path, may_hold_a_run: bool) -> Iterator[None]:
+    """Keep other runs out of `folder`. The system lets go of it if the process is killed."""
+    lock = FileLock(files.make_folder(folder) / ".lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise TrickgymError(f"another run is writing to {folder}; choose another folder") from None
+    except OSError as error:
+        raise TrickgymError(f"cannot write to the folder {folder}: {error.strerror}") from error
+    try:
+        if not may_hold_a_run and any((folder / name).exists() for name in (POLICY_FILE, STATE_FILE)):
+            raise TrickgymError(
+                f"{folder} already holds a run; choose another folder, carry on with resume=True (--resume), "
+                "or replace it with overwrite=True (--overwrite)"
+            )
+        for draft in folder.glob(".*.safetensors.*.part"):  # of a run that was killed as it wrote
+            draft.unlink()
+        yield
+    finally:
+        lock.release()
