@@ -11,7 +11,20 @@ import trickgym
 from trickgym.support.errors import MissingExtraError
 
 # Each is a module of `commands`, with a docstring, `add_arguments(parser)` and `run(arguments)`.
-COMMANDS = ("train", "eval", "league", "exploit", "seeds", "report", "play", "serve", "replay", "advise")
+COMMANDS = (
+    "train",
+    "eval",
+    "compare",
+    "league",
+    "exploit",
+    "seeds",
+    "report",
+    "export",
+    "play",
+    "serve",
+    "replay",
+    "advise",
+)
 
 BAD_INPUT, INTERRUPTED = 2, 130
 

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tomllib
+from collections import Counter
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from typing import Any
 
@@ -10,14 +11,16 @@ import trickgym
 from trickgym.agents import registry
 from trickgym.engine.options import Option
 from trickgym.games.registry import specs
+from trickgym.support.errors import unknown
 
-AGENTS = f"{', '.join(registry.choices())}, a checkpoint's path or module:factory"
+AGENTS = f"{', '.join(registry.choices())}, a checkpoint, an ONNX file or module:factory"
 
 # The names that each group of arguments defines.
 LOADING = ("deterministic", "any_options", "trusted")
-MATCH = ("deals", "games", "seed", *LOADING)
+MATCH = ("deals", "games", "seed", "threads", *LOADING)
 RECIPE = ("steps", "seed", "threads", "start_from")
 SERVER = ("host", "port", "allow_host", "open_browser")
+TRAINING = ("algo", "against", "score_against", "exploitability", "snapshots")
 RUN = ("minutes", "out", "overwrite")
 
 
@@ -84,12 +87,22 @@ def add_match(parser: argparse.ArgumentParser) -> None:
     length.add_argument("--games", type=int, metavar="N", help="play N whole games")
     parser.add_argument("--seed", type=int, default=0, help="decides the cards (default: 0)")
     add_loading(parser)
+    parser.add_argument("--threads", type=int, metavar="N", help="threads that share the games; the result is the same")
 
 
 def add_loading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--deterministic", action="store_true", help="policies take their likeliest move")
     parser.add_argument("--any-options", action="store_true", help="let policies play options they were not trained on")
-    parser.add_argument("--trust", dest="trusted", action="store_true", help="load SB3 zips, which can run code")
+    add_trust(parser)
+
+
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust",
+        dest="trusted",
+        action="store_true",
+        help="load files that run code: SB3 zips, and those that name a user's module",
+    )
 
 
 def add_adviser(parser: argparse.ArgumentParser) -> None:
@@ -114,10 +127,41 @@ def add_recipe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="threads that play and learn")
     parser.add_argument("--from", dest="start_from", metavar="POLICY", help="fine-tune champion or a checkpoint")
     add_rule_options(parser)
+    about = "change any key of the config, such as ppo.entropy=0.1; may be repeated"
+    parser.add_argument("--set", action="append", default=[], type=assignment, metavar="KEY=VALUE", help=about)
+
+
+def recipe_changes(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The keywords for `load_config`: the flags `names` and those of `add_recipe`, the rule options, and `--set`."""
+    from trickgym_training import Config  # torch is optional, and slow to import
+
+    changes = given(arguments, *RECIPE, *names) | rule_options(arguments)
+    if agents := changes.get("against"):
+        changes["against"] = {agent: times / len(agents) for agent, times in Counter(agents).items()}
+    for key, value in arguments.set:
+        if key.partition(".")[0] not in (keys := [*Config.model_fields, *_options()]):
+            raise unknown("key", key.partition(".")[0], keys)
+        if key in changes:
+            raise trickgym.TrickgymError(f"{key} is given twice")
+        changes[key] = value
+    return changes
 
 
 def add_algo(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--algo", metavar="ppo|sb3", help="our own PPO (default), or sb3-contrib's MaskablePPO")
+    parser.add_argument("--algo", metavar="NAME", help="ppo (default), mmd, rnad, nfsp, dqn, dmc, sb3 or module:class")
+
+
+def add_training(parser: argparse.ArgumentParser) -> None:
+    agents: dict[str, Any] = {"action": "append", "metavar": "AGENT"}
+    parser.add_argument("--against", **agents, help="train against this fixed opponent; may be repeated")
+    parser.add_argument("--device", metavar="cpu|cuda|cuda:N", help="where the network runs (default: cpu)")
+    parser.add_argument(
+        "--score-against", **agents, help="score the run against this agent (default: rule); may be repeated"
+    )
+    about = "log exact exploitability, in a game that is small enough"
+    parser.add_argument("--exploitability", action="store_true", default=None, help=about)
+    parser.add_argument("--snapshots", type=int, metavar="N", help="keep N policies from along the run")
+    add_trust(parser)
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:

@@ -1,13 +1,13 @@
 """Results as tables in the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from trickgym import League, Result
-from trickgym.evaluation.curves import Method
+from trickgym.evaluation.curves import POINTS, Method, best_of
 from trickgym.evaluation.intervals import Interval
 from trickgym.networks.checkpoint import describe_options
 
@@ -41,7 +41,7 @@ def print_results(results: Sequence[Result]) -> None:
         if result.win_interval:
             row += [f"{result.win_rate:.1%}", span(result.win_interval, ".1%")]
     header += ["wins", "95% interval"] if first.win_interval else []
-    print_table(f"{first.agent} in {first.game} ({describe_options(first.options)}), seed {first.seed}", header, rows)
+    print_table(f"{first.team} in {first.game} ({describe_options(first.options)}), seed {first.seed}", header, rows)
 
 
 def format_habit(name: str, value: float | None) -> str:
@@ -58,18 +58,33 @@ def print_league(league: League) -> None:
         f"{first.game} ({describe_options(first.options)}): {first.shuffles:,} {first.by} a match, seed {first.seed}"
     )
     print_table(title, ["agent", "points a deal", "95% interval", *first.style], rows)
-    cells = {pair: f"{result.mean:+.2f} ± {result.high - result.mean:.2f}" for pair, result in league.results.items()}
-    rows = [[name, *(cells.get((name, other), "–") for other in names)] for name in names]
-    print_table("Points a deal for the row's agent, alone against the column's", ["", *names], rows)
+    _print_matrix("Points a deal for the row's agent, alone against the column's", names, league.results)
+    if league.cross_play:
+        opponent = next(iter(league.cross_play.values())).opponent
+        _print_matrix(
+            f"Cross-play: the row's agent with the column's as its partner, against {opponent}",
+            names,
+            league.cross_play,
+        )
+
+
+def _print_matrix(title: str, names: Sequence[str], results: Mapping[tuple[str, str], Result]) -> None:
+    cells = {pair: f"{result.mean:+.2f} ± {result.high - result.mean:.2f}" for pair, result in results.items()}
+    print_table(title, ["", *names], [[name, *(cells.get((name, other), "–") for other in names)] for name in names])
 
 
 def print_methods(methods: Sequence[Method]) -> None:
-    first, rows = methods[0].curves[0], []
+    first, best, rows = methods[0].curves[0], best_of(methods), []
+    form = "+.2f" if first.measure == POINTS else "+.3f"
     for method in methods:
-        figures = [f"{figure.mean:+.2f} ({span(figure)})" for figure in (method.mean, method.interquartile_mean)]
-        rows.append([method.name, str(len(method.curves)), f"{method.steps:,}", *figures])
-    title = f"{first.game}: points a deal against {first.opponent}, with 95% bootstrap intervals across seeds"
-    print_table(title, ["method", "seeds", "steps", "mean", "interquartile mean"], rows)
+        figures = [method.mean, method.interquartile_mean, *([] if method is best else [method.minus(best)])]
+        cells = [f"{figure.mean:{form}} ({span(figure, form)})" for figure in figures]
+        rows.append([method.name, str(len(method.curves)), f"{method.steps:,}", *cells])
+    header = ["method", "seeds", "steps", "mean", "interquartile mean", *[f"less {best.name}"] * (len(methods) > 1)]
+    print_table(f"{first.game}: {first.about}, with 95% intervals across seeds", header, rows)
+    for method in methods:
+        if method.familiar:
+            print(f"{method.name!r} trained against {first.opponent}, so that score flatters it.")
 
 
 def print_written(paths: Iterable[object]) -> None:

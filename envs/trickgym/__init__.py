@@ -5,9 +5,11 @@ from trickgym.agents.loading import AgentError, load_agent
 from trickgym.core.batch import Batch, Step
 from trickgym.core.game import Game, game, make_batch
 from trickgym.evaluation.curves import Curve
+from trickgym.evaluation.exact.best_response import Exploitability, exploitability
+from trickgym.evaluation.exact.nash import register_nash
 from trickgym.evaluation.leagues import League, league
 from trickgym.evaluation.match import evaluate
-from trickgym.evaluation.result import Result
+from trickgym.evaluation.result import Result, compare
 from trickgym.games.registry import register, specs
 from trickgym.interop.aec import TrickEnv, make
 from trickgym.interop.registration import register_games
@@ -23,6 +25,7 @@ __all__ = [
     "AgentError",
     "Batch",
     "Curve",
+    "Exploitability",
     "Game",
     "IllegalActionError",
     "League",
@@ -31,7 +34,9 @@ __all__ = [
     "Step",
     "TrickEnv",
     "TrickgymError",
+    "compare",
     "evaluate",
+    "exploitability",
     "game",
     "imitation_arrays",
     "league",
@@ -52,3 +57,4 @@ def __getattr__(name: str) -> tuple[str, ...]:
 
 
 register_games()
+register_nash()

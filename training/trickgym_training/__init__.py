@@ -1,13 +1,52 @@
-"""Training for trickgym, in torch."""
+"""Training for trickgym, in torch: runs, experiments, and what a network or an algorithm of one's own is written from."""
 
 from trickgym.support.errors import require
 
-require("train", "torch", "tensorboard", "pydantic", "filelock")
+require("train", "torch", "tensorboard", "pydantic", "filelock", "psutil")
 
-from trickgym_training.experiments.exploiter import Exploit, exploit  # noqa: E402
-from trickgym_training.experiments.seeds import train_seeds  # noqa: E402
-from trickgym_training.runs.config import Config  # noqa: E402
-from trickgym_training.runs.recipes import load_config  # noqa: E402
-from trickgym_training.runs.run import Run, train  # noqa: E402
+from trickgym_training.algorithms.base import Algorithm, Setup
+from trickgym_training.common import masked
+from trickgym_training.common.behaviours import EpsilonGreedy
+from trickgym_training.common.collector import Collector
+from trickgym_training.common.replay import Replay
+from trickgym_training.common.settings import Settings
+from trickgym_training.common.soap import Soap
+from trickgym_training.common.transitions import Transitions
+from trickgym_training.experiments.exploiter import Exploit, exploit
+from trickgym_training.experiments.protocol import protocol_config
+from trickgym_training.experiments.seeds import train_seeds
+from trickgym_training.networks.agent import save_agent
+from trickgym_training.networks.mlp import MLP
+from trickgym_training.networks.network import Network
+from trickgym_training.networks.onnx import export_onnx
+from trickgym_training.networks.suit import SuitNetwork
+from trickgym_training.runs.config import Config
+from trickgym_training.runs.loop import Event
+from trickgym_training.runs.recipes import load_config
+from trickgym_training.runs.run import Run, train
 
-__all__ = ["Config", "Exploit", "Run", "exploit", "load_config", "train", "train_seeds"]
+__all__ = [
+    "MLP",
+    "Algorithm",
+    "Collector",
+    "Config",
+    "EpsilonGreedy",
+    "Event",
+    "Exploit",
+    "Network",
+    "Replay",
+    "Run",
+    "Settings",
+    "Setup",
+    "Soap",
+    "SuitNetwork",
+    "Transitions",
+    "exploit",
+    "export_onnx",
+    "load_config",
+    "masked",
+    "protocol_config",
+    "save_agent",
+    "train",
+    "train_seeds",
+]

@@ -3,9 +3,11 @@
 import argparse
 from pathlib import Path
 
-from trickgym import Curve, TrickgymError
+from trickgym import Curve
+from trickgym.agents import registry
 from trickgym.evaluation.curves import by_method
 from trickgym_app.reports import write_seeds
+from trickgym_app.reports.gathering import gather_curves
 from trickgym_app.tables import print_methods, print_written
 
 
@@ -14,16 +16,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "runs", nargs="+", type=Path, metavar="PATH", help="a curve file, or a folder with curve.json files"
     )
     parser.add_argument("--out", default="runs/report", metavar="DIR", help="for the report (default: runs/report)")
+    measure = parser.add_mutually_exclusive_group()
+    measure.add_argument(
+        "--against", metavar="AGENT", help="report the curves against this opponent (default: each run's first)"
+    )
+    measure.add_argument("--exploitability", action="store_true", help="report the curves of exact exploitability")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    paths: dict[Path, Path] = {}
-    for path in arguments.runs:
-        found = sorted(path.rglob("curve.json")) if path.is_dir() else [path]
-        if not found:
-            raise TrickgymError(f"{path} holds no curve.json")
-        paths |= {file.resolve(): file for file in found}
-    report([Curve.load(path) for path in paths.values()], arguments.out)
+    opponent = "" if arguments.exploitability else arguments.against and registry.versioned(arguments.against)
+    report(gather_curves(arguments.runs, opponent), arguments.out)
 
 
 def report(curves: list[Curve], out: str) -> None:

@@ -15,12 +15,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", metavar="NAME", help="what the report calls these runs (default: the algorithm)")
     parser.add_argument("--deals", type=int, metavar="N", help="deals for each run's result (default: 10000)")
     parser.add_argument("--out", metavar="DIR", help="for the runs and the report (default: runs/seeds-DATE-TIME)")
+    flags.add_training(parser)
+    about = "follow the benchmark's protocol, so that the runs can be set beside its table"
+    parser.add_argument("--protocol", action="store_true", help=about)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from trickgym_training import train_seeds  # torch is optional, and slow to import
+    from trickgym_training import load_config, protocol_config, train_seeds  # torch is optional, and slow to import
 
     require("plots", "matplotlib")
     out = arguments.out or f"runs/seeds-{time.strftime('%Y%m%d-%H%M%S')}"
-    settings = flags.given(arguments, "algo", "method", "deals", *flags.RECIPE)
-    report(train_seeds(arguments.recipe, arguments.seeds, out, **settings, **flags.rule_options(arguments)), out)
+    config = (protocol_config if arguments.protocol else load_config)(
+        arguments.recipe, **flags.recipe_changes(arguments, *flags.TRAINING)
+    )
+    settings = flags.given(arguments, "method", "deals", "device", "trusted")
+    report(train_seeds(config, arguments.seeds, out, **settings), out)

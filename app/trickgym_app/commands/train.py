@@ -1,9 +1,10 @@
 """Train a policy by self-play, and see how it does against the bots."""
 
 import argparse
-from collections import Counter
+from typing import Any
 
 import trickgym
+from trickgym.agents import registry
 from trickgym_app import flags
 from trickgym_app.tables import print_results
 
@@ -15,26 +16,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_algo(parser)
     flags.add_run(parser)
     parser.add_argument("--resume", action="store_true", help="carry on the run in --out, or in a folder given as GAME")
-    parser.add_argument(
-        "--against", action="append", metavar="AGENT", help="train against this fixed opponent; may be repeated"
-    )
-    parser.add_argument("--device", metavar="cpu|cuda|cuda:N", help="where the network runs (default: cpu)")
+    flags.add_training(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from trickgym_training import train  # torch is optional, and slow to import
     from trickgym_training.common.ranks import is_leader
+    from trickgym_training.experiments.seeds import is_familiar
 
-    settings = flags.given(arguments, "algo", "resume", "device", *flags.RECIPE, *flags.RUN)
-    if arguments.against:
-        settings["against"] = {
-            agent: times / len(arguments.against) for agent, times in Counter(arguments.against).items()
-        }
-    done = train(arguments.recipe, **settings, **flags.rule_options(arguments))
+    done = train(
+        arguments.recipe, **flags.recipe_changes(arguments, "resume", "device", "trusted", *flags.TRAINING, *flags.RUN)
+    )
     if not is_leader():
         return
     print(f"Trained for {done.steps:,} decisions in {done.seconds:,.0f} s ({done.steps / done.seconds:,.0f} a second).")
     print(f"Learning curves: tensorboard --logdir {done.folder}\n")
-    print_results(
-        [trickgym.evaluate(done.config.rules, done.policy, bot, deals=FINAL_DEALS) for bot in ("random", "rule")]
-    )
+    config = done.config
+    opponents = dict.fromkeys(map(registry.versioned, ["random", *config.score_against]))
+    if config.score_against == ["rule"] and "champion" in registry.names(config.rules):
+        opponents[registry.versioned("champion")] = None
+    match: dict[str, Any] = {
+        "deals": FINAL_DEALS,
+        "threads": config.threads,
+        "trusted": True,
+    }  # the run has loaded them all already
+    print_results([trickgym.evaluate(config.rules, done.policy, opponent, **match) for opponent in opponents])
+    for opponent in opponents:
+        if is_familiar(opponent, config):
+            print(
+                f"The run trained against {opponent}, so that score flatters it. Judge it by an opponent that it never met."
+            )
+    if config.exploitability:
+        print(f"Exact exploitability: {done.curve[-1][1]:.4f} points a deal.")

@@ -197,7 +197,7 @@ class _Guess:
 
     def _in_pack(self, card: int) -> int:
         if not self.game.pack >> card & 1:
-            raise TrickgymError(f"{pretty(card)} is not in the pack for {self.game.players} players")
+            raise TrickgymError(f"{pretty(card)} is not in this table's pack of {self.game.pack.bit_count()} cards")
         return card
 
     def _place(self, card: int) -> int:

@@ -61,9 +61,21 @@ Options: {escape(describe_options(first.options))}.</p>
 <p>The row's agent holds one side, and the column's holds all the others. Each cell is the row's points a deal,
 with the half-width of its 95% interval. Blue is ahead, and orange behind.</p>
 {_table(["Alone against", *names], cross, "heat")}
+{_cross_play(league, names)}
 {style if first.style else ""}
 </html>
 """
+
+
+def _cross_play(league: League, names: list[str]) -> str:
+    if not league.cross_play:
+        return ""
+    results = list(league.cross_play.values())
+    largest = max(abs(result.mean) for result in results) or 1
+    rows = {name: [_heat(league.cross_play[name, other], largest) for other in names] for name in names}
+    return f"""<h2>Cross-play</h2>
+<p>The row's agent, with the column's as its partner, against {escape(results[0].opponent)}.</p>
+{_table(["With the partner", *names], rows, "heat")}"""
 
 
 def _table(header: Iterable[str], rows: dict[str, list[str]], kind: str = "plain") -> str:

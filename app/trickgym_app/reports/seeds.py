@@ -3,10 +3,12 @@
 import io
 import json
 from collections.abc import Iterable
+from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from trickgym import Curve
-from trickgym.evaluation.curves import Method, by_method
+from trickgym.evaluation.curves import POINTS, Method, by_method
 from trickgym.support import files
 from trickgym.support.errors import require
 from trickgym_app.reports.sheets import to_csv
@@ -22,10 +24,15 @@ def write_seeds(curves: Iterable[Curve], folder: files.PathLike) -> list[Path]:
     summary = {
         "format": "seeds",
         "version": FORMAT_VERSION,
-        **{key: getattr(first, key) for key in ("game", "options", "opponent")},
+        **{key: getattr(first, key) for key in ("game", "options", "opponent", "measure")},
         "methods": [
-            row | {"results": {str(curve.seed): curve.scores[-1] for curve in method.curves}}
+            row
+            | {"familiar": method.familiar, "results": {str(curve.seed): curve.scores[-1] for curve in method.curves}}
             for row, method in zip(rows, methods, strict=True)
+        ],
+        "differences": [
+            {"method": one.name, "less": other.name, **one.minus(other)._asdict()}
+            for one, other in combinations(methods, 2)
         ],
     }
     return files.write_set(
@@ -46,21 +53,34 @@ def _row(method: Method) -> dict[str, object]:
 
 def _plot(methods: list[Method]) -> bytes:
     from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.5, 4.4), layout="constrained")
+    axes = figure.subplots()
+    lines = draw_curves(axes, methods)
+    axes.set_title(f"{methods[0].curves[0].game}: mean over seeds, with 95% bootstrap bands")
+    notes = [f"{len(method.curves)} seeds" + "; a familiar opponent" * method.familiar for method in methods]
+    labels = [f"{method.name} ({note})" for method, note in zip(methods, notes, strict=True)]
+    for label in axes.legend(lines, labels, frameon=False).get_texts():
+        label.set_parse_math(False)
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=130)
+    return picture.getvalue()
+
+
+def draw_curves(axes: Any, methods: list[Method]) -> list[Any]:
+    """Draw each method's mean and its band on Matplotlib's `axes`, and return the lines."""
     from matplotlib.ticker import EngFormatter
 
-    first, figure = methods[0].curves[0], Figure(figsize=(7.5, 4.4), layout="constrained")
-    axes, lines = figure.subplots(), []
+    first, lines = methods[0].curves[0], []
     for method in methods:
         steps, mean, low, high = method.band()
         lines += axes.plot(steps, mean, marker="o", markevery=[-1], markersize=4)
         axes.fill_between(steps, low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
-    axes.axhline(0, color="0.5", linewidth=0.8, linestyle="--")
-    axes.set(xlabel="decisions trained on", title=f"{first.game}: mean over seeds, with 95% bootstrap bands")
-    axes.set_ylabel(f"points a deal against {first.opponent}", parse_math=False)
+    if first.measure == POINTS:
+        axes.axhline(0, color="0.5", linewidth=0.8, linestyle="--")
+    else:
+        axes.set_yscale("log")
+    axes.set_xlabel("decisions trained on")
+    axes.set_ylabel(first.about, parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
-    legend = axes.legend(lines, [f"{method.name} ({len(method.curves)} seeds)" for method in methods], frameon=False)
-    for label in legend.get_texts():
-        label.set_parse_math(False)
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=130)
-    return picture.getvalue()
+    return lines

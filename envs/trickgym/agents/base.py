@@ -17,8 +17,8 @@ from trickgym.support.errors import TrickgymError
 class Agent(Protocol):
     """Anything with `act`.
 
-    It may also have `act_batch(observations, masks)`, `reseed(seed)`, a `name`, and `history = True` to be
-    given observations with the deal's moves.
+    It may also have `act_batch(observations, masks)`, `probabilities_batch(observations, masks)`, `reseed(seed)`,
+    a `name`, and `history = True` to be given observations with the deal's moves.
     """
 
     def act(self, observation: Mapping[str, Any]) -> int:
@@ -29,6 +29,8 @@ class BatchAgent(ABC):
     """The base of the built-in agents, which decide for many tables at once and keep no memory."""
 
     history = False
+    treats_suits_alike = False  # whether swapping two suits always swaps its moves in the same way
+    threads = 1  # that it may share a batch among; its moves do not depend on that
 
     def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
         self.name, self.game = name, game
@@ -44,6 +46,10 @@ class BatchAgent(ABC):
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
         """`probabilities` for checked arrays."""
         return np.eye(masks.shape[1])[self.choose(observations, masks)] * masks
+
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
+        """What a hint shows: the probabilities, before an agent that is deterministic takes the likeliest."""
+        return self.weigh(observations, masks)
 
     def reseed(self, seed: int | None) -> None:
         self.rng = seeds(seed, Stream.AGENTS)
@@ -67,6 +73,10 @@ class BatchAgent(ABC):
     def probabilities(self, observation: Mapping[str, Any]) -> Floats:
         """How likely the agent is to take each action."""
         return self.weigh(*self._one(observation))[0]
+
+    def probabilities_batch(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
+        """`probabilities` for each row. A row with no legal action gets zeros."""
+        return self.weigh(*self._many(observations, masks))
 
     def _one(self, observation: Mapping[str, Any]) -> tuple[Rows, Rows]:
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():

@@ -27,6 +27,8 @@ def _pick(masks: Rows, rng: Rng, actions: Ints) -> None:
 class RandomAgent(BatchAgent):
     """Every legal action is equally likely."""
 
+    treats_suits_alike = True
+
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__("random-v0", game, seed)
 
@@ -36,7 +38,7 @@ class RandomAgent(BatchAgent):
         return actions
 
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        return masks / masks.sum(axis=1, keepdims=True)
+        return masks / masks.sum(axis=1, keepdims=True).clip(min=1)
 
 
 @compiled

@@ -4,7 +4,7 @@ from functools import cache
 
 from trickgym.agents.policy import PolicyAgent
 from trickgym.core.game import Game
-from trickgym.networks.checkpoint import Checkpoint, binding_options, describe_options
+from trickgym.networks.checkpoint import Checkpoint, binding_options, covers, describe_options
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError
 
@@ -24,14 +24,14 @@ def _checkpoint(name: str) -> Checkpoint | None:
 
 def has_champion(game: Game) -> bool:
     checkpoint = _checkpoint(game.name)
-    return checkpoint is not None and checkpoint.covers(game)
+    return checkpoint is not None and covers(checkpoint.settings, game)
 
 
 def load_champion(game: Game, seed: int | None, deterministic: bool, any_options: bool) -> PolicyAgent:
     checkpoint = _checkpoint(game.name)
     if checkpoint is None:
         raise TrickgymError(f"there is no champion for {game.name}. Train one with: trickgym train {game.name}")
-    if not any_options and not checkpoint.covers(game):
+    if not any_options and not covers(checkpoint.settings, game):
         usual = Game(game.id, {}).options
         unusual = {name: value for name, value in binding_options(game).items() if value != usual[name]}
         command = " ".join(["trickgym train", game.name, *map(_flag, unusual, unusual.values()), "--from champion"])

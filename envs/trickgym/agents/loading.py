@@ -5,16 +5,18 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from trickgym.agents import registry
 from trickgym.agents.base import Agent, BatchAgent
+from trickgym.agents.onnx import OnnxAgent
 from trickgym.agents.policy import PolicyAgent
 from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
 from trickgym.engine.rng import check_seed
-from trickgym.networks.checkpoint import Checkpoint
+from trickgym.networks.checkpoint import Checkpoint, ModuleShape
 from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, unknown
 
@@ -84,25 +86,39 @@ def resolve(
             raise unknown("agent", agent, [*registry.choices(), "a checkpoint's path", "module:factory"])
         if re.search(r"\.py(:\w+)?$", path.name):
             raise TrickgymError(f"{agent} is a Python file; name an agent in it as module:name, from its folder")
+        name = os.fspath(agent)
         if path.suffix.lower() == ".zip":
-            return _adopt(_load_zip(path, trusted, deterministic), os.fspath(agent), game, seed)
-        checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
-        return PolicyAgent(
-            os.fspath(agent), checkpoint, game, seed, deterministic=deterministic, any_options=any_options
-        )
+            imports.require_trust(trusted, f"{path} is a Stable-Baselines3 model, and loading one runs any code in it")
+            return _adopt(_torch_loader("zip")(path, deterministic), name, game, seed)
+        if path.suffix.lower() == ".onnx":
+            return OnnxAgent.load(name, game, seed, deterministic, any_options)
+        checkpoint = load_checkpoint(path, trusted)
+        kind = _torch_loader("module") if isinstance(checkpoint.shape, ModuleShape) else PolicyAgent
+        return kind(name, checkpoint, game, seed, deterministic=deterministic, any_options=any_options)
     return _adopt(agent, name_of(agent), game, seed)
 
 
-def _load_zip(path: Path, trusted: bool, deterministic: bool) -> Agent:
-    """The loader needs torch, so the training package offers it as an entry point."""
-    if not trusted:
-        raise TrickgymError(
-            f"{path} is a Stable-Baselines3 model, and loading one runs any code in it; "
-            "if you trust its source, pass trusted=True (--trust)"
+def load_checkpoint(path: Path, trusted: bool) -> Checkpoint:
+    """The checkpoint at `path`, or in that run's folder, if its network may be built."""
+    checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
+    if isinstance(checkpoint.shape, ModuleShape):
+        imports.require_trust(
+            trusted, f"{path} names the network {checkpoint.shape.module}, and loading it imports that"
         )
-    from importlib.metadata import entry_points  # slow to import
+    return checkpoint
 
-    return entry_points(group="trickgym.loaders")["zip"].load()(path, deterministic)
+
+def expand_folder(agent: AgentLike) -> list[Any]:
+    """The checkpoints in a folder of snapshots, oldest first. Any other agent, a run's folder too, stands alone."""
+    is_path = isinstance(agent, os.PathLike) or (isinstance(agent, str) and not registry.find(agent))
+    if is_path and not ((folder := files.as_path(cast(str, agent))) / POLICY_FILE).exists():
+        return [*map(str, sorted(folder.glob("*.safetensors")))] or [agent]
+    return [agent]
+
+
+def _torch_loader(kind: str) -> Any:
+    """These loaders need torch, so the training package offers them as entry points."""
+    return entry_points(group="trickgym.loaders")[kind].load()
 
 
 def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Factory:
@@ -127,9 +143,10 @@ def load_agent(
 ) -> Any:
     """An agent for `game` under rule `options`.
 
-    `agent` is a built-in agent's name, such as `"champion"` or `"search:256"`, a checkpoint or its run's folder, or
-    `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses options that it was not
-    trained with unless `any_options`. A Stable-Baselines3 zip can run code, so it loads only if `trusted`.
+    `agent` is a built-in agent's name, such as `"champion"` or `"search:256"`, a checkpoint or its run's folder, an
+    ONNX file, or `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses options that
+    it was not trained with unless `any_options`. A Stable-Baselines3 zip, and a checkpoint of a user's own network,
+    run code when they load, so they need `trusted`.
     """
     rules = find_game(game, **options)
     found = resolve(agent, rules, seed, deterministic=deterministic, any_options=any_options, trusted=trusted)

@@ -22,7 +22,7 @@ def _rule_moves(
     tables: Ints,
     seating: Ints,
     bots: Flags,
-    skip_forced: bool,
+    skipping: int,
     rewards: Floats,
     done: Flags,
     deal_done: Flags,
@@ -35,8 +35,9 @@ def _rule_moves(
     for row, table in enumerate(tables):
         state = states[table]
         while not state.over:
-            action = flow.forced_move(state)
-            if not bots[seating[table, state.turn]] and not (skip_forced and action != NONE):
+            is_bot = bots[seating[table, state.turn]]
+            action = flow.move_to_skip(state, flow.SKIP_FORCED if is_bot else skipping)
+            if not is_bot and action == NONE:
                 break
             action = game_api.advise(state) if action == NONE else action
             if not flow.is_legal(state, action):
@@ -65,7 +66,7 @@ class OpponentStepper:
         self.seating = np.full((len(batch), batch.game.layout.seats), CALLER)
         self.on_moves: Callable[[Ints, Ints], None] | None = None  # is told the tables and actions of agents' moves
         self._all = np.arange(len(batch))
-        batch.after_move = self._after_move
+        batch.after_move, batch.asks_every_seat = self._after_move, bool(players)
 
     def reset(self) -> Step:
         """Start new games at all tables."""
@@ -86,7 +87,8 @@ class OpponentStepper:
         self._move_rule_bots(tables, scratch)
 
     def _after_move(self, tables: Ints, out: Step) -> None:
-        self._move_rule_bots(tables, out)
+        if any(player.is_rule_bot for player in self.players):
+            self._move_rule_bots(tables, out)
         if self.on_end and len(ended := tables[out.done]):
             self.on_end(ended)
             next_deal[self.batch.game.spec](self.batch.states, ended, True)
@@ -94,15 +96,15 @@ class OpponentStepper:
             self._begin(ended, Step._make(np.empty_like(rows[: len(ended)]) for rows in out))
 
     def _move_rule_bots(self, tables: Ints, out: Step) -> None:
+        """This also makes the forced moves that the batch skips."""
         batch, bots = self.batch, np.array([player.is_rule_bot for player in self.players] + [False])  # CALLER is last
 
         def work(part: slice) -> None:
             results = out.rewards[part], out.done[part], out.deal_done[part], out.final_scores[part]
             move = _rule_moves[batch.game.spec]
-            move(batch.states, tables[part], self.seating, bots, batch.skip_forced, *results)
+            move(batch.states, tables[part], self.seating, bots, batch.skipping, *results)
 
-        if any(player.is_rule_bot for player in self.players):
-            in_parts(work, len(tables), batch.threads)
+        in_parts(work, len(tables), batch.threads)
 
     def _play_on(self, out: Step, tables: Ints) -> Step:
         rows, latest = np.arange(len(tables)), out

@@ -14,7 +14,7 @@ from trickgym.core.table import Table
 from trickgym.engine.rng import Stream, generator
 from trickgym.render.text import render_position
 from trickgym.support.arrays import Floats, Ints, Rows, States
-from trickgym.support.errors import as_action
+from trickgym.support.errors import as_action, blaming
 
 _USERS_CODE = threading.RLock()  # training has threads, which a user's agent may not expect
 _ONLY = np.zeros(1, np.int64)
@@ -40,7 +40,9 @@ class Player:
     they serve many tables by design, and one is enough.
     """
 
-    def __init__(self, agent: AgentLike, game: Game, seed: int | None, **loading: bool) -> None:
+    def __init__(
+        self, agent: AgentLike, game: Game, seed: int | None, *, threads: int | None = None, **loading: bool
+    ) -> None:
         self.game = game
         found = resolve(agent, game, seed, **loading)
         self.name = agent if isinstance(agent, str) and ":" in agent and not hasattr(found, "name") else name_of(found)
@@ -50,6 +52,10 @@ class Player:
         marks = [agent if isinstance(agent, str) else None, getattr(self._agent, "fingerprint", None)]
         self.identity = marks if any(marks) else None
         self.is_rule_bot = type(self._agent) is RuleAgent
+        self.treats_suits_alike = isinstance(self._agent, BatchAgent) and self._agent.treats_suits_alike
+        self.history = bool(getattr(self._agent, "history", False))
+        if threads and isinstance(self._agent, BatchAgent):
+            self._agent.threads = threads
         self._instances: dict[int, dict[int, Agent]] = {}
         self.reseed(seed)
 
@@ -81,12 +87,29 @@ class Player:
         """How likely each action is at a single table. An agent that does not say gets 1 for its move."""
         if isinstance(self._agent, BatchAgent):
             observations, masks = _position(table)
-            return self._agent.weigh(self._seen(table.states, _ONLY, observations), masks)[0]
+            return self._agent.prefer(self._seen(table.states, _ONLY, observations), masks)[0]
         return np.eye(self.game.num_actions)[self.move(table)]
+
+    def weigh(self, states: States, observations: Rows, masks: Rows) -> Floats:
+        """How likely each action is in each of some unrelated positions. An agent that does not say gets 1 for its move."""
+        if isinstance(self._agent, BatchAgent):
+            return self._agent.weigh(observations, masks)
+        if not hasattr(self._agent, "probabilities_batch"):
+            self._factory = None  # the positions are of no one game, so one instance serves them all
+            return np.eye(masks.shape[1])[self.choose(states, np.arange(len(states)), observations, masks, None)]
+        with _USERS_CODE, blaming(f"probabilities_batch of the agent {self.name}"):
+            found = np.asarray(self._agent.probabilities_batch(observations.copy(), masks.copy()), float)
+        is_sound = found.shape == masks.shape and (found >= 0).all()
+        if not is_sound or not np.allclose([found.sum(axis=1), (found * masks).sum(axis=1)], 1, atol=1e-4):
+            raise AgentError(
+                f"probabilities_batch of the agent {self.name} must return an array of shape {masks.shape}, "
+                "whose rows add up to 1 over the legal actions and are 0 elsewhere"
+            )
+        return found * masks / (found * masks).sum(axis=1, keepdims=True)
 
     def _seen(self, states: States, tables: Ints, observations: Rows) -> Rows:
         """The observations with a history, or without, as the agent wants them."""
-        if not getattr(self._agent, "history", False):
+        if not self.history:
             return np.ascontiguousarray(observations[:, : self.game.observation_size])
         if observations.shape[1] == self.game.observation_size:
             return Batch(self.game, states[tables], history=True).observe().observation

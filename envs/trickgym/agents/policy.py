@@ -3,7 +3,8 @@
 import hashlib
 import math
 from abc import abstractmethod
-from typing import Self
+from collections.abc import Sequence
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from trickgym.agents.base import BatchAgent
 from trickgym.core.game import Game
 from trickgym.engine.jit import Kernel
 from trickgym.engine.rng import Rng, uniform
-from trickgym.networks.checkpoint import Checkpoint, binding_options, describe_options
+from trickgym.networks.checkpoint import Checkpoint, binding_options, covers, describe_options
+from trickgym.networks.graph import FlatShape, Shape
 from trickgym.networks.runner import Runner
 from trickgym.support.arrays import Floats, Ints, Rows
 from trickgym.support.errors import TrickgymError
@@ -36,6 +38,21 @@ def _sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool, actions: Ints, 
         actions[row], log_probs[row] = choice, logits[row, choice] - top - math.log(total)
 
 
+@Kernel
+def _softmax(logits: Logits, masks: Rows, probabilities: Floats) -> None:
+    for row in range(len(masks)):
+        top, total = -math.inf, 0.0
+        for action in range(masks.shape[1]):
+            top = max(top, logits[row, action]) if masks[row, action] else top
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                probabilities[row, action] = math.exp(logits[row, action] - top)
+                total += probabilities[row, action]
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                probabilities[row, action] /= total
+
+
 def sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool = False) -> tuple[Ints, Logits]:
     """A legal action for each row, whatever the logits hold, and the log of its probability."""
     if logits.shape != masks.shape:
@@ -57,18 +74,65 @@ class NetworkAgent(BatchAgent):
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         actions, choices = masks.argmax(axis=1), np.flatnonzero(masks.sum(axis=1) > 1)
         if len(choices):
-            logits = self.logits(observations[choices])
+            logits = self._checked_logits(observations[choices], masks[choices])
             actions[choices] = sample(logits, masks[choices], self.rng, self.deterministic)[0]
         return actions
 
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        logits = np.where(masks, self.logits(observations).astype(float), -np.inf)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)
+        return (super().weigh if self.deterministic else self.prefer)(observations, masks)
+
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
+        probabilities = np.zeros(masks.shape)
+        if len(masks):
+            _softmax(self._checked_logits(observations, masks), masks, probabilities)
+        return probabilities
+
+    def _checked_logits(self, observations: Rows, masks: Rows) -> Logits:
+        if self.history and observations.shape[1] == self.game.observation_size:
+            raise TrickgymError(f"{self.name} was trained with history=True, so its environment needs that too")
+        logits = np.ascontiguousarray(self.logits(observations), np.float32)
+        if logits.shape != masks.shape:
+            raise TrickgymError(f"the network of {self.name} gave logits of shape {logits.shape}, not {masks.shape}")
+        if not np.isfinite(logits).all() and not np.isfinite(logits[masks != 0]).all():
+            raise TrickgymError(f"the network of {self.name} gave a logit that is not a finite number")
+        return logits
 
 
-class PolicyAgent(NetworkAgent):
-    """A checkpoint as an agent."""
+class TrainedAgent(NetworkAgent):
+    """A stored policy. It knows the `settings` that it was trained under, and refuses others unless `any_options`."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: Sequence[Game],
+        content: bytes,
+        game: Game,
+        seed: int | None,
+        deterministic: bool,
+        any_options: bool,
+    ) -> None:
+        super().__init__(name, game, seed)
+        self.settings, self.deterministic, self.any_options = settings, deterministic, any_options
+        self._check_rules(game)
+        self.fingerprint = hashlib.sha256(content + bytes([deterministic])).hexdigest()
+
+    def for_game(self, game: Game, seed: int | None) -> Self:
+        self._check_rules(game)
+        return super().for_game(game, seed)
+
+    def _check_rules(self, game: Game) -> None:
+        if self.settings[0].id != game.id:
+            raise TrickgymError(f"{self.name} was trained for {self.settings[0].id}, not {game.id}")
+        if not self.any_options and not covers(self.settings, game):
+            trained = "; ".join(describe_options(binding_options(own)) for own in self.settings)
+            raise TrickgymError(
+                f"{self.name} was trained with {trained}, not with {describe_options(binding_options(game))}. "
+                "Give those options, or play it anyway with any_options=True (--any-options)"
+            )
+
+
+class CheckpointAgent(TrainedAgent):
+    """A checkpoint as an agent. `prepare` makes its network ready."""
 
     def __init__(
         self,
@@ -80,27 +144,26 @@ class PolicyAgent(NetworkAgent):
         deterministic: bool = False,
         any_options: bool = False,
     ) -> None:
-        super().__init__(name, game, seed)
-        self.checkpoint, self.deterministic, self.any_options = checkpoint, deterministic, any_options
-        self._check_rules(game)
         weights = b"".join(checkpoint.weights[name].tobytes() for name in sorted(checkpoint.weights))
-        self.fingerprint = hashlib.sha256(weights + bytes([deterministic])).hexdigest()
-        self._runner = Runner(game, checkpoint.shape, checkpoint.weights)
+        super().__init__(
+            name, checkpoint.settings, weights, game, seed, deterministic or checkpoint.greedy, any_options
+        )
+        self.checkpoint = checkpoint
+        self.prepare()
 
-    def for_game(self, game: Game, seed: int | None) -> Self:
-        self._check_rules(game)
-        return super().for_game(game, seed)
+    @abstractmethod
+    def prepare(self) -> None: ...
 
-    def _check_rules(self, game: Game) -> None:
-        settings = self.checkpoint.settings
-        if settings[0].id != game.id:
-            raise TrickgymError(f"{self.name} was trained for {settings[0].id}, not {game.id}")
-        if not self.any_options and not self.checkpoint.covers(game):
-            trained = "; ".join(describe_options(binding_options(own)) for own in settings)
-            raise TrickgymError(
-                f"{self.name} was trained with {trained}, not with {describe_options(binding_options(game))}. "
-                "Give those options, or play it anyway with any_options=True (--any-options)"
-            )
+
+class PolicyAgent(CheckpointAgent):
+    """A checkpoint of a built-in network."""
+
+    def prepare(self) -> None:
+        shape = cast(Shape | FlatShape, self.checkpoint.shape)
+        self._runner, self.treats_suits_alike = (
+            Runner(self.game, shape, self.checkpoint.weights),
+            isinstance(shape, Shape),
+        )
 
     def logits(self, observations: Rows) -> Logits:
-        return self._runner.logits(self.game.rows(observations, ndim=2))
+        return self._runner.logits(self.game.rows(observations, ndim=2), self.threads)

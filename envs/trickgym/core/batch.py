@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trickgym.core import kernels
 from trickgym.core.ruleset import Ruleset
+from trickgym.engine import flow
 from trickgym.engine.cards import CARDS, NONE
 from trickgym.engine.rng import Stream, seeds
 from trickgym.support.arrays import Flags, Floats, Ints, Rows, States
@@ -54,6 +55,7 @@ class Batch(Generic[AnyGame]):
         self.history = check_flag("history", history)
         self.observation_size = game.observation_size + (game.history_size if history else 0)
         self.after_move: Callable[[Ints, Step], None] | None = None  # may move on before a step observes
+        self.asks_every_seat = False  # once a deal at least, even if it has no choice
         self._all = np.arange(len(states))
         self._seats = int(states["players"].max())
         self._started = bool(states["pack"].all())
@@ -61,6 +63,12 @@ class Batch(Generic[AnyGame]):
 
     def __len__(self) -> int:
         return len(self.states)
+
+    @property
+    def skipping(self) -> int:
+        if not self.skip_forced:
+            return flow.SKIP_NOTHING
+        return flow.SKIP_BUT_FIRST_CALLS if self.asks_every_seat else flow.SKIP_FORCED
 
     def copy(self) -> Self:
         """An independent batch that continues as this one would."""
@@ -157,7 +165,7 @@ class Batch(Generic[AnyGame]):
 
         def work(part: slice) -> None:
             own = out if self.threads == 1 else Step._make(rows[part] for rows in out)
-            flags = self.autoreset, self.skip_forced, observe
+            flags = self.autoreset, self.skipping, observe
             kernels.step_many[spec](states, tables[part], actions[part], seats[part], *flags, *own)
             if self.history and observe:
                 kernels.histories[spec](states, tables[part], seats[part], self.game.observation_size, own.observation)

@@ -63,7 +63,7 @@ def step_many(
     actions: Ints,
     seats: Ints,
     autoreset: bool,
-    skip_forced: bool,
+    skipping: int,
     observe: bool,
     observations: Rows,
     masks: Rows,
@@ -86,7 +86,7 @@ def step_many(
             deal_done[row], action = False, actions[row]
             while not state.over and action != NONE:
                 deal_done[row] |= flow.advance(state, action, rewards[row], final_scores[row])
-                action = flow.forced_move(state) if skip_forced else NONE
+                action = flow.move_to_skip(state, skipping)
             done[row] = state.over
             if state.over and autoreset:
                 flow.next_deal(state, state.over)

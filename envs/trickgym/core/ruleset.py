@@ -67,6 +67,14 @@ class Ruleset:
         """The same game with some options changed."""
         return type(self)(self.id, {**self.options, **options})
 
+    @property
+    def stored_options(self) -> dict[str, Value]:
+        """The options as files hold them. An option that a game gains changes no file that does not use it."""
+        unused = [
+            own.name for own in self.spec.rules.OPTIONS if own.added_later and self.options[own.name] == own.default
+        ]
+        return {name: value for name, value in self.options.items() if name not in unused}
+
     @cached_property
     def sides(self) -> tuple[tuple[int, ...], ...]:
         """The seats that win and lose together: pairs, or single seats."""

@@ -14,6 +14,7 @@ from trickgym.engine.state import GameState
 from trickgym.engine.tricks import clear_trick, left_of
 
 MOST_CALLS = 48
+SKIP_NOTHING, SKIP_FORCED, SKIP_BUT_FIRST_CALLS = range(3)
 DRAWS_A_WORD = 4  # they use under 23 of its 56 bits, so no order is likelier than another by a part in 10⁸
 
 
@@ -75,6 +76,22 @@ def forced_move(state: GameState) -> int:
     if count(cards) + count(calls) != 1:
         return NONE
     return lowest(cards) if cards else CARDS + lowest(calls)
+
+
+@compiled
+def move_to_skip(state: GameState, skipping: int) -> int:
+    """The forced move, if it is to be made without asking, or else `NONE`.
+
+    In a short pack the others may end a deal before a seat has a choice. One who holds that seat alone must still
+    be asked once, to get its reward, so `SKIP_BUT_FIRST_CALLS` leaves a call that is a seat's first move.
+    """
+    action = NONE if skipping == SKIP_NOTHING else forced_move(state)
+    if skipping != SKIP_BUT_FIRST_CALLS or action < CARDS:
+        return action
+    for earlier in range(state.moves):
+        if state.move_seat[earlier] == state.turn:
+            return action
+    return NONE
 
 
 @compiled

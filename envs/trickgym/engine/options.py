@@ -23,6 +23,7 @@ class Option:
     meaning: str
     span: tuple[int, int] = (0, 1)
     words: tuple[str, ...] = ()
+    added_later: bool = False  # than its game's release, so files leave it out while it has its default
 
     @property
     def allowed(self) -> str:

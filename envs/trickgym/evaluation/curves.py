@@ -13,18 +13,24 @@ import numpy as np
 from trickgym.agents import registry
 from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
-from trickgym.evaluation.intervals import Interval, bootstrap, interquartile_mean
+from trickgym.evaluation.intervals import Interval, bootstrap, difference_interval, interquartile_mean
 from trickgym.support import files
-from trickgym.support.errors import TrickgymError, unknown, whole_number
+from trickgym.support.errors import TrickgymError, check_flag, unknown, whole_number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds `measure` and `familiar`; a curve that needs neither is written as version 1
 LARGEST_FILE = 2**26
+CURVE_FILE = "curve.json"  # a run's first curve; any others are curve-NAME.json
 BAND_POINTS = 50
+POINTS, EXPLOITABILITY = MEASURES = "points", "exploitability"
 
 
 @dataclass
 class Curve:
-    """One run of one `method`: its points a deal against `opponent` after each of `steps`. The last is its result."""
+    """One run of one `method`: its points a deal against `opponent` after each of `steps`. The last is its result.
+
+    With the `measure` "exploitability" the scores are that, and there is no opponent. `familiar` says that the run
+    trained against its opponent.
+    """
 
     method: str
     game: str
@@ -33,15 +39,20 @@ class Curve:
     scores: Sequence[float]
     opponent: str = "rule-v0"
     options: dict[str, Value] = field(default_factory=dict)
+    measure: str = POINTS
+    familiar: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or not isinstance(self.opponent, str) or not self.method:
             raise TrickgymError(f"method and opponent must be names, not {self.method!r} and {self.opponent!r}")
+        if self.measure not in MEASURES:
+            raise unknown("measure", self.measure, MEASURES)
+        self.familiar = check_flag("familiar", self.familiar)
         rules = Game(self.game, self.options)
-        self.game, self.opponent = rules.id, registry.versioned(self.opponent)
-        self.options = {name: value for name, value in rules.options.items() if name not in FREE_OPTIONS}
+        self.game, self.opponent = rules.id, registry.versioned(self.opponent) if self.measure == POINTS else ""
+        self.options = {name: value for name, value in rules.stored_options.items() if name not in FREE_OPTIONS}
         self.seed = whole_number("seed", self.seed, 0, 2**64 - 1)
-        self.steps = [whole_number("each of steps", step, 0, 10**18) for step in self.steps]
+        self.steps = [whole_number("each of steps", _whole(step), 0, 10**18) for step in self.steps]
         if not all(isinstance(score, Real) and math.isfinite(score) for score in self.scores):
             raise TrickgymError("scores must be finite numbers")
         self.scores = [float(score) for score in self.scores]
@@ -49,7 +60,17 @@ class Curve:
             raise TrickgymError("steps must rise, with one score for each")
 
     def save(self, path: files.PathLike) -> None:
-        files.write(path, json.dumps({"format": "curve", "version": FORMAT_VERSION, **asdict(self)}, indent=1))
+        stored, is_plain = asdict(self), self.measure == POINTS and not self.familiar
+        if is_plain:
+            del stored["measure"], stored["familiar"]
+        files.write(
+            path, json.dumps({"format": "curve", "version": 1 if is_plain else FORMAT_VERSION, **stored}, indent=1)
+        )
+
+    @property
+    def about(self) -> str:
+        """What the scores are."""
+        return f"points a deal against {self.opponent}" if self.measure == POINTS else "exact exploitability"
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Curve":
@@ -57,10 +78,19 @@ class Curve:
             known = [member.name for member in fields(cls)]
             for key in stored.keys() - {"format", "version", *known}:
                 raise unknown("key", key, known)
-            given = {key: stored[key] for key in known if key in stored or key not in ("opponent", "options")}
+            given = {
+                key: stored[key]
+                for key in known
+                if key in stored or key not in ("opponent", "options", "measure", "familiar")
+            }
             return cls(**given)
 
         return files.read_json(path, "curve", FORMAT_VERSION, LARGEST_FILE, build)
+
+
+def _whole(step: Any) -> Any:
+    """A column of floats exports a million as 1000000.0."""
+    return int(step) if isinstance(step, float | np.floating) and step.is_integer() else step
 
 
 @dataclass(frozen=True)
@@ -86,6 +116,14 @@ class Method:
     def interquartile_mean(self) -> Interval:
         return Interval(*map(float, bootstrap(self.results, interquartile_mean)))
 
+    @property
+    def familiar(self) -> bool:
+        return any(curve.familiar for curve in self.curves)
+
+    def minus(self, other: "Method") -> Interval:
+        """The difference between two methods' means, with Welch's interval across seeds."""
+        return difference_interval(self.results, other.results)
+
     def band(self) -> tuple[np.ndarray, ...]:
         """Steps that all runs cover, and at each the mean score and its interval."""
         steps = np.linspace(min(max(curve.steps[0] for curve in self.curves), self.steps), self.steps, BAND_POINTS)
@@ -93,11 +131,11 @@ class Method:
 
 
 def by_method(curves: Iterable[Curve]) -> list[Method]:
-    """Group runs that can be compared: of one game, one set of rules and one opponent."""
+    """Group runs that can be compared: of one game, one set of rules, one measure and one opponent."""
     grouped: dict[str, list[Curve]] = {}
     runs = sorted(curves, key=lambda curve: curve.seed)
     for curve in runs:
-        for key in ("game", "options", "opponent"):
+        for key in ("game", "options", "measure", "opponent"):
             if getattr(curve, key) != getattr(runs[0], key):
                 raise TrickgymError(
                     f"runs in one report must share their {key}: {getattr(runs[0], key)} and {getattr(curve, key)}"
@@ -114,3 +152,9 @@ def by_method(curves: Iterable[Curve]) -> list[Method]:
         if max(lengths) > 1.1 * min(lengths):
             raise TrickgymError(f"the runs of {name} must be equally long, to within a tenth, not {lengths} steps")
     return [Method(name, tuple(own)) for name, own in grouped.items()]
+
+
+def best_of(methods: Sequence[Method]) -> Method:
+    """The one with the highest mean score, or the lowest mean exploitability."""
+    sign = 1 if methods[0].curves[0].measure == POINTS else -1
+    return max(methods, key=lambda method: sign * method.results.mean())

@@ -46,3 +46,14 @@ def bootstrap(samples: np.ndarray, statistic: Callable[..., Any] = np.mean) -> t
         random_state=np.random.default_rng(0),
     )
     return statistic(samples, axis=0), *found.confidence_interval
+
+
+def difference_interval(samples: np.ndarray, others: np.ndarray) -> Interval:
+    """Welch's interval for the difference between the means of two independent samples."""
+    from scipy.special import stdtrit
+
+    difference, sizes = samples.mean() - others.mean(), np.array([len(samples), len(others)])
+    variances = np.array([samples.var(ddof=1), others.var(ddof=1)]) / sizes
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum() if variances.any() else 1
+    margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances.sum())
+    return Interval(*(float(difference + offset) for offset in (0, -margin, margin)))

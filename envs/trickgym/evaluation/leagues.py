@@ -3,15 +3,16 @@
 import hashlib
 import itertools
 import json
+import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from trickgym.agents.loading import AgentLike
+from trickgym.agents.loading import AgentLike, expand_folder
 from trickgym.agents.players import Player
 from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
@@ -26,10 +27,14 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class League:
-    """`results[a, b]` is the match of `a` on one side against `b` on all the others."""
+    """`results[a, b]` is the match of `a` on one side against `b` on all the others.
+
+    `cross_play[a, b]`, if it was asked for, is the match of `a` with the partner `b` against one fixed opponent.
+    """
 
     names: tuple[str, ...]
     results: dict[tuple[str, str], Result]
+    cross_play: dict[tuple[str, str], Result] = field(default_factory=dict)
 
     @property
     def first(self) -> Result:
@@ -68,6 +73,7 @@ class League:
                 {"agent": name, **rating._asdict(), "style": self.styles[name]} for name, rating in self.ranking.items()
             ],
             "matches": [result.summary() for result in self.results.values()],
+            **({"cross_play": [result.summary() for result in self.cross_play.values()]} if self.cross_play else {}),
         }
 
 
@@ -83,44 +89,65 @@ def league(
     any_options: bool = False,
     trusted: bool = False,
     progress: Callable[[int, str], object] | None = None,
+    cross_play: AgentLike | None = None,
+    threads: int | None = None,
     **options: object,
 ) -> League:
     """Play `evaluate` for every ordered pair of `agents`, which is a list, or a dict by name.
 
     With `out`, each finished match is kept in that folder, and a later league of the same rules, cards and
     agents takes it from there; an object counts as the same agent only by its `fingerprint`, a string.
-    `progress` is given each number of shuffles just finished, and the match's name.
+    `progress` is given each number of shuffles just finished, and the match's name. In a list, a folder of
+    snapshots stands for all of them. With `cross_play`, every two agents also play as partners against that agent.
     """
     rules, length = find_game(game, **options), dict([match_length(deals, games)])
-    entries = list(agents.values() if isinstance(agents, Mapping) else agents) if isinstance(agents, Iterable) else []
-    if isinstance(agents, str) or len(entries) < 2:
-        raise TrickgymError("a league needs a list of two agents or more")
+    entries, labels = list_agents(agents), [*map(str, agents)] if isinstance(agents, Mapping) else None
+    if cross_play is not None and not rules.spec.partnerships:
+        raise TrickgymError(f"{rules.name} has no partners, so it has no cross-play")
     loading = {"deterministic": deterministic, "any_options": any_options, "trusted": trusted}
     settings: dict[str, Any] = {**length, "seed": whole_number("seed", seed, 0, 2**64 - 1), **loading}
-    players = [Player(agent, rules, 0, **loading) for agent in entries]  # a bad one is found before any play
-    names = _distinct([*map(str, agents)] if isinstance(agents, Mapping) else [player.name for player in players])
+    contestants = range(len(entries))
+    entries += [] if cross_play is None else [cross_play]
+    players = [Player(agent, rules, 0, threads=None, **loading) for agent in entries]  # a bad one is found before play
+    names = _distinct(labels or [players[index].name for index in contestants]) + [players[-1].name]
     folder = None if out is None else make_folder(Path(out, "matches"))
 
-    def play(one: int, other: int) -> Result:
-        who = [(names[index], players[index].identity) for index in (one, other)]
-        key = hashlib.sha256(json.dumps([rules.id, rules.options, settings, who]).encode()).hexdigest()[:20]
-        kept = folder / f"{key}.json" if folder and players[one].identity and players[other].identity else None
+    def play(one: int, other: int, partner: int | None = None) -> Result:
+        seated = [one, other] if partner is None else [one, other, partner]
+        who = [(names[index], players[index].identity) for index in seated]
+        key = hashlib.sha256(json.dumps([rules.id, rules.stored_options, settings, who]).encode()).hexdigest()[:20]
+        kept = folder / f"{key}.json" if folder and all(identity for _, identity in who) else None
+        mate, mates_name = (None, None) if partner is None else (entries[partner], names[partner])
 
         def advance(shuffles: int) -> None:
             if progress:
-                progress(shuffles, f"{names[one]} against {names[other]}")
+                progress(shuffles, f"{names[one]}{f' with {mates_name}' if mates_name else ''} against {names[other]}")
 
         if kept and kept.exists():
             advance((result := Result.load(kept)).shuffles)
             return result
-        result = evaluate(rules, entries[one], entries[other], progress=advance, **settings)
-        result = replace(result, agent=names[one], opponent=names[other])
+        result = evaluate(
+            rules, entries[one], entries[other], partner=mate, threads=threads, progress=advance, **settings
+        )
+        result = replace(result, agent=names[one], opponent=names[other], partner=mates_name)
         if kept:
             result.save(kept)
         return result
 
-    pairs = itertools.permutations(range(len(names)), 2)
-    return League(tuple(names), {(names[one], names[other]): play(one, other) for one, other in pairs})
+    results = {(names[one], names[other]): play(one, other) for one, other in itertools.permutations(contestants, 2)}
+    teams = [] if cross_play is None else itertools.product(contestants, repeat=2)
+    return League(tuple(names[:-1]), results, {(names[a], names[b]): play(a, len(entries) - 1, b) for a, b in teams})
+
+
+def list_agents(agents: Iterable[AgentLike] | Mapping[str, AgentLike]) -> list[AgentLike]:
+    if isinstance(agents, Mapping):
+        entries = list(agents.values())
+    else:
+        given = agents if isinstance(agents, Iterable) and not isinstance(agents, str | os.PathLike) else [agents]
+        entries = [entry for agent in given for entry in expand_folder(agent)]
+    if len(entries) < 2:
+        raise TrickgymError("a league needs a list of two agents or more")
+    return entries
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -13,11 +13,12 @@ from trickgym.core.game import game as find_game
 from trickgym.engine.rng import Stream, check_seed, seeds
 from trickgym.evaluation.recorder import Recorder
 from trickgym.evaluation.result import Result
+from trickgym.evaluation.seatings import AGENT, FIRST_OPPONENT, Field, duplicate_seatings
 from trickgym.records.record import Record
-from trickgym.support.arrays import States
+from trickgym.support.arrays import Ints, States
 from trickgym.support.errors import TrickgymError, whole_number
+from trickgym.support.threads import MOST_THREADS
 
-AGENT, OPPONENT = range(2)
 DEFAULT_DEALS = 1_000
 FEWEST_TABLES, MOST_TABLES_AT_ONCE = 256, 2_048  # a match starts small, so that slow agents show progress
 
@@ -33,7 +34,7 @@ def match_length(deals: int | None, games: int | None) -> tuple[str, int]:
 def evaluate(
     game: str | Game,
     agent: AgentLike,
-    opponent: AgentLike = "rule",
+    opponent: Field = "rule",
     *,
     deals: int | None = None,
     games: int | None = None,
@@ -43,6 +44,8 @@ def evaluate(
     trusted: bool = False,
     progress: Callable[[int], object] | None = None,
     on_record: Callable[[Record], object] | None = None,
+    partner: AgentLike | None = None,
+    threads: int | None = None,
     **options: object,
 ) -> Result:
     """Play `agent` on one side against `opponent` on all the others, under rule `options`.
@@ -50,44 +53,55 @@ def evaluate(
     `deals=N` plays N shuffles as one-deal games, and `games=N` plays whole games. A seed gives the same cards
     whoever plays. `progress` is called with each number of shuffles that has just been finished, and
     `on_record` with the record of every game, each shuffle's seatings together.
+
+    A list of opponents is a mixed field, seated leftwards from the agent. `partner` sits opposite the agent, in
+    place of its copy. `threads` share the games and the built-in agents' work, and never change the result.
     """
     by, shuffles = match_length(deals, games)
     rules = find_game(game, **options)
     rules = rules.replace(max_deals=1) if by == "deals" else rules
     check_seed(seed)
     seed = int(seeds(None, Stream.EVALUATION)[0] >> 32) if seed is None else int(seed)
+    threads = None if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
+    agents, opponents, seatings = duplicate_seatings(rules, agent, opponent, partner)
+    loading = {"deterministic": deterministic, "any_options": any_options, "trusted": trusted}
     players = [
-        Player(who, rules, int(own_seed >> 32), deterministic=deterministic, any_options=any_options, trusted=trusted)
-        for who, own_seed in zip((agent, opponent), seeds(seed, Stream.AGENTS, 2), strict=True)
+        Player(who, rules, int(own_seed >> 32), threads=threads, **loading)
+        for who, own_seed in zip(agents, seeds(seed, Stream.AGENTS, len(agents)), strict=True)
     ]
-    sides, scores, lengths = len(rules.sides), [], []
+    scores, lengths, firsts = [], [], [side[0] for side in rules.sides]
     style: dict[str, tuple[float, int]] = {}
-    for states, seating in _play(rules, players, shuffles, seed, on_record):
-        scores.append(states["score"][:, [side[0] for side in rules.sides]].reshape(-1, sides, sides))
-        lengths.append(states["deals"].reshape(-1, sides).copy())
+    for states, seating in _play(rules, players, seatings, shuffles, seed, threads or 1, on_record):
+        scores.append(states["score"][:, firsts].reshape(-1, len(seatings), len(firsts)))
+        lengths.append(states["deals"].reshape(-1, len(seatings)).copy())
         for name, (values, counted) in rules.spec.functions["style"](states).items() if by == "deals" else ():
             own, (total, number) = counted & (seating == AGENT), style.get(name, (0.0, 0))
             style[name] = total + float(values[own].sum()), number + int(own.sum())
         if progress:
-            progress(len(states) // sides)
-    names = players[AGENT].name, players[OPPONENT].name
-    return Result(rules.id, rules.options, *names, seed, by, np.concatenate(scores), np.concatenate(lengths), style)
+            progress(len(states) // len(seatings))
+    names = players[AGENT].name, " + ".join(player.name for player in players[FIRST_OPPONENT:][:opponents])
+    played = np.concatenate(scores), np.concatenate(lengths), style
+    return Result(
+        rules.id, rules.stored_options, *names, seed, by, *played, None if partner is None else players[-1].name
+    )
 
 
 def _play(
-    game: Game, players: list[Player], shuffles: int, seed: int, on_record: Callable[[Record], object] | None
-) -> Iterator[tuple[States, np.ndarray]]:
+    game: Game,
+    players: list[Player],
+    seatings: Ints,
+    shuffles: int,
+    seed: int,
+    threads: int,
+    on_record: Callable[[Record], object] | None,
+) -> Iterator[tuple[States, Ints]]:
     """The finished games and their seatings, a few shuffles at a time, with each shuffle's seatings together."""
-    decks, sides = seeds(seed, Stream.EVALUATION, shuffles), len(game.sides)
-    seatings = np.full((sides, game.layout.seats), OPPONENT)
-    for seating, side in zip(seatings, game.sides, strict=True):
-        seating[list(side)] = AGENT
-    tables = FEWEST_TABLES
+    decks, tables = seeds(seed, Stream.EVALUATION, shuffles), FEWEST_TABLES
     while len(decks):
-        now, decks = np.split(decks, [tables // sides])
-        states = game.new_states(len(now) * sides, 0)
-        states["rng"][:, 0] = now.repeat(sides)
-        stepper = OpponentStepper(Batch(game, states, autoreset=False), players, seed)
+        now, decks = np.split(decks, [tables // len(seatings)])
+        states = game.new_states(len(now) * len(seatings), 0)
+        states["rng"][:, 0] = now.repeat(len(seatings))
+        stepper = OpponentStepper(Batch(game, states, autoreset=False, threads=threads), players, seed)
         stepper.seating[:] = np.tile(seatings, (len(now), 1))
         recorder = Recorder(stepper) if on_record else None
         stepper.reset()

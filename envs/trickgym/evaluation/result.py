@@ -13,7 +13,7 @@ from trickgym.support import files
 from trickgym.support.arrays import Floats, Ints
 from trickgym.support.errors import TrickgymError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds partners, and a seating for each seat; a match with neither is written as version 1
 LARGEST_FILE = 2**31
 
 
@@ -27,9 +27,12 @@ class Result:
     opponent: str
     seed: int
     by: str  # "deals" or "games"
-    scores: Ints  # shuffles × seatings × sides: the final scores. In seating i, the agent is side i
+    scores: (
+        Ints  # shuffles × seatings × sides: the final scores. Seating i has the agent on side i, modulo their number
+    )
     lengths: Ints  # shuffles × seatings: the deals played
     style: dict[str, tuple[float, int]]  # by deals: the sum and the number of each of the agent's style figures
+    partner: str | None = None  # if it is another agent
 
     @property
     def shuffles(self) -> int:
@@ -38,11 +41,15 @@ class Result:
     @property
     def margins(self) -> Floats:
         """For each shuffle and seating, the agent's points minus the mean points of the other sides."""
-        return self._whole_margins / (self.scores.shape[1] - 1)
+        return self._whole_margins / (self.scores.shape[2] - 1)
 
     @property
     def _whole_margins(self) -> Ints:
-        return self.scores.shape[1] * np.diagonal(self.scores, axis1=1, axis2=2) - self.scores.sum(axis=2)
+        return self.scores.shape[2] * self._own(self.scores) - self.scores.sum(axis=2)
+
+    def _own(self, by_side: np.ndarray) -> np.ndarray:
+        seatings = np.arange(by_side.shape[1])
+        return by_side[:, seatings, seatings % by_side.shape[2]]
 
     @property
     def deals_per_game(self) -> float:
@@ -51,8 +58,8 @@ class Result:
     @cached_property
     def values(self) -> Floats:
         """Each shuffle's margin, averaged over its seatings and divided by `deals_per_game`."""
-        sides = self.scores.shape[1]  # summing whole numbers first makes an even match exactly 0
-        return self._whole_margins.sum(axis=1) / (sides * (sides - 1) * self.deals_per_game)
+        _, seatings, sides = self.scores.shape  # summing whole numbers first makes an even match exactly 0
+        return self._whole_margins.sum(axis=1) / (seatings * (sides - 1) * self.deals_per_game)
 
     @property
     def effects(self) -> Floats:
@@ -81,7 +88,7 @@ class Result:
         if self.by != "games":
             return None
         winners = self.scores == self.scores.max(axis=2, keepdims=True)
-        shares = np.diagonal(winners, axis1=1, axis2=2) / winners.sum(axis=2)
+        shares = self._own(winners) / winners.sum(axis=2)
         mean, low, high = mean_interval(shares.mean(axis=1))
         if mean in (0, 1):  # no variation was seen, so use the exact binomial bound
             reach = 1 - 0.025 ** (1 / self.shuffles)
@@ -97,10 +104,14 @@ class Result:
         """By deals: the agent's style, such as the share of contracts that it made."""
         return {name: total / number for name, (total, number) in self.style.items() if number}
 
+    @property
+    def team(self) -> str:
+        return self.agent if self.partner is None else f"{self.agent} with {self.partner}"
+
     def __repr__(self) -> str:
         wins = "" if self.win_rate is None else f", winning {self.win_rate:.1%}"
         return (
-            f"{self.agent} against {self.opponent} in {self.game}: {self.mean:+.2f} points a deal "
+            f"{self.team} against {self.opponent} in {self.game}: {self.mean:+.2f} points a deal "
             f"(95%: {self.low:+.2f} to {self.high:+.2f}; {self.shuffles:,} {self.by}{wins})"
         )
 
@@ -113,8 +124,9 @@ class Result:
         )
         return {
             "format": "result",
-            "version": FORMAT_VERSION,
+            "version": 1 if self.scores.shape[1] == self.scores.shape[2] else FORMAT_VERSION,
             **{key: getattr(self, key) for key in ("game", "options", "agent", "opponent", "seed", "by", "shuffles")},
+            **({} if self.partner is None else {"partner": self.partner}),
             **self.interval._asdict(),
             "deals_per_game": self.deals_per_game,
             **wins,
@@ -128,11 +140,33 @@ class Result:
     @classmethod
     def load(cls, path: files.PathLike) -> "Result":
         def build(stored: dict[str, Any]) -> "Result":
+            if "mean" in stored and "scores" not in stored:
+                raise TrickgymError("it is only a summary; save the whole result with result.save (--save)")
             scores, lengths = (np.array(stored[key], np.int64) for key in ("scores", "lengths"))
-            if lengths.ndim != 2 or scores.shape != (*lengths.shape, lengths.shape[1]) or min(lengths.shape) < 2:
-                raise TrickgymError("its scores must be shuffles × sides × sides, and its lengths shuffles × sides")
+            if scores.ndim != 3 or scores.shape[:2] != lengths.shape or min(scores.shape) < 2:
+                raise TrickgymError(
+                    "its scores must be shuffles × seatings × sides, and its lengths shuffles × seatings"
+                )
+            if lengths.min() < 1:
+                raise TrickgymError("each of its lengths must be one deal or more")
             style = {name: (float(total), int(number)) for name, (total, number) in stored["style"].items()}
             known = {key: stored[key] for key in ("game", "options", "agent", "opponent", "seed", "by")}
-            return cls(**known, scores=scores, lengths=lengths, style=style)
+            return cls(**known, scores=scores, lengths=lengths, style=style, partner=stored.get("partner"))
 
         return files.read_json(path, "result", FORMAT_VERSION, LARGEST_FILE, build)
+
+
+def compare(result: Result | files.PathLike, other: Result | files.PathLike) -> Interval:
+    """By how many points a deal `result` is ahead of `other`, with a 95% interval. Either may be a saved result's path.
+
+    Both must be of the same cards, rules and opponent. The difference is taken shuffle by shuffle, so the luck
+    that they share cancels.
+    """
+    one, two = (own if isinstance(own, Result) else Result.load(own) for own in (result, other))
+    for key in ("game", "options", "opponent", "seed", "by", "shuffles"):
+        if getattr(one, key) != getattr(two, key):
+            what = "length, in deals or games" if key == "by" else key
+            raise TrickgymError(
+                f"results to compare must share their {what}: {getattr(one, key)!r} and {getattr(two, key)!r}"
+            )
+    return mean_interval(one.effects - two.effects)

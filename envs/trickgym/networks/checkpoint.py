@@ -1,28 +1,36 @@
 """A trained policy's file: safetensors, with JSON under the metadata key `trickgym`. Nothing is pickled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.networks.graph import DEEPEST, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
-from trickgym.support import files
-from trickgym.support.errors import TrickgymError, check_version, unknown, whole_number
+from trickgym.support import files, imports
+from trickgym.support.errors import TrickgymError, check_flag, check_version, unknown, whole_number
 from trickgym.support.tensors import pack_tensors, unpack_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds users' modules and greedy play; a policy with neither is written as version 1
 LARGEST_FILE = 2**30
 MOST_SETTINGS = 64
 
-Weights = dict[str, NDArray[np.float32]]
+Weights = dict[str, np.ndarray]
+
+
+class ModuleShape(NamedTuple):
+    """A user's torch module: the class's name, what it is made with, and whether it reads the history."""
+
+    module: str
+    args: dict[str, Any]
+    history: bool
 
 
 def binding_options(game: Game) -> dict[str, Value]:
     """The options that a policy is tied to."""
-    return {name: value for name, value in game.options.items() if name not in FREE_OPTIONS}
+    return {name: value for name, value in game.stored_options.items() if name not in FREE_OPTIONS}
 
 
 def describe_options(options: dict[str, Value]) -> str:
@@ -34,9 +42,10 @@ class Checkpoint:
     """A network's weights, the settings of one game that it was trained on, and notes on its training."""
 
     settings: tuple[Game, ...]
-    shape: Shape | FlatShape
+    shape: Shape | FlatShape | ModuleShape
     weights: Weights
     training: dict[str, Any] = field(default_factory=dict)
+    greedy: bool = False  # the outputs are action values, so the policy always takes the highest
 
     def save(self, path: files.PathLike) -> None:
         files.write(path, self.to_bytes())
@@ -44,43 +53,51 @@ class Checkpoint:
     def to_bytes(self) -> bytes:
         metadata = {
             "format": "policy",
-            "version": FORMAT_VERSION,
-            "game": self.settings[0].id,
-            "settings": [game.options for game in self.settings],
+            "version": FORMAT_VERSION if self.greedy or isinstance(self.shape, ModuleShape) else 1,
+            **describe_settings(self.settings),
             "network": self.shape._asdict(),
             "training": self.training,
         }
-        return pack_tensors(self.weights, metadata)
+        return pack_tensors(self.weights, metadata | ({"greedy": True} if self.greedy else {}))
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Checkpoint":
         weights, metadata = unpack_tensors(files.read_bytes(path, "checkpoint", LARGEST_FILE), path, "checkpoint")
         try:
             check_version(metadata, "policy", FORMAT_VERSION)
-            settings, shape = _read_settings(metadata), _read_shape(metadata["network"])
-            _check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
-            return cls(
-                settings,
-                shape,
-                {k: w.astype(np.float32) for k, w in weights.items()},
-                dict(metadata["training"]),
-            )
+            settings, shape = read_settings(metadata), read_shape(metadata["network"])
+            weights = {name: as_float32(name, array) for name, array in weights.items()}
+            if not isinstance(shape, ModuleShape):
+                check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
+                if whole := [name for name, array in weights.items() if array.dtype.kind != "f"]:
+                    raise TrickgymError(f"the tensor {whole[0]} must hold finite floating-point numbers")
+            greedy = check_flag("greedy", metadata.get("greedy", False))
+            return cls(settings, shape, weights, dict(metadata["training"]), greedy)
         except KeyError as error:
             raise TrickgymError(f"the checkpoint {path} is broken: its metadata lacks {error}") from error
         except (IndexError, TypeError, AttributeError, ValueError) as error:
             raise TrickgymError(f"cannot use the checkpoint {path}: {error}") from error
 
-    def covers(self, game: Game) -> bool:
-        """Whether the policy was trained under the rules of `game`."""
-        return any((own.id, binding_options(own)) == (game.id, binding_options(game)) for own in self.settings)
+
+def covers(settings: Sequence[Game], game: Game) -> bool:
+    """Whether a policy that was trained under `settings` knows the rules of `game`."""
+    return any((own.id, binding_options(own)) == (game.id, binding_options(game)) for own in settings)
 
 
-def _read_settings(metadata: dict[str, Any]) -> tuple[Game, ...]:
+def describe_settings(settings: Sequence[Game]) -> dict[str, Any]:
+    return {"game": settings[0].id, "settings": [game.stored_options for game in settings]}
+
+
+def read_settings(metadata: dict[str, Any]) -> tuple[Game, ...]:
     whole_number("the number of settings", len(metadata["settings"]), 1, MOST_SETTINGS)
     return tuple(Game(metadata["game"], options) for options in metadata["settings"])
 
 
-def _read_shape(stored: dict[str, Any]) -> Shape | FlatShape:
+def read_shape(stored: dict[str, Any]) -> Shape | FlatShape | ModuleShape:
+    if "module" in stored:
+        if not imports.is_import(stored["module"]):
+            raise TrickgymError(f"its network's module must be named as module:name, not {stored['module']!r}")
+        return ModuleShape(stored["module"], dict(stored["args"]), check_flag("history", stored["history"]))
     if "widths" not in stored:
         limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
         return Shape(*(whole_number(key, stored[key], 1, most) for key, most in limits.items()))
@@ -92,11 +109,18 @@ def _read_shape(stored: dict[str, Any]) -> Shape | FlatShape:
     )
 
 
-def _check_weights(weights: dict[str, np.ndarray], wanted: dict[str, tuple[int, ...]]) -> None:
+def as_float32(name: str, array: np.ndarray) -> np.ndarray:
+    """Floating-point weights as finite float32. A module's whole numbers, such as counters, stay as they are."""
+    with np.errstate(over="ignore"):
+        narrow = array.astype(np.float32) if array.dtype.kind == "f" else array
+    if not np.isfinite(narrow).all():
+        raise TrickgymError(f"the tensor {name} must hold finite floating-point numbers, within the range of float32")
+    return narrow
+
+
+def check_weights(weights: Weights, wanted: dict[str, tuple[int, ...]]) -> None:
     for name in sorted(wanted.keys() | weights.keys()):
         if name not in weights or name not in wanted:
             raise TrickgymError(f"the tensor {name} is {'missing' if name in wanted else 'not of this network'}")
         if weights[name].shape != wanted[name]:
             raise TrickgymError(f"the tensor {name} has shape {weights[name].shape}, not {wanted[name]}")
-        if weights[name].dtype.kind != "f" or not np.isfinite(weights[name]).all():
-            raise TrickgymError(f"the tensor {name} must hold finite floating-point numbers")

@@ -102,7 +102,7 @@ def weight_shapes(graph: Graph) -> dict[str, tuple[int, ...]]:
 
 def run(graph: Graph, weights: Mapping[str, Array], inputs: Array) -> dict[str, Array]:
     """Every node's values, as rows × copies × width, for rows of floating-point `inputs`."""
-    values, rows = {}, len(inputs)
+    values, rows = {}, inputs.shape[0]  # torch.export would fix the result of len()
     for name, node in graph.items():
         if isinstance(node, Input):
             values[name] = inputs[:, node.start :][:, : node.copies * node.width].reshape(rows, node.copies, node.width)
@@ -111,7 +111,7 @@ def run(graph: Graph, weights: Mapping[str, Array], inputs: Array) -> dict[str, 
         source = source.sum(1) if source.shape[1] > node.copies else source.reshape(-1, source.shape[2])
         total = (source @ weights[f"{name}.weight"] + weights[f"{name}.bias"]).reshape(rows, node.copies, node.width)
         if node.plus:
-            total += values[node.plus]
+            total = total + values[node.plus]
         values[name] = total.clip(min=0) if node.relu else np.tanh(total) if node.tanh else total
     return values
 

@@ -61,16 +61,9 @@ class Plan:
                 views[name] = parameters[place["bias"] :][: rows * place["stride"]].reshape(rows, -1)[:, : layer.width]
         return views
 
-    def weights(self, parameters: Array) -> dict[str, Array]:
-        """Views of the flat `parameters`, named as in a checkpoint."""
-        views: dict[str, Any] = {}
-        for name, matrix in self.matrices(parameters).items():
-            views |= {f"{name}.weight": matrix[1:], f"{name}.bias": matrix[0]}
-        return views
-
     def flatten(self, weights: Mapping[str, np.ndarray]) -> np.ndarray:
         parameters = aligned_zeros(self.parameters)
-        for name, view in self.weights(parameters).items():
+        for name, view in split_matrices(self.matrices(parameters)).items():
             view[:] = weights[name]
         return parameters
 
@@ -79,6 +72,14 @@ class Plan:
         place, layer = self._places[name], self.graph[name]
         starts = place["start"] + place["stride"] * np.arange(TILE * layer.copies).reshape(TILE, -1, 1)
         return starts + np.arange(layer.width)
+
+
+def split_matrices(matrices: Mapping[str, Array]) -> dict[str, Array]:
+    """Views of layers' matrices, named as in a checkpoint."""
+    views: dict[str, Any] = {}
+    for name, matrix in matrices.items():
+        views |= {f"{name}.weight": matrix[1:], f"{name}.bias": matrix[0]}
+    return views
 
 
 def aligned_zeros(size: int) -> np.ndarray:

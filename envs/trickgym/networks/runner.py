@@ -11,6 +11,9 @@ from trickgym.networks.forward import forward
 from trickgym.networks.graph import FlatShape, Shape
 from trickgym.networks.plan import Plan, aligned_zeros
 from trickgym.support.arrays import Rows
+from trickgym.support.threads import in_parts
+
+FEWEST_ROWS_A_THREAD = 64
 
 
 class Runner:
@@ -24,9 +27,17 @@ class Runner:
             places = {name: self._plan.places(name) for name in ("suit_out", "table_out")}
             self._places = graph.logits(game, places, np.concatenate)
 
-    def logits(self, rows: Rows) -> NDArray[np.float32]:
-        if self._plan:
-            return forward(
-                self._plan, self._places, rows, self._parameters, aligned_zeros(self._plan.activations)[None]
+    def logits(self, rows: Rows, threads: int = 1) -> NDArray[np.float32]:
+        if not self._plan:
+            return graph.logits(
+                self._game, graph.run(self._graph, self._weights, rows.astype(np.float32)), np.concatenate
             )
-        return graph.logits(self._game, graph.run(self._graph, self._weights, rows.astype(np.float32)), np.concatenate)
+        plan, logits = self._plan, np.empty((len(rows), self._game.num_actions), np.float32)
+
+        def work(part: slice) -> None:
+            logits[part] = forward(
+                plan, self._places, rows[part], self._parameters, aligned_zeros(plan.activations)[None]
+            )
+
+        in_parts(work, len(rows), min(threads, len(rows) // FEWEST_ROWS_A_THREAD))
+        return logits

@@ -59,7 +59,7 @@ class Record:
     def to_json(self) -> str:
         """A line for each deck, and one for each deal's moves."""
         game = self.game
-        head = {"format": "record", "version": FORMAT_VERSION, "game": game.id, "options": game.options}
+        head = {"format": "record", "version": FORMAT_VERSION, "game": game.id, "options": game.stored_options}
         lines = [f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in (head | {"names": self.names}).items()]
         deals = [
             f'    {{\n      "dealer": {deal.dealer},\n'

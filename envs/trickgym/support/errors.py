@@ -4,7 +4,8 @@ import difflib
 import operator
 import reprlib
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 from numbers import Integral
 from typing import Any
@@ -89,3 +90,14 @@ def require(extra: str, *modules: str) -> None:
                 f'this needs the package {module}; install the "{extra}" extra, with pip install ".[{extra}]" '
                 "in trickgym's folder"
             )
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Turn an error in a user's code into one that names it. The first stays as its cause."""
+    try:
+        yield
+    except TrickgymError:
+        raise
+    except Exception as error:
+        raise TrickgymError(f"{culprit} raised {type(error).__name__}: {error}") from error

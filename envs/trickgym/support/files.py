@@ -58,22 +58,30 @@ def decode(data: bytes | str, path: object, what: str) -> str:
 
 def write(path: PathLike, data: bytes | str) -> None:
     """Replace a file in one step, so that a crash or a full disk leaves the old one whole."""
-    path = as_path(path)
-    if not path.name or "\0" in str(path):
-        raise TrickgymError(f"cannot write {str(path)!r}: it is not a file's name")
-    make_folder(path.parent)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    write_together({as_path(path): data})
+
+
+def write_together(contents: Mapping[Path, bytes | str]) -> None:
+    """Replace several files. All are written as drafts first, so that a full disk changes none of them."""
+    for path in contents:
+        if not path.name or "\0" in str(path):
+            raise TrickgymError(f"cannot write {str(path)!r}: it is not a file's name")
+        make_folder(path.parent)
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
     try:
-        with draft.open("wb") as file:
-            file.write(data.encode() if isinstance(data, str) else data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        for path, data in contents.items():
+            with drafts[path].open("wb") as file:
+                file.write(data.encode() if isinstance(data, str) else data)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
     except OSError as error:
         raise TrickgymError(f"cannot write {path}: {error.strerror}") from error
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
 
 
 def shipped(folder: str) -> Path:
@@ -124,6 +132,5 @@ def parse_json(data: bytes | str, path: object, kind: str, newest: int, build: C
 def write_set(folder: PathLike, stem: str, contents: Mapping[str, bytes | str]) -> list[Path]:
     """Write `stem.ENDING` into `folder` for each ending of `contents`."""
     paths = [as_path(folder) / (f"{stem}.{ending}") for ending in contents]
-    for path, content in zip(paths, contents.values(), strict=True):
-        write(path, content)
+    write_together(dict(zip(paths, contents.values(), strict=True)))
     return paths

@@ -1,31 +1,34 @@
-"""Generalised advantage estimates for seats that take turns, with no discount."""
+"""Getting a rollout ready for a policy gradient."""
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
+
+from trickgym_training.common.transitions import Transitions
+
+LEAST_PROBABILITY = 0.125  # that thinning keeps a decision
 
 
-def advantages_by_seat(
-    seats: NDArray[np.int64],
-    values: np.ndarray,
-    rewards: np.ndarray,
-    ends: NDArray[np.bool_],
-    gae_lambda: float,
-) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """The advantage of each decision along its own seat's decisions, and whether it is known.
+def with_advantages(
+    batch: Transitions, gae_lambda: float, thinning: float, rng: np.random.Generator
+) -> tuple[Transitions, float]:
+    """The transitions that are worth learning from, and the spread of all their advantages.
 
-    `seats`, `values` and `ends` are steps × tables, and `rewards` has a further axis of seats. A decision earns
-    all that its seat is paid until that seat's next decision, or the episode's end. If the rollout holds
-    neither, its advantage is unknown, and it only lends its value to the decision before.
+    They gain the columns `advantage`, which is divided by that spread, `target` for the value, and `weight`.
     """
-    steps, tables = seats.shape
-    advantages, known = np.zeros((steps, tables), np.float32), np.zeros((steps, tables), bool)
-    ahead = np.zeros(rewards.shape[1:])  # for each seat, the λ-return from here on
-    has_future, table = np.zeros(rewards.shape[1:], bool), np.arange(tables)
-    for step in reversed(range(steps)):
-        ahead[ends[step]], has_future[ends[step]] = 0, True
-        ahead += rewards[step]
-        mover = table, seats[step]
-        known[step] = has_future[mover]
-        advantages[step] = np.where(known[step], ahead[mover] - values[step], 0)
-        ahead[mover], has_future[mover] = values[step] + gae_lambda * advantages[step], True
-    return advantages, known
+    advantages = batch.advantages(gae_lambda)
+    spread = max(float(advantages.std()), 1e-3) if len(batch) > 1 else 1.0
+    weights = torch.from_numpy(thin_out(advantages.cpu().numpy(), thinning, rng)).to(advantages)
+    batch = batch.having(advantage=advantages / spread, target=advantages + batch.value, weight=weights)
+    return batch[weights > 0], spread
+
+
+def thin_out(advantages: np.ndarray, thinning: float, rng: np.random.Generator) -> np.ndarray:
+    """Importance sampling: weights that skip most decisions whose advantage is small, and count the rest for more.
+
+    A decision is always kept if its advantage is `thinning` times the mean size.
+    """
+    if not thinning or not len(advantages):
+        return np.ones_like(advantages)
+    sizes = np.abs(advantages)
+    probabilities = (sizes / (thinning * sizes.mean() + 1e-8)).clip(LEAST_PROBABILITY, 1)
+    return (rng.random(len(sizes), np.float32) < probabilities) / probabilities

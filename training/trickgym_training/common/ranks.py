@@ -31,23 +31,29 @@ class Ranks:
             _exchange(dist.all_reduce, tensor)
             tensor /= self.size
 
-    def follow(self, tensor: Tensor) -> Tensor:
-        """Replace `tensor` with the leader's."""
+    def follow(self, tensor: Tensor, source: int = 0) -> Tensor:
+        """Replace `tensor` with the leader's, or with that of the rank `source`."""
         if self.size > 1:
-            _exchange(dist.broadcast, tensor, 0)
+            _exchange(dist.broadcast, tensor, source)
         return tensor
 
-    def number(self, own: float) -> float:
-        """The leader's number."""
-        return self.follow(torch.tensor(own, dtype=torch.float64)).item()
+    def number(self, own: float, source: int = 0) -> float:
+        """The leader's number, or that of the rank `source`."""
+        return self.follow(torch.tensor(own, dtype=torch.float64), source).item()
 
-    def data(self, own: bytes) -> bytes:
-        """The leader's bytes. They travel as a tensor, because torch would pickle any other object."""
-        size = int(self.number(len(own)))
-        if not size:
-            return b""
-        buffer = bytearray(own if self.leads else size)
-        self.follow(torch.frombuffer(buffer, dtype=torch.uint8))
+    def any(self, own: bool) -> bool:
+        """Whether it is true for any rank."""
+        if self.size == 1:
+            return own
+        self.average(share := torch.tensor(float(own)))
+        return bool(share)
+
+    def data(self, own: bytes, source: int = 0) -> bytes:
+        """The leader's bytes, or those of `source`. They travel as a tensor, because torch would pickle an object."""
+        if self.size == 1 or not (size := int(self.number(len(own), source))):
+            return own if self.rank == source else b""
+        buffer = bytearray(own if self.rank == source else size)
+        self.follow(torch.frombuffer(buffer, dtype=torch.uint8), source)
         return bytes(buffer)
 
 

@@ -1,22 +1,25 @@
 """One recipe over several seeds."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 import trickgym
 from trickgym import Curve, TrickgymError
+from trickgym.agents import registry
 from trickgym.agents.loading import POLICY_FILE
+from trickgym.evaluation.curves import CURVE_FILE, EXPLOITABILITY
 from trickgym.evaluation.match import match_length
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import whole_number
+from trickgym_training.runs.building import opponents, starting_point
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.folder import STATE_FILE
-from trickgym_training.runs.recipes import Recipe, load_config, with_starting_shape
+from trickgym_training.runs.recipes import Recipe, differences, load_config, read_config
 from trickgym_training.runs.run import train
 
-CURVE_FILE = "curve.json"
 PROTOCOL_DEALS, PROTOCOL_SEED = 10_000, 0
 
 
@@ -28,39 +31,76 @@ def train_seeds(
     method: str | None = None,
     deals: int = PROTOCOL_DEALS,
     progress: bool = True,
+    device: str = "cpu",
+    trusted: bool = False,
     **changes: Any,
 ) -> list[Curve]:
     """Train `seeds` runs of a fixed number of steps, from the config's seed upwards, into `out/seed-N`.
 
-    Each ends with `deals` deals against `rule`. Seeds that `out` already holds carry on where they stopped.
+    Each ends with `deals` deals against each of its `score_against`, and leaves a curve file for each. The first
+    curves are returned. Seeds that `out` already holds carry on where they stopped.
     """
-    config = with_starting_shape(load_config(recipe, **changes))
+    config = starting_point(load_config(recipe, **changes), trusted)[0]
     match_length(deals, None)
     if config.steps is None or config.minutes is not None:
         raise TrickgymError("runs over seeds need a fixed number of steps and no minutes; give steps (--steps)")
+    if not config.score_against and not config.exploitability:
+        raise TrickgymError("runs over seeds need a result: give score_against an agent")
     first = config.seed
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
-    folders = [files.as_path(out) / f"seed-{own.seed}" for own in configs]
-    for own, folder in zip(configs, folders, strict=True):
-        policy = folder / POLICY_FILE
-        if policy.exists() and Checkpoint.load(policy).training.get("config") != own.model_dump():
-            raise TrickgymError(f"{folder} holds a run of another config; choose another folder")
-    return [
-        _curve(own, folder, method or config.algo, deals, progress)
-        for own, folder in zip(configs, folders, strict=True)
+    for own in configs:
+        _check_folder(own, out)
+    return [one_seed(own, out, method, deals, progress=progress, device=device, trusted=trusted) for own in configs]
+
+
+def _folder(config: Config, out: files.PathLike) -> Path:
+    return files.as_path(out) / f"seed-{config.seed}"
+
+
+def _check_folder(config: Config, out: files.PathLike) -> None:
+    if (policy := _folder(config, out) / POLICY_FILE).exists():
+        stored = Checkpoint.load(policy).training.get("config")
+        if found := differences(read_config(stored), config) if stored else "it has none":
+            raise TrickgymError(f"{policy.parent} holds a run of another config ({found}); choose another folder")
+
+
+def one_seed(
+    config: Config, out: files.PathLike, method: str | None = None, deals: int = PROTOCOL_DEALS, **running: Any
+) -> Curve:
+    """Finish the config's run and its curves under `out`, and return the first. `running` is for `train`."""
+    _check_folder(config, out)
+    folder, rules, trusted = _folder(config, out), config.rules, running.get("trusted", False)
+    names = [EXPLOITABILITY] * config.exploitability + config.score_against
+    paths = [
+        folder / CURVE_FILE,
+        *(folder / f"curve-{re.sub(r'[^A-Za-z0-9_.-]+', '_', name)}.json" for name in names[1:]),
     ]
-
-
-def _curve(config: Config, folder: Path, method: str, deals: int, progress: bool) -> Curve:
-    rules = config.rules
-    if (folder / CURVE_FILE).exists():
-        kept = Curve.load(folder / CURVE_FILE)
-        steps, scores = kept.steps, kept.scores
+    if all(path.exists() for path in paths):
+        kept = [Curve.load(path) for path in paths]
+        points = {
+            name: list(zip(curve.steps, curve.scores, strict=True)) for name, curve in zip(names, kept, strict=True)
+        }
     else:
         begun = (folder / STATE_FILE).exists()
-        run = train(config, out=folder, resume=begun, overwrite=not begun, progress=progress)
-        steps, scores = zip(*run.curve, strict=True)
-    result = trickgym.evaluate(rules, folder / POLICY_FILE, "rule", deals=deals, seed=PROTOCOL_SEED)
-    curve = Curve(method, rules.id, config.seed, steps, [*scores[:-1], result.mean], result.opponent, rules.options)
-    curve.save(folder / CURVE_FILE)
-    return curve
+        points = train(config, out=folder, resume=begun, overwrite=not begun, **running).curves
+    agent = trickgym.load_agent(folder / POLICY_FILE, rules, trusted=True)  # its config is the caller's own
+    judges, curves = opponents(config.score_against, [rules], "score", trusted), []
+    for name in names:
+        steps, scores = map(list, zip(*points[name], strict=True))
+        about: dict[str, Any] = {"measure": EXPLOITABILITY}
+        if name in judges:
+            result = trickgym.evaluate(
+                rules, agent, judges[name], deals=deals, seed=PROTOCOL_SEED, threads=config.threads
+            )
+            scores[-1], about = result.mean, {"opponent": result.opponent, "familiar": is_familiar(name, config)}
+        curves.append(
+            Curve(method or config.algo, rules.id, config.seed, steps, scores, options=rules.options, **about)
+        )
+    for curve, path in zip(curves, paths, strict=True):
+        curve.save(path)
+    return curves[0]
+
+
+def is_familiar(opponent: str, config: Config) -> bool:
+    """Whether a run of `config` trains against that agent."""
+    return registry.versioned(opponent) in [registry.versioned(name) for name, share in config.against.items() if share]

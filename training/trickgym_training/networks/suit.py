@@ -1,5 +1,9 @@
 """The suit-sharing network in torch, with a value head."""
 
+import threading
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,7 +13,7 @@ from trickgym.engine.cards import SUITS
 from trickgym.networks import graph
 from trickgym.networks.checkpoint import Weights
 from trickgym.networks.graph import Graph, Input, Layer, Shape
-from trickgym.networks.plan import Plan
+from trickgym.networks.plan import Plan, split_matrices
 from trickgym_training.networks import backward
 
 CRITIC_WIDTH = 64
@@ -29,46 +33,99 @@ def critic_graph(game: Game, shape: Shape, sees_hands: bool) -> Graph:
     return layers
 
 
-class ActorCritic(nn.Module):
-    """Logits and a value for each row of features. All its weights are views of one flat parameter."""
+class SuitLayers:
+    """The network as a function of one flat array of parameters, laid out for the compiled kernels."""
 
-    def __init__(self, game: Game, shape: Shape, generator: torch.Generator | None = None, sees_hands: bool = True):
-        super().__init__()
+    def __init__(self, game: Game, shape: Shape, sees_hands: bool) -> None:
         self.game, self.shape, self.policy = game, shape, graph.policy_graph(game, shape)
         self.plan = Plan(self.policy | critic_graph(game, shape, sees_hands))
         places = {name: self.plan.places(name) for name in self.plan.graph if name in GAINS}
-        self._places = np.hstack([graph.logits(game, places, np.concatenate), places["value"][:, 0]])
-        self.flat = nn.Parameter(torch.zeros(self.plan.parameters))
-        for name, matrix in self.plan.matrices(self.flat.detach()).items():
-            gain, weights = GAINS.get(name, 0.5 if "pool" in name else 1.0), matrix[1:]
-            weights.copy_(torch.randn(weights.shape, generator=generator) * gain / len(weights) ** 0.5)
+        self.places = np.hstack([graph.logits(game, places, np.concatenate), places["value"][:, 0]])
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        if not (self.flat.is_cpu and self.flat.dtype == torch.float32):
-            return self.dense(features)
-        logits, values = backward.run(self.plan, self._places, self.flat, features).split(self.game.num_actions, 1)
+    def initial(self) -> Tensor:
+        flat = torch.zeros(self.plan.parameters)
+        for name, matrix in self.plan.matrices(flat).items():
+            gain, weights = GAINS.get(name, 0.5 if "pool" in name else 1.0), matrix[1:]
+            weights.copy_(torch.randn(weights.shape) * gain / len(weights) ** 0.5)
+        return flat
+
+    def compiled(self, flat: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = backward.run(self.plan, self.places, flat, features).split(self.game.num_actions, 1)
         return logits, values[:, 0]
 
-    def dense(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The same as `forward`, in torch's own operations, for any device."""
-        values = graph.run(self.plan.graph, self.plan.weights(self.flat), features.to(self.flat))
+    def dense(self, matrices: Mapping[str, Tensor], features: Tensor) -> tuple[Tensor, Tensor]:
+        """The same as `compiled`, in torch's own operations, for any device and for export."""
+        values = graph.run(self.plan.graph, split_matrices(matrices), features.to(matrices["value"]))
         return graph.logits(self.game, values, torch.cat), values["value"][:, 0, 0]
 
-    def warm_up(self) -> None:
-        """Compile the kernels, without changing anything."""
-        with torch.enable_grad():
-            torch.autograd.grad(self(self.flat.new_zeros(1, self.plan.inputs))[1].sum(), self.flat)
-
-    def by_layer(self, flat: Tensor, kind: str) -> dict[str, Tensor]:
-        """Views of a tensor like `self.flat`, without its padding, which is the kernels' affair and is never stored."""
-        return {f"{name}.{kind}": matrix for name, matrix in self.plan.matrices(flat.detach()).items()}
-
-    def policy_weights(self) -> Weights:
+    def policy_weights(self, matrices: Mapping[str, Tensor]) -> Weights:
         """What a checkpoint holds: all but the value head."""
-        weights = self.plan.weights(self.flat.detach().cpu())
-        return {name: weights[name].numpy().copy() for name in graph.weight_shapes(self.policy)}
+        weights = split_matrices(matrices)
+        return {name: weights[name].detach().cpu().float().numpy().copy() for name in graph.weight_shapes(self.policy)}
 
-    def load_policy(self, weights: Weights) -> None:
-        views = self.plan.weights(self.flat.detach())
+    @torch.no_grad()
+    def load_policy(self, matrices: Mapping[str, Tensor], weights: Weights) -> None:
+        views = split_matrices(matrices)
         for name, array in weights.items():
             views[name].copy_(torch.tensor(array))
+
+
+def can_compile(parameter: Tensor) -> bool:
+    is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return not is_traced and parameter.is_cpu and parameter.dtype == torch.float32
+
+
+class _Flat(torch.autograd.Function):
+    """The flat array that the layers' matrices are views of, as a function of them."""
+
+    @staticmethod
+    def forward(ctx: Any, network: "SuitNetwork", *matrices: Tensor) -> Tensor:
+        ctx.plan = network.layers.plan
+        return network.flat.detach()
+
+    @staticmethod
+    def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *ctx.plan.matrices(slopes).values()
+
+
+class SuitNetwork(nn.Module):
+    """Each layer is one parameter: a row of biases, and then its weights, inputs × outputs.
+
+    With `sees_hands` the critic is asymmetric, and all hands follow the observation in the input.
+    """
+
+    _tying = threading.Lock()
+
+    def __init__(
+        self, game: Game, suit_width: int = 64, table_width: int = 128, depth: int = 1, sees_hands: bool = False
+    ):
+        super().__init__()
+        self.shape, self.sees_hands = Shape(suit_width, table_width, depth), sees_hands
+        self.layers = SuitLayers(game, self.shape, sees_hands)
+        self.flat = self.layers.initial()
+        self.matrices = nn.ParameterDict(list(self.layers.plan.matrices(self.flat).items()))
+        self._offsets = [matrix.storage_offset() * matrix.element_size() for matrix in self.matrices.values()]
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        matrices = list(self.matrices.parameters())
+        if not can_compile(matrices[0]):
+            return self.layers.dense(dict(self.matrices), features)
+        with self._tying:
+            if [matrix.data_ptr() - self.flat.data_ptr() for matrix in matrices] != self._offsets:
+                self._tie()
+        return self.layers.compiled(_Flat.apply(self, *matrices) if torch.is_grad_enabled() else self.flat, features)
+
+    def _tie(self) -> None:
+        """Copying or moving a module gives each parameter memory of its own."""
+        self.flat = torch.zeros(self.layers.plan.parameters)
+        for name, view in self.layers.plan.matrices(self.flat).items():
+            self.matrices[name].data = view.copy_(self.matrices[name].detach())
+
+    def critic_parameters(self) -> list[nn.Parameter]:
+        return [matrix for name, matrix in self.matrices.items() if name not in self.layers.policy]
+
+    def policy_weights(self) -> Weights:
+        return self.layers.policy_weights(dict(self.matrices))
+
+    def load_policy(self, weights: Weights) -> None:
+        self.layers.load_policy(dict(self.matrices), weights)

@@ -13,7 +13,8 @@ from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.agents.loading import POLICY_FILE
 from trickgym.support import files
 
-STATE_FILE = "state.safetensors"
+STATE_FILE, SNAPSHOTS = "state.safetensors", "snapshots/step-*.safetensors"
+DRAFTS = ".*.safetensors.*.part"
 
 
 def new_folder(name: str) -> Path:
@@ -53,7 +54,7 @@ def claim(folder: Path, may_hold_a_run: bool) -> Iterator[None]:
                 f"{folder} already holds a run; choose another folder, carry on with resume=True (--resume), "
                 "or replace it with overwrite=True (--overwrite)"
             )
-        for draft in folder.glob(".*.safetensors.*.part"):  # of a run that was killed as it wrote
+        for draft in [*folder.glob(DRAFTS), *folder.glob(f"snapshots/{DRAFTS}")]:  # of a run that was killed as it wrote
             draft.unlink()
         yield
     finally:

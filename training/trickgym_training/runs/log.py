@@ -16,30 +16,28 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from trickgym import Result, TrickgymError
 
+LOGS = "events.out.tfevents.*.trickgym"  # other programs' logs are left alone
+
 
 class Log:
-    """It replaces what our earlier logs in the folder hold after `steps`. Other programs' logs are left alone."""
+    """It replaces what our earlier logs in the folder hold after `steps`. Nothing is written before `flush`."""
 
     def __init__(self, folder: Path, steps: int) -> None:
-        self.outdated = [] if steps else list(folder.glob("events.out.tfevents.*.trickgym"))
-        self._path = folder / f"events.out.tfevents.{time.time():.6f}.trickgym"
-        self._write(0, file_version="brain.Event:2")
-        self._write(steps + 1, session_log=SessionLog(status=SessionLog.START))
+        self._path, self._unwritten = folder / f"events.out.tfevents.{time.time():.6f}.trickgym", io.BytesIO()
+        self._add(0, file_version="brain.Event:2")
+        self._add(steps + 1, session_log=SessionLog(status=SessionLog.START))
 
     def figures(self, steps: int, figures: Mapping[str, float]) -> None:
         values = [Summary.Value(tag=name, simple_value=value) for name, value in figures.items()]
-        self._write(steps, summary=Summary(value=values))
+        self._add(steps, summary=Summary(value=values))
 
-    def score(self, steps: int, result: Result) -> None:
-        opponent = "rule" if result.opponent.startswith("rule-v") else "opponent"
-        style = {f"style/{name.replace(' ', '_')}": value for name, value in result.habits.items()}
-        self.figures(steps, {f"score/against_{opponent}": result.mean, **style})
+    def _add(self, steps: int, **content: Any) -> None:
+        RecordWriter(self._unwritten).write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
 
-    def _write(self, steps: int, **content: Any) -> None:
-        record = io.BytesIO()
-        RecordWriter(record).write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
+    def flush(self) -> None:
         try:
             with self._path.open("ab") as file:
-                file.write(record.getvalue())
+                file.write(self._unwritten.getvalue())
         except OSError as error:
             raise TrickgymError(f"cannot write {self._path}: {error.strerror}") from error
+        self._unwritten = io.BytesIO()

@@ -1,152 +1,144 @@
-"""The course of a run: stages of rollouts, with checks and saves on the way.
+"""The loop of a run: rollouts, with checks, saves and the user's callback on the way."""
 
-Each stage starts new tables and new random numbers, from the seed and the steps so far. So the state that is
-saved between stages is small, and a resumed run does exactly what an unbroken one does.
-"""
-
+import logging
+import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from numba.core.event import TimingListener, install_listener
 
-import trickgym
+from trickgym.agents.policy import CheckpointAgent
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.agents.loading import POLICY_FILE, AgentLike
-from trickgym.agents.policy import PolicyAgent
-from trickgym.support import files
 from trickgym.support.errors import TrickgymError
 from trickgym.support.progress import progress_bar
-from trickgym_training.runs.folder import STATE_FILE
-from trickgym_training.runs.log import Log
-from trickgym_training.common.ranks import Ranks
+from trickgym_training.algorithms.base import Algorithm, Setup
+from trickgym_training.networks.agent import agent_of
+from trickgym_training.runs.checks import Checks
 from trickgym_training.runs.state import RunState
+from trickgym_training.runs.stopping import Terminated, noting_sigterm
+from trickgym_training.runs.writer import RunWriter
 
-CHECKS = 20  # how often in a run the policy is saved and scored
-CHECK_DEALS = 500
-CHECK_SEED = 2**40  # far from the seeds that people evaluate with
-SHORTEST_STAGE, LONGEST_STAGE = 192, 4_096  # moves at each table
-
-
-class Algorithm(Protocol):
-    """What a run needs of an algorithm."""
-
-    def tensors(self) -> dict[str, Tensor]:
-        """All that it carries from one stage to the next. Writing to them restores it."""
-
-    def warm_up(self) -> None: ...
-
-    def begin_stage(self, seed: int) -> None: ...
-
-    def improve(self, progress: float) -> dict[str, float]:
-        """One rollout and its updates, `progress` of the way through the run. Returns figures to log."""
-
-    def checkpoint(self) -> Checkpoint: ...
-
-    def extra_files(self) -> dict[str, bytes]: ...
+MOST_STEPS_UNSAVED = 2**22  # by each rank
 
 
-class RunWriter:
-    """The leading rank's work on the side: the files, the log and the scores."""
+@dataclass(frozen=True)
+class Event:
+    """What a callback gets after each rollout. `metrics` are the figures just logged, with scores after a check."""
 
-    def __init__(self, folder: Path, learner: Algorithm, state: RunState, frozen: AgentLike | None) -> None:
-        self.folder, self.learner, self.state, self.frozen = folder, learner, state, frozen
-        self.log, self.note = Log(folder, state.steps), ""
-        self._unwritten: dict[str, bytes] = {}
+    steps: int
+    seconds: float
+    progress: float
+    metrics: dict[str, float]
+    _make_agent: Callable[[], CheckpointAgent] = field(repr=False)
 
-    def pack(self) -> None:
-        """Get the run's files ready, as it is now."""
-        checkpoint = self.learner.checkpoint()
-        checkpoint.training.update(config=self.state.config.model_dump(), steps=self.state.steps)
-        self._unwritten = {POLICY_FILE: checkpoint.to_bytes(), **self.learner.extra_files()}
-        if self.frozen is None:
-            self.state.keep(self.learner.tensors())
-            self._unwritten[STATE_FILE] = self.state.to_bytes()
-
-    def write(self) -> None:
-        """Write what is packed, if anything."""
-        if not self._unwritten:
-            return
-        for name, data in self._unwritten.items():
-            files.write(self.folder / name, data)
-        for path in self.log.outdated + [self.folder / STATE_FILE] * (self.frozen is not None):
-            path.unlink(missing_ok=True)
-        self._unwritten = {}
-
-    def score(self) -> None:
-        game, steps = self.state.config.rules, self.state.steps
-        agent = PolicyAgent("policy", self.learner.checkpoint(), game)
-        opponent = "rule" if self.frozen is None else self.frozen
-        result = trickgym.evaluate(game, agent, opponent, deals=CHECK_DEALS, seed=CHECK_SEED + steps)
-        self.log.score(steps, result)
-        self.state.curve.append((steps, result.mean))
-        self.note = f", {result.mean:+.2f} against {result.opponent}"
+    @cached_property
+    def agent(self) -> CheckpointAgent:
+        """A frozen copy of the policy, made when it is first read."""
+        return self._make_agent()
 
 
-def run_loop(learner: Algorithm, state: RunState, ranks: Ranks, writer: RunWriter | None, show: bool) -> None:
-    """Train from `state` to its config's limit."""
-    config = state.config
-    with one_torch_thread():
-        with progress_bar("Compiling", None, show):
-            learner.warm_up()
-            if writer and not state.curve:
-                writer.score()
-            if writer:
-                writer.pack()  # it is written after the first rollout, so a run that cannot start replaces nothing
-        with progress_bar(f"Training seed {config.seed}", 1, show) as advance:
-            advance(config.progress(state.steps, state.seconds))
-            start = time.perf_counter() - state.seconds
-            while config.progress(state.steps, state.seconds) < 1:
-                _stage(learner, state, ranks, writer, start, advance)
-                if writer:
-                    writer.pack()
-                    writer.write()
+Callback = Callable[[Event], object]
 
 
-def _stage(
-    learner: Algorithm, state: RunState, ranks: Ranks, writer: RunWriter | None, start: float, advance: Callable[..., None]
-) -> None:
-    config, moves = state.config, 0
-    for tensor in learner.tensors().values():  # ranks on unlike processors round differently
-        tensor.detach().copy_(ranks.follow(tensor.detach().contiguous()))
-    learner.begin_stage(stage_seed(config.seed, state.steps, ranks.rank))
-    while True:
-        before = config.progress(state.steps, state.seconds)
-        figures = learner.improve(before)
-        if not all(tensor.isfinite().all() for tensor in learner.tensors().values()):
+class Loop:
+    """Every rank runs one. Only the leader has a `writer`, and it alone checks the policy and calls the callback."""
+
+    def __init__(self, algorithm: Algorithm, setup: Setup, state: RunState, checks: Checks) -> None:
+        self.algorithm, self.setup, self.state, self.checks = algorithm, setup, state, checks
+        self.config, self.ranks = state.config, setup.ranks
+        self.writer: RunWriter | None = None
+        self._saved_at, self._is_save_due = state.steps, not state.steps
+
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = self.algorithm.policy.checkpoint(self.setup.games, getattr(self.algorithm, "greedy", False))
+        checkpoint.training.update(config=self.config.stored(), steps=self.state.steps)
+        return checkpoint
+
+    def agent(self) -> CheckpointAgent:
+        return agent_of("policy", self.checkpoint(), self.setup.game)
+
+    def run(self, writer: RunWriter | None, callback: Callback | None, show: bool) -> None:
+        """Train from the state to its config's limit. The clock leaves out compiling."""
+        self.writer, state, config = writer, self.state, self.config
+        with noting_sigterm() as sigterm, install_listener("numba:compiler_lock", compiling := TimingListener()):
+            with progress_bar("Compiling", None, show):
+                if writer and not state.steps:
+                    writer.log(self.checks.measure(self.agent()))
+
+            def clock() -> float:
+                return time.perf_counter() - (compiling.duration if compiling.done else 0)
+
+            start, done = clock() - state.seconds, config.progress(state.steps, state.seconds)
+            if done >= 1:  # so that the policy is the state's, whatever stopped the last save
+                self._save(is_snapshot=False)
+            with progress_bar(f"Training seed {config.seed}", 1, show) as advance:
+                advance(done)
+                while done < 1:
+                    figures = self._improve(done)
+                    state.seconds = self.ranks.number(max(clock() - start, state.seconds + 1e-6))
+                    before, done = done, config.progress(state.steps, state.seconds)
+                    figures["speed/decisions_per_second"] = speed = state.steps / state.seconds
+                    goes_on = self._after_rollout(before, done, figures, callback)
+                    advance(done - before, f"{state.steps:,} steps, {speed:,.0f}/s{self.checks.note}")
+                    if not goes_on:
+                        break
+                    if self.ranks.any(sigterm.is_set()) and done < 1:
+                        self._save(is_snapshot=False)
+                        raise Terminated
+        if self.ranks.leads and self.setup.collectors and not any(own.ends for own in self.setup.collectors):
+            logging.getLogger("trickgym").warning(
+                "trickgym: no episode ended in this run, so it saw no reward; train for longer, or at fewer tables"
+            )
+
+    def _improve(self, progress: float) -> dict[str, float]:
+        setup, state, name = self.setup, self.state, self.config.algo
+        setup.begin_rollout(state.steps, progress)
+        before = setup.steps
+        with torch.enable_grad():
+            own: Any = self.algorithm.improve()
+        if not isinstance(own, Mapping | None):
+            raise TrickgymError(f"improve of the algorithm {name} must return a dict of figures or None, not {own!r}")
+        if setup.steps == before:
+            raise TrickgymError(f"improve of the algorithm {name} made no decisions: it must call its collector's collect")
+        figures = setup.mean_figures() | {str(key): torch.as_tensor(value).item() for key, value in (own or {}).items()}
+        weights = [own.detach() for network in [self.algorithm.policy, *setup.networks] for own in network.parameters()]
+        if not math.isfinite(sum(own.sum(dtype=torch.float32) for own in weights)):
             raise TrickgymError(
                 f"the loss is not a number after {state.steps:,} steps. The run keeps its last good checkpoint; "
-                "try a lower ppo.learning_rate"
+                f"try a lower {self.config.section}.learning_rate"
             )
-        moves += config.ppo.rollout_steps
-        state.steps += config.ppo.tables * config.ppo.rollout_steps * ranks.size
-        state.seconds = ranks.number(time.perf_counter() - start)
-        done, speed = config.progress(state.steps, state.seconds), state.steps / state.seconds
-        due = int(done * CHECKS) > int(before * CHECKS)
+        state.steps += (setup.steps - before) * self.ranks.size
+        return figures
+
+    def _after_rollout(self, before: float, done: float, figures: dict[str, float], callback: Callback | None) -> bool:
+        """Check, log and save, as each is due. Returns whether the callback lets the run go on."""
+        state, writer = self.state, self.writer
+        is_check, is_snapshot = (int(done * n) > int(before * n) for n in (self.config.checks, self.config.snapshots))
         if writer:
-            writer.write()
-            writer.log.figures(state.steps, figures | {"speed/decisions_per_second": speed})
-            if due:
-                writer.score()
-            advance(done - before, f"{state.steps:,} steps, {speed:,.0f}/s{writer.note}")
-        if done >= 1 or moves >= (SHORTEST_STAGE if due else LONGEST_STAGE):
-            return
+            figures |= self.checks.measure(self.agent()) if is_check else {}
+            writer.log(figures)
+        is_first = not self._saved_at
+        self._is_save_due |= is_check or state.steps - self._saved_at >= MOST_STEPS_UNSAVED * self.ranks.size
+        if is_first or is_snapshot or done >= 1 or (self._is_save_due and getattr(self.algorithm, "can_save", True)):
+            self._save(is_snapshot)
+        answer = callback(Event(state.steps, state.seconds, done, figures, self.agent)) if callback and writer else None
+        if not self.ranks.any(isinstance(answer, bool | np.bool_) and not answer):
+            return True
+        if writer:
+            writer.log(self.checks.measure(self.agent()))
+        self._save(is_snapshot=False)
+        return False
 
-
-def stage_seed(seed: int, steps: int, rank: int) -> int:
-    return int(np.random.SeedSequence(seed, spawn_key=(rank, steps)).generate_state(1, np.uint64)[0])
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """The learner has threads of its own, and torch's would only compete with them."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+    def _save(self, is_snapshot: bool) -> None:
+        for network in self.setup.networks if self.ranks.size > 1 else ():
+            for tensor in network.state_dict().values():  # ranks on unlike processors round differently
+                tensor.copy_(self.ranks.follow(tensor.contiguous()))
+        self.state.keep(self.algorithm, self.ranks)
+        if self.writer:
+            self.writer.save(self.checkpoint(), getattr(self.algorithm, "extra_files", dict)(), is_snapshot)
+        self._saved_at, self._is_save_due = self.state.steps, False

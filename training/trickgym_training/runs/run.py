@@ -2,36 +2,57 @@
 
 import os
 import shlex
+import subprocess
+import sys
+from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from trickgym.agents.loading import POLICY_FILE, AgentLike
+from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag
-from trickgym_training.runs.config import Config
-from trickgym_training.runs.loop import RunWriter, Algorithm, run_loop
-from trickgym_training.runs.folder import STATE_FILE, claim, new_folder, read_state
-from trickgym_training.algorithms.ppo import Learner
 from trickgym_training.common.ranks import Ranks, join
-from trickgym_training.runs.recipes import Recipe, load_config, resumed_config, starting_checkpoint, with_starting_shape
-from trickgym_training.runs.state import RunState
+from trickgym_training.common.tables import Opponents
+from trickgym_training.common.workers import torch_threads
+from trickgym_training.runs.building import build, opponents, starting_point
+from trickgym_training.runs.checks import Checks
+from trickgym_training.runs.config import Config
+from trickgym_training.runs.folder import SNAPSHOTS, STATE_FILE, claim, new_folder, read_state
+from trickgym_training.runs.loop import Callback, Loop
+from trickgym_training.runs.recipes import Recipe, load_config, resumed_config
+from trickgym_training.runs.state import Points, RunState
+from trickgym_training.runs.stopping import Terminated
+from trickgym_training.runs.writer import RunWriter
 
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. `steps` counts the decisions that the network made, which leaves out forced moves."""
+    """A finished run. `steps` counts the decisions that the network made, which leaves out forced moves.
+
+    `curves` has the checks' figures by opponent, and "exploitability" if it was measured. `curve` is the first.
+    """
 
     folder: Path
     config: Config
     steps: int
     seconds: float
-    curve: list[tuple[int, float]]  # steps, and points a deal against rule or the exploited agent
+    curve: Points
+    curves: dict[str, Points] = field(default_factory=dict)
+    agent: Any = field(default=None, compare=False)  # the trained policy, ready to play
 
     @property
     def policy(self) -> Path:
         return self.folder / POLICY_FILE
+
+    @property
+    def snapshots(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self.folder.glob(SNAPSHOTS))
 
 
 def train(
@@ -42,67 +63,95 @@ def train(
     resume: bool = False,
     device: str = "cpu",
     progress: bool = True,
+    callback: Callback | None = None,
+    trusted: bool = False,
     **changes: Any,
 ) -> Run:
     """Train a policy by self-play, and leave `policy.safetensors` and TensorBoard logs in the folder `out`.
 
-    `recipe` is a game's name, a TOML file or a `Config`. `changes` are keys of the config, such as `minutes`,
-    `steps` and `seed`, or rule options. The clock starts once the engine is compiled.
+    `recipe` is a game's name, a TOML file or a `Config`. `changes` are keys of the config, such as `steps`, `algo`
+    and `network`, or rule options. `callback` gets an `Event` after each rollout, and ends the run by returning False.
 
     With `resume`, the run in `out` carries on from its last save; `recipe` may then be that folder itself.
+    `trusted` lets a stored run or a checkpoint import the code that it names.
     """
     if check_flag("resume", resume) & check_flag("overwrite", overwrite):
         raise TrickgymError("give resume or overwrite, not both")
+    check_flag("trusted", trusted)
     with join(device) as ranks:
-        if not resume:
-            state = RunState(with_starting_shape(load_config(recipe, **changes)))
-            return fit(state, _make_learner(state, ranks), ranks, out, overwrite, progress)
-        if out is None and not isinstance(recipe, Config) and ranks.number(files.as_path(recipe).is_dir()):
-            out, recipe = recipe, ""
-        if out is None:
-            given = "" if isinstance(recipe, Config) else f" ({recipe} is not a folder)"
-            raise TrickgymError(f"say which run to resume: give its folder, as --out or in place of the game{given}")
-        folder = files.as_path(out)
-        state = RunState.from_bytes(ranks.data(read_state(folder) if ranks.leads else b""), folder / STATE_FILE)
-        state.config = resumed_config(state.config, recipe, changes)
-        return fit(state, _make_learner(state, ranks), ranks, folder, True, progress)
+        if resume:
+            out, state = _stored_run(recipe, out, changes, trusted, ranks)
+            start = None
+        else:
+            config, start = starting_point(load_config(recipe, **changes), trusted)
+            state = RunState(config)
+        config = state.config
+        against = opponents(config.against, config.games, "train", trusted)
+        shares = [(against[name], share) for name, share in config.against.items()]
+        judges = opponents(config.score_against, config.games[:1], "score", trusted)
+        return Trainer(state, ranks, shares, judges, start).fit(out, overwrite or resume, progress, callback, trusted)
 
 
-def _make_learner(state: RunState, ranks: Ranks) -> Algorithm:
-    config = state.config
-    weights = starting_checkpoint(config).weights if config.start_from and not state.tensors else None
-    if config.algo == "sb3":
-        from trickgym_training.sb3.self_play import SelfPlay  # an optional extra
+def _stored_run(
+    recipe: Recipe, out: files.PathLike | None, changes: dict[str, Any], trusted: bool, ranks: Ranks
+) -> tuple[Path, RunState]:
+    if out is None and not isinstance(recipe, Config) and ranks.number(files.as_path(recipe).is_dir()):
+        out, recipe = recipe, ""
+    if out is None:
+        given = "" if isinstance(recipe, Config) else f" ({recipe} is not a folder)"
+        raise TrickgymError(f"say which run to resume: give its folder, as --out or in place of the game{given}")
+    folder = files.as_path(out)
+    state = RunState.from_bytes(ranks.data(read_state(folder) if ranks.leads else b""), folder / STATE_FILE)
+    state.config = resumed_config(state.config, recipe, changes, trusted)
+    return folder, state
 
-        return SelfPlay(config, ranks, weights)
-    return Learner(config, ranks, weights)
 
+@dataclass
+class Trainer:
+    """A run that has its opponents, its `judges` to be scored against, and any checkpoint to `start` from.
 
-def fit(
-    state: RunState,
-    learner: Algorithm,
-    ranks: Ranks,
-    out: str | os.PathLike[str] | None,
-    may_hold_a_run: bool,
-    progress: bool,
-    frozen: AgentLike | None = None,
-) -> Run:
-    """Run a learner from `state` to its config's limit, scoring it against `rule` on the way.
-
-    An exploiter is scored against its `frozen` agent instead. No config names that, so its run keeps no state.
+    If the config does not name all that, it keeps no state, and cannot be resumed.
     """
-    if state.tensors:
-        state.restore(learner.tensors())
-    name = os.fsencode(files.as_path(new_folder(state.config.rules.name) if out is None and ranks.leads else out or ""))
-    folder = Path(os.fsdecode(ranks.data(name)))
-    with claim(folder, may_hold_a_run) if ranks.leads else nullcontext():
-        writer = RunWriter(folder, learner, state, frozen) if ranks.leads else None
-        try:
-            run_loop(learner, state, ranks, writer, progress and ranks.leads)
-        except KeyboardInterrupt as interrupt:
-            if ranks.leads and frozen is None and (folder / STATE_FILE).exists():
-                command = f"trickgym train {shlex.quote(str(folder))} --resume"
-                command += "" if ranks.device.type == "cpu" else f" --device {ranks.device.type}"
-                interrupt.add_note(f"Carry on{' under torchrun' if ranks.size > 1 else ''} with: {command}")
-            raise
-    return Run(folder, state.config, state.steps, state.seconds, state.curve)
+
+    state: RunState
+    ranks: Ranks
+    against: Opponents
+    judges: Mapping[str, AgentLike]
+    start: Checkpoint | None
+    is_resumable: bool = True
+
+    def fit(
+        self, out: files.PathLike | None, may_hold_a_run: bool, progress: bool, callback: Callback | None = None, trusted: bool = False
+    ) -> Run:
+        """torch's random state and thread count are as before when it returns."""
+        state, ranks = self.state, self.ranks
+        if callback is not None and not callable(callback):
+            raise TrickgymError(f"callback must be a function of one event, not {callback!r}")
+        with torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []):
+            algorithm, setup = build(state.config, ranks, self.against, self.start)
+            if state.trees:
+                state.restore(algorithm, ranks)
+            loop = Loop(algorithm, setup, state, Checks(state, self.judges))
+            loop.agent()  # a network that cannot be made again from its checkpoint is refused now
+            chosen = new_folder(setup.game.name) if out is None and ranks.leads else out or ""
+            folder = Path(os.fsdecode(ranks.data(os.fsencode(files.as_path(chosen)))))
+            with claim(folder, may_hold_a_run) if ranks.leads else nullcontext(), torch_threads(setup.torch_threads):
+                writer = RunWriter(folder, state, self.is_resumable) if ranks.leads else None
+                try:
+                    loop.run(writer, callback, check_flag("progress", progress) and ranks.leads)
+                except (KeyboardInterrupt, Terminated) as stop:
+                    if writer and writer.has_saved and self.is_resumable:
+                        stop.add_note(hint := self._how_to_resume(folder, trusted))
+                        if isinstance(stop, Terminated):
+                            print(f"trickgym: terminated, and saved at {state.steps:,} steps\n{hint}", file=sys.stderr)
+                    raise
+            curve = next(iter(state.curves.values()), [])
+            return Run(folder, state.config, state.steps, state.seconds, curve, state.curves, loop.agent())
+
+    def _how_to_resume(self, folder: Path, trusted: bool) -> str:
+        ranks, words = self.ranks, ["trickgym", "train", str(folder), "--resume"]
+        words += ["--trust"] * bool(trusted or self.state.config.code)
+        if ranks.device.type != "cpu":  # under torchrun, each rank finds its own GPU
+            words += ["--device", ranks.device.type if ranks.size > 1 else str(ranks.device)]
+        command = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        return f"Carry on{' under torchrun' if ranks.size > 1 else ''} with: {command}"

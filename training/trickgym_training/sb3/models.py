@@ -4,10 +4,10 @@ import copy
 import hashlib
 import os
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
@@ -21,6 +21,7 @@ from trickgym.agents.policy import Logits, NetworkAgent
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.networks.graph import FlatShape
 from trickgym.support.arrays import Rows
+from trickgym_training.networks.mlp import flat_weights
 from trickgym_training.sb3.policy import SuitPolicy, game_of
 
 ACTIVATIONS: dict[type, str] = {nn.ReLU: "relu", nn.Tanh: "tanh"}
@@ -48,8 +49,6 @@ class ModelAgent(NetworkAgent):
 
     @torch.no_grad()
     def logits(self, observations: Rows) -> Logits:
-        if self.history and observations.shape[1] == self.game.observation_size:
-            raise TrickgymError(f"{self.name} was trained with history=True, so its environment needs that too")
         seen = observations if self.normaliser is None else self.normaliser.normalize_obs(observations)
         inputs = torch.as_tensor(seen, device=self.policy.device)
         if isinstance(self.policy, SuitPolicy):  # several times faster than building a distribution
@@ -86,7 +85,7 @@ def to_checkpoint(model: MaskablePPO, game: Game, notes: dict[str, Any]) -> Chec
     if own_game.id != game.id:
         raise TrickgymError(f"the model plays {own_game.id}, not {game.id}")
     if isinstance(policy, SuitPolicy):
-        return Checkpoint((game,), policy.shape, policy.mlp_extractor.network.policy_weights(), notes)
+        return replace(policy.mlp_extractor.network.checkpoint([game]), training=notes)
     plain = type(policy) is MaskableActorCriticPolicy and type(policy.features_extractor) is FlattenExtractor
     if not plain or history or policy.activation_fn not in ACTIVATIONS or model.get_vec_normalize_env():
         raise TrickgymError(
@@ -94,16 +93,8 @@ def to_checkpoint(model: MaskablePPO, game: Game, notes: dict[str, Any]) -> Chec
             "as_agent takes any model"
         )
     hidden = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]
-    layers: dict[str, Any] = {f"hidden_{n + 1}": layer for n, layer in enumerate(hidden)} | {
-        "flat_out": policy.action_net
-    }
-    weights = {
-        f"{name}.{kind}": np.ascontiguousarray(values.detach().cpu().numpy().T)
-        for name, layer in layers.items()
-        for kind, values in layer.named_parameters()
-    }
     shape = FlatShape(tuple(layer.out_features for layer in hidden), ACTIVATIONS[policy.activation_fn])
-    return Checkpoint((game,), shape, weights, notes)
+    return Checkpoint((game,), shape, flat_weights([*hidden, policy.action_net]), notes)
 
 
 def export(model: MaskablePPO, path: str | os.PathLike[str], game: str | Game | None = None, **options: object) -> None:

@@ -1,5 +1,6 @@
 """The suit-sharing network as a MaskablePPO policy."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from gymnasium import spaces
@@ -8,8 +9,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 import trickgym
+from trickgym.networks.checkpoint import Checkpoint
 from trickgym.networks.graph import Shape
-from trickgym_training.networks.suit import ActorCritic
+from trickgym_training.networks.suit import SuitLayers, can_compile
 
 
 def game_of(observation_space: spaces.Space, action_space: spaces.Space) -> tuple[trickgym.Game, bool]:
@@ -22,10 +24,30 @@ def game_of(observation_space: spaces.Space, action_space: spaces.Space) -> tupl
     raise trickgym.TrickgymError(f"no game has the observations {observation_space} and the actions {action_space}")
 
 
+class FlatSuitNetwork(nn.Module):
+    """The suit-sharing network with all its weights in one parameter, as saved models hold them."""
+
+    def __init__(self, game: trickgym.Game, shape: Shape) -> None:
+        super().__init__()
+        self.layers = SuitLayers(game, shape, sees_hands=False)
+        self.flat = nn.Parameter(self.layers.initial())
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        if can_compile(self.flat):
+            return self.layers.compiled(self.flat, observations)
+        return self.layers.dense(self.layers.plan.matrices(self.flat), observations)
+
+    def matrices(self) -> dict[str, Tensor]:
+        return self.layers.plan.matrices(self.flat.detach())
+
+    def checkpoint(self, settings: Sequence[trickgym.Game], greedy: bool = False) -> Checkpoint:
+        return Checkpoint(tuple(settings), self.layers.shape, self.layers.policy_weights(self.matrices()))
+
+
 class _Heads(nn.Module):
     """The network, in the place of SB3's extractor. Its outputs are the logits and the value themselves."""
 
-    def __init__(self, network: ActorCritic) -> None:
+    def __init__(self, network: FlatSuitNetwork) -> None:
         super().__init__()
         self.network = network
 
@@ -52,7 +74,7 @@ class SuitPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         game, _ = game_of(self.observation_space, self.action_space)
-        self.mlp_extractor: Any = _Heads(ActorCritic(game, self.shape, sees_hands=False))
+        self.mlp_extractor: Any = _Heads(FlatSuitNetwork(game, self.shape))
         self.action_net: Any = nn.Identity()
         self.value_net: Any = nn.Identity()
         settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}

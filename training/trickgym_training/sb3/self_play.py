@@ -11,15 +11,15 @@ from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
 from trickgym import TrickgymError
-from trickgym.networks.checkpoint import Checkpoint, Weights
-from trickgym_training.common.ranks import Ranks
-from trickgym_training.runs.config import Config
-from trickgym_training.sb3.models import ModelAgent, as_agent, to_checkpoint
+from trickgym.networks.graph import Shape
+from trickgym_training.algorithms.base import Setup
+from trickgym_training.sb3.models import ModelAgent, as_agent
 from trickgym_training.sb3.policy import SuitPolicy
 from trickgym_training.sb3.vec_env import TrickVecEnv
 
 SNAPSHOTS = 2  # each one more is another call of a network for every round of opponents' moves
 SNAPSHOT_EVERY = 4  # rollouts
+SHORTEST_STAGE = 192  # moves at each table between saves
 FIGURES = {
     "loss/policy": "train/policy_gradient_loss",
     "loss/value": "train/value_loss",
@@ -29,13 +29,15 @@ FIGURES = {
 
 
 class SelfPlay:
-    """A learner for `train`. The config's `[against]` agents take their shares of the pool."""
+    """An `Algorithm` that reads the section [ppo]. The config's `[against]` agents take their shares of the pool.
 
-    def __init__(self, config: Config, ranks: Ranks, weights: Weights | None = None) -> None:
-        if ranks.size > 1:
-            raise TrickgymError("algo sb3 runs in one process; use algo ppo under torchrun")
-        self.config, self.game, ppo = config, config.rules, config.ppo
-        self.env = TrickVecEnv(self.game, ppo.tables, "random", skip_forced=True)
+    SB3's tables cannot be saved, so they and the pool start again after each save.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        _check(setup)
+        self.setup, ppo = setup, setup.settings
+        self.env = TrickVecEnv(setup.game, ppo.tables, "random", skip_forced=True)
         self.model = MaskablePPO(
             SuitPolicy,
             self.env,
@@ -46,42 +48,51 @@ class SelfPlay:
             gae_lambda=ppo.gae_lambda,
             clip_range=ppo.clip,
             max_grad_norm=1.0,
-            policy_kwargs=config.network.model_dump(),
-            seed=config.seed % 2**32,
-            device=ranks.device,
+            policy_kwargs=setup.network_settings.shape._asdict(),
+            seed=setup.seed % 2**32,
+            device=setup.device,
         )
         self.model.set_logger(Logger(None, []))
-        self.network = cast(SuitPolicy, self.model.policy).mlp_extractor.network
-        self.network.load_policy(weights or {})
-        flat = self.network.flat
+        self.policy = cast(SuitPolicy, self.model.policy).mlp_extractor.network
+        if setup.start:
+            self.policy.layers.load_policy(self.policy.matrices(), setup.start[1].weights)
+        flat = self.policy.flat
         adam = {"step": torch.zeros(()), "exp_avg": torch.zeros_like(flat), "exp_avg_sq": torch.zeros_like(flat)}
         self.model.policy.optimizer.state[flat] = adam  # made now, so that a resumed run can fill it
         self.snapshots: deque[ModelAgent] = deque(maxlen=SNAPSHOTS)
-        self.rollouts = 0
-        self._take_snapshot()
+        self.rollouts = 0  # since the tables started
 
-    def tensors(self) -> dict[str, Tensor]:
-        network, adam = self.network, self.model.policy.optimizer.state[self.network.flat]
-        moments = network.by_layer(adam["exp_avg"], "mean") | network.by_layer(adam["exp_avg_sq"], "square")
-        return network.by_layer(network.flat, "weights") | moments | {"steps": adam["step"]}
+    @property
+    def can_save(self) -> bool:
+        return self.rollouts * self.setup.settings.rollout_steps >= SHORTEST_STAGE
 
-    def warm_up(self) -> None:
-        self.network.warm_up()
+    def state_dict(self) -> dict[str, Tensor]:
+        self.rollouts, flat = 0, self.policy.flat
+        adam = self.model.policy.optimizer.state[flat]
+        kinds = {"weights": flat.detach(), "mean": adam["exp_avg"], "square": adam["exp_avg_sq"]}
+        by_layer = {kind: self.policy.layers.plan.matrices(tensor) for kind, tensor in kinds.items()}
+        return {f"{name}.{kind}": own for kind in kinds for name, own in by_layer[kind].items()} | {
+            "steps": adam["step"]
+        }
 
-    def begin_stage(self, seed: int) -> None:
-        self.snapshots.clear()
-        self.rollouts = 0
-        self._take_snapshot()
-        self.model.set_random_seed(seed % 2**32)
-        self.model.set_env(self.env)  # so that the tables start again
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, tensor in self.state_dict().items():
+            if state[name].shape != tensor.shape or not state[name].isfinite().all():
+                raise ValueError(f"it needs finite {name} of shape {tuple(tensor.shape)}")
+            tensor.copy_(state[name])
 
-    def improve(self, progress: float) -> dict[str, float]:
-        ppo, model = self.config.ppo, self.model
-        rate, model.ent_coef = self.config.schedule(progress)
-        model.lr_schedule = ConstantSchedule(rate)
-        with torch.enable_grad():
-            model.learn(ppo.tables * ppo.rollout_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+    def improve(self) -> dict[str, float]:
+        setup, model, ppo = self.setup, self.model, self.setup.settings
+        if not self.rollouts:
+            self.snapshots.clear()
+            self._take_snapshot()
+            model.set_random_seed(int(setup.rng.integers(2**32)))
+            model.set_env(self.env)  # so that the tables start again
+        model.ent_coef = setup.between(ppo.entropy, ppo.final_entropy)
+        model.lr_schedule = ConstantSchedule(setup.learning_rate())
+        model.learn(ppo.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.rollouts += 1
+        setup.other_steps += ppo.rollout
         if self.rollouts % SNAPSHOT_EVERY == 0:
             self._take_snapshot()
         logged = model.logger.name_to_value
@@ -89,12 +100,20 @@ class SelfPlay:
 
     def _take_snapshot(self) -> None:
         self.snapshots.append(as_agent(self.model))
-        share = max(1 - sum(self.config.against.values()), 0) / len(self.snapshots)
-        self.env.set_opponents([*self.config.against.items(), *((agent, share) for agent in self.snapshots)])
-
-    def checkpoint(self) -> Checkpoint:
-        return to_checkpoint(self.model, self.game, {})
+        share = max(1 - sum(share for _, share in self.setup.against), 0) / len(self.snapshots)
+        self.env.set_opponents([*self.setup.against, *((agent, share) for agent in self.snapshots)])
 
     def extra_files(self) -> dict[str, bytes]:
         self.model.save(archive := io.BytesIO())
         return {"model.zip": archive.getvalue()}
+
+
+def _check(setup: Setup) -> None:
+    if setup.ranks.size > 1:
+        raise TrickgymError("algo sb3 runs in one process; use algo ppo under torchrun")
+    if len(setup.games) > 1:
+        raise TrickgymError("algo sb3 trains one setting at a time; give options in place of settings")
+    if setup.network_settings.module != "suit":
+        raise TrickgymError("algo sb3 trains only the network suit; use algo ppo, or MaskablePPO itself on TrickVecEnv")
+    if setup.start and not isinstance(setup.start[1].shape, Shape):
+        raise TrickgymError(f"algo sb3 trains only the network suit, which {setup.start[0]} is not")

@@ -16,6 +16,7 @@ from trickgym.games.okinawa_pots.rules import (
     POTS,
     THIRD_TRICK,
     legal,
+    may_discard,
 )
 from trickgym.games.okinawa_pots.view import is_behind, others_behind
 
@@ -44,7 +45,7 @@ def _keepers(state: GameState) -> int:
 @compiled
 def _exchange(state: GameState) -> int:
     unwanted = state.hand[state.turn] & ~_keepers(state)
-    return worst(unwanted, HIGH) if unwanted else CARDS + DRAW
+    return worst(unwanted, HIGH) if unwanted and may_discard(state) else CARDS + DRAW
 
 
 @compiled

@@ -7,10 +7,11 @@ import numpy as np
 
 from trickgym.engine import options
 from trickgym.engine.bits import count
-from trickgym.engine.cards import CARDS, FULL_PACK, NONE, suit_of
+from trickgym.engine.cards import CARDS, NONE, ONE_SUIT, RANKS, SUITS, TWOS, suit_of
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import GameState, state_dtype
 from trickgym.engine.tricks import clear_trick, deal_round, draw, left_of, play_card, playable, take_trick
+from trickgym.support.errors import TrickgymError
 
 SEATS, POTS, HAND_SIZE = 8, 3, 3
 HIGHEST_CAP = 1_000_000
@@ -39,6 +40,9 @@ OPTIONS = (
         words=("first_trick", "any_trick"),
     ),
     options.Option("ante_every_deal", True, "Antes are paid in every deal, not just the first"),
+    options.Option(
+        "ranks", RANKS, "The pack holds this many of each suit's highest ranks", (2, RANKS), added_later=True
+    ),
     options.max_deals(30),
     options.REWARD,
 )
@@ -51,6 +55,7 @@ DTYPE = state_dtype(
         ("matching", "i8"),
         ("fold", "i8"),
         ("ante_every_deal", "i8"),
+        ("ranks", "i8"),
         ("pots", "i8", POTS),  # what each holds in this deal
         ("matched", "i8", POTS),  # what was paid into each at the end of the last finished deal
         ("takers", "i8", POTS),
@@ -64,9 +69,24 @@ def most_points(options: Mapping[str, Any]) -> int:
     return POTS * options["players"] * (1 + options["pot_cap"])
 
 
+def check_options(options: Mapping[str, Any]) -> None:
+    needed, players, ranks = 1 + HAND_SIZE * options["players"], options["players"], options["ranks"]
+    if SUITS * ranks < needed:
+        raise TrickgymError(
+            f"{players} players need {needed} cards for their hands and the cut, and ranks={ranks} gives "
+            f"{SUITS * ranks}; choose ranks={-(-needed // SUITS)} or more, or fewer players"
+        )
+
+
 @compiled
 def pack(state: GameState) -> int:
-    return FULL_PACK
+    return TWOS * (ONE_SUIT & -(1 << RANKS - state.ranks))
+
+
+@compiled
+def may_discard(state: GameState) -> bool:
+    """Whether the deck could refill every hand, if each player discarded one card more than this one has."""
+    return (HAND_SIZE + state.exchanged[state.turn] + 1) * state.players < SUITS * state.ranks
 
 
 @compiled
@@ -99,10 +119,11 @@ def deal(state: GameState) -> None:
 
 @compiled
 def legal(state: GameState) -> tuple[int, int]:
-    """The cards are the same in the exchange as for a lead: all."""
+    if state.phase == EXCHANGE:
+        return state.hand[state.turn] * may_discard(state), 1 << DRAW
     in_time = (state.phase == FIRST_TRICK) | (state.fold == AT_ANY_TRICK)
     may_fold = in_time & (state.tricks[state.turn] == 0)
-    return playable(state), 1 << DRAW if state.phase == EXCHANGE else may_fold << FOLD
+    return playable(state), may_fold << FOLD
 
 
 @compiled

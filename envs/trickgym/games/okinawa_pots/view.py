@@ -1,7 +1,7 @@
 """What a seat sees in three-pot Okinawa."""
 
 from trickgym.engine.bits import count, highest
-from trickgym.engine.cards import FULL_PACK, HIGH
+from trickgym.engine.cards import FULL_PACK, HIGH, RANKS, SUITS
 from trickgym.engine.features import (
     Row,
     get,
@@ -27,6 +27,7 @@ from trickgym.games.okinawa_pots.rules import (
     PHASES,
     POTS,
     SEATS,
+    pack,
     players_in,
 )
 
@@ -34,7 +35,7 @@ LARGEST_POT = SEATS + (SEATS - 1) * HIGHEST_CAP
 
 LAYOUT = Layout(SEATS)
 SHARED = declare_shared(LAYOUT, PHASES, POTS, highest_score=POTS * LARGEST_POT * MOST_DEALS)
-OUT = LAYOUT.cards("out", "Cards that are played, cut or discarded by this seat")
+OUT = LAYOUT.cards("out", "Cards that are played, cut, discarded by this seat or not in the pack")
 EXCHANGED = LAYOUT.steps("exchanged", "Cards that the seat has discarded", HAND_SIZE, each=True)
 FOLDED = LAYOUT.flag("folded", "The seat has folded", each=True)
 HAS_TRICK = LAYOUT.flag("has_trick", "The seat has taken a trick", each=True)
@@ -80,7 +81,7 @@ def others_behind(state: GameState, seat: int) -> int:
 def observe(state: GameState, seat: int, observation: Row) -> None:
     bits = new_bits()
     write_shared(bits, SHARED, state, seat)
-    put(bits, OUT, state.gone | state.shown | state.discards[seat])
+    put(bits, OUT, state.gone | state.shown | state.discards[seat] | FULL_PACK ^ state.pack)
     put_each_byte(bits, EXCHANGED, state, seat, state.exchanged)
     put_each_byte(bits, FOLDED, state, seat, state.folded)
     put_each_byte(bits, HAS_TRICK, state, seat, state.tricks)
@@ -110,7 +111,6 @@ def state_from_observation(observation: Row, state: GameState) -> None:
     bits = new_bits()
     pack_blocks(observation, BLOCKS, bits)
     read_shared(bits, SHARED, state)
-    state.pack, state.ranking = FULL_PACK, HIGH
     get_each(bits, EXCHANGED, state.exchanged)
     get_each(bits, FOLDED, state.folded)
     for pot in range(POTS):
@@ -119,6 +119,11 @@ def state_from_observation(observation: Row, state: GameState) -> None:
     state.ante_every_deal, state.pot_cap = get(bits, ANTE_EVERY_DEAL), get(bits, POT_CAP)
     state.shown, state.discards[0] = get(bits, SHOWN), get(bits, DISCARDS)
     get_each(bits, PLAYED, state.played)
+    absent = get(bits, OUT) & ~(state.shown | state.discards[0])
+    for seat in range(SEATS):
+        absent &= ~state.played[seat]
+    state.ranks = max(RANKS - count(absent) // SUITS, 2)
+    state.pack, state.ranking = pack(state), HIGH
     restore_trick(state)
 
 

@@ -1,0 +1,98 @@
+"""One seat's decisions in sequence form, and the two passes over them.
+
+A *sequence* is a seat's private state and its own actions so far. A *decision* (an information set) follows one
+sequence and leads to a run of others, one for each action. A *link* is a decision with one child and no choice: it
+leads from the end of an exchange to each hand that the draw may give. Many links share a child, because which cards
+were kept and which were drawn no longer matters. Sequence 0 is the empty one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trickgym.engine.jit import Kernel, compiled
+from trickgym.support.arrays import Floats, Ints
+
+
+class Treeplex(NamedTuple):
+    """Decisions in order of depth. The children of decision `d` are `sizes[d]` sequences from `firsts[d]` on."""
+
+    parents: Ints
+    firsts: Ints
+    sizes: Ints
+    levels: list[slice]  # of decisions, none of which follows another of its level
+    actions: np.ndarray  # the last action of each sequence
+
+    def children(self, decisions: Ints) -> tuple[Ints, Ints]:
+        """All children of some decisions, each with its decision's place in `decisions`."""
+        sizes = self.sizes[decisions]
+        rows = np.arange(len(decisions)).repeat(sizes)
+        return rows, np.arange(len(rows)) + (self.firsts[decisions] - sizes.cumsum() + sizes)[rows]
+
+    def new_reach(self) -> Floats:
+        reach = np.zeros(len(self.actions))
+        reach[0] = 1
+        return reach
+
+    def spread(self, policy: Floats, reach: Floats, part: slice = slice(None)) -> Floats:
+        """Add to `reach` how likely the seat's own `policy` makes the children of a `part` of the decisions."""
+        _spread(self.parents[part], self.firsts[part], self.sizes[part], policy, reach)
+        return reach
+
+    def best_response(self, values: Floats) -> float:
+        """The most that the seat can get, given each sequence's own counterfactual value. `values` is overwritten."""
+        _best_response(self.parents, self.firsts, self.sizes, values)
+        return float(values[0])
+
+    def match_regrets(self, values: Floats, policy: Floats, regrets: Floats) -> None:
+        """One step of regret matching⁺ at every decision, in place."""
+        _match_regrets(self.parents, self.firsts, self.sizes, values, policy, regrets)
+
+    def normalise(self, weights: Floats) -> Floats:
+        """The policy that is in proportion to `weights`, and uniform where a decision has none."""
+        policy = np.ones_like(weights)
+        _normalise(self.firsts, self.sizes, weights, policy)
+        return policy
+
+
+@Kernel
+def _spread(parents: Ints, firsts: Ints, sizes: Ints, policy: Floats, reach: Floats) -> None:
+    for decision in range(len(parents)):
+        for child in range(firsts[decision], firsts[decision] + sizes[decision]):
+            reach[child] += reach[parents[decision]] * policy[child]
+
+
+@Kernel
+def _best_response(parents: Ints, firsts: Ints, sizes: Ints, values: Floats) -> None:
+    for decision in range(len(parents) - 1, -1, -1):
+        best = -np.inf
+        for child in range(firsts[decision], firsts[decision] + sizes[decision]):
+            best = max(best, values[child])
+        values[parents[decision]] += best
+
+
+@compiled
+def _share_out(first: int, size: int, weights: Floats, policy: Floats) -> None:
+    total = 0.0
+    for child in range(first, first + size):
+        total += weights[child]
+    for child in range(first, first + size):
+        policy[child] = weights[child] / total if total > 0 else 1 / size
+
+
+@Kernel
+def _normalise(firsts: Ints, sizes: Ints, weights: Floats, policy: Floats) -> None:
+    for decision in range(len(firsts)):
+        _share_out(firsts[decision], sizes[decision], weights, policy)
+
+
+@Kernel
+def _match_regrets(parents: Ints, firsts: Ints, sizes: Ints, values: Floats, policy: Floats, regrets: Floats) -> None:
+    for decision in range(len(parents) - 1, -1, -1):
+        first, size, mean = firsts[decision], sizes[decision], 0.0
+        for child in range(first, first + size):
+            mean += policy[child] * values[child]
+        values[parents[decision]] += mean
+        for child in range(first, first + size):
+            regrets[child] = max(regrets[child] + values[child] - mean, 0.0)
+        _share_out(first, size, regrets, policy)

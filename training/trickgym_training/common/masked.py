@@ -1,0 +1,30 @@
+"""A policy's distribution over the legal actions."""
+
+import torch
+from torch import Tensor
+
+ILLEGAL_LOGIT = -1e4
+
+
+def log_softmax(logits: Tensor, mask: Tensor) -> Tensor:
+    """Log probabilities. Those of illegal actions are very low, but finite, so that sums over all actions work."""
+    return torch.where(mask, logits, ILLEGAL_LOGIT).log_softmax(-1)
+
+
+def probabilities(log_probs: Tensor) -> Tensor:
+    """Very negative exponents take a slow path in `exp`, and their results are nothing anyway."""
+    return log_probs.clamp(min=-30).exp()
+
+
+def entropy(log_probs: Tensor) -> Tensor:
+    return -(probabilities(log_probs) * log_probs).sum(-1)
+
+
+def argmax(values: Tensor, mask: Tensor) -> Tensor:
+    """The legal action with the highest value."""
+    return torch.where(mask, values, -torch.inf).argmax(-1)
+
+
+def pick(values: Tensor, actions: Tensor) -> Tensor:
+    """Each row's value for its action."""
+    return values.gather(1, actions[:, None])[:, 0]

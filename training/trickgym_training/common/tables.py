@@ -1,0 +1,61 @@
+"""One thread's tables: the games, the agents in the other seats, and what each move pays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trickgym import Batch, Game
+from trickgym.agents.loading import AgentLike
+from trickgym.agents.opponents import CALLER, OpponentStepper
+from trickgym.agents.players import Player
+from trickgym.engine.rng import Stream, generator, seeds
+from trickgym.support.arrays import Flags, Floats, Ints
+
+ONE_DEAL_SHARE = 0.25  # of tables play one-deal games, so that a game's last deal is familiar
+
+Opponents = Sequence[tuple[AgentLike, float]]
+
+
+class Tables:
+    """The `games` take turns at the tables. Forced moves are made without asking.
+
+    `against` gives agents, each with its share of the tables. There the learner holds one side and the agent all
+    others. At the remaining tables the learner holds every seat.
+
+    With rewards after each deal, a deal is an episode: later deals would only add noise to its returns. Its rewards
+    are divided by its stake, which leaves the best play as it is and keeps large pots from drowning out the rest.
+
+    The seed and the learner's `moves` decide everything, so they are all that a run has to save.
+    """
+
+    def __init__(self, games: Sequence[Game], against: Opponents, count: int, seed: int, history: bool) -> None:
+        self.game = game = games[0]
+        self.by_deal = game.options["reward"] != "win"
+        states = game.new_states(count, seed)
+        for first, own in enumerate(games):
+            states[first :: len(games)] = own.new_states(count, seed)[first :: len(games)]
+        states["max_deals"][generator(seed, Stream.TRAINING).random(count) < ONE_DEAL_SHARE * self.by_deal] = 1
+        self.scale = np.ones((count, 1))
+        if game.options["reward"] == "raw":
+            self.scale[:, 0] = [game.spec.rules.scale(state) for state in states.view(np.recarray)]
+        agent_seeds = (seeds(seed, Stream.AGENTS, len(against)) >> 32).tolist()
+        players = [Player(who, game, own, threads=1) for (who, _), own in zip(against, agent_seeds, strict=True)]
+        self.batch = Batch(game, states, autoreset=False, skip_forced=True, history=history)
+        self.stepper = OpponentStepper(self.batch, players, on_end=lambda tables: None)
+        ends = np.cumsum([share for _, share in against]) * count
+        opponents = np.searchsorted(ends, np.arange(count) + 0.5)  # for each table; past the last is self-play
+        others = np.setdiff1d(range(game.layout.seats), game.sides[0])  # the dealer is by lot
+        self.stepper.seating[:, others] = np.where(opponents < len(players), opponents, CALLER)[:, None]
+        self.position = self.stepper.reset()
+        self.episodes = np.zeros(count, np.uint32)
+        self.moves: list[np.ndarray] = []
+
+    def step(self, actions: Ints) -> tuple[Floats, Flags]:
+        """Move at every table. Returns each seat's reward, and whether the episode has ended."""
+        stake = self.game.spec.stake
+        scale = self.scale * stake(self.batch.states)[:, None] if stake and self.by_deal else self.scale
+        self.position = self.stepper.step(actions)
+        self.moves.append(actions.astype(np.uint8))
+        ended = self.position.deal_done if self.by_deal else self.position.done
+        self.episodes += ended
+        return self.position.rewards / scale, ended

@@ -1,0 +1,36 @@
+"""Threads that each run a whole network, which uses the cores far better than torch's do within small layers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from trickgym.support.threads import in_parts
+
+Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+
+
+def side_by_side(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """`work` on each item, each on a thread of its own."""
+    if len(items) == 1:
+        return [work(items[0])]
+    outcomes: dict[int, Outcome] = {}
+
+    def run(part: slice) -> None:
+        if torch.get_num_threads() != 1:  # each thread has its own setting
+            torch.set_num_threads(1)
+        outcomes[part.start] = work(items[part.start])
+
+    in_parts(run, len(items), len(items))
+    return [outcomes[index] for index in range(len(items))]
+
+
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

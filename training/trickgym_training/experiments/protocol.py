@@ -1,0 +1,33 @@
+"""The benchmark's protocol: pure self-play for a fixed number of decisions, judged by what the run never met."""
+
+from typing import Any
+
+from trickgym import TrickgymError
+from trickgym.agents import registry as agents
+from trickgym.evaluation.exact.positions import is_short
+from trickgym.support import files
+from trickgym_training.runs.config import Config
+from trickgym_training.runs.recipes import Recipe, load_config, names_a_game
+
+STEPS, CHECKS = 1_000_000, 5
+JUDGES = ("rule-v0", "champion-v0")
+
+
+def protocol_config(recipe: Recipe, **changes: Any) -> Config:
+    """`load_config` under the protocol. A game's name stands for the algorithm's recipe that was tuned for it.
+
+    A game that can be solved is played one deal at a time, and judged by exact exploitability.
+    """
+    config = load_config(recipe, **changes)
+    if changes.get("against") or config.start_from or changes.get("minutes"):
+        raise TrickgymError("the protocol trains from nothing, by pure self-play, for a number of steps")
+    rules, is_solved = config.rules, is_short(config.rules)
+    if names_a_game(recipe) and not config.code:
+        tuned = files.shipped("configs") / f"{'short_pack' if is_solved else rules.name}_{config.algo}.toml"
+        recipe = tuned if tuned.exists() else recipe
+    judges = [] if is_solved else [name for name in JUDGES if name.partition("-")[0] in agents.names(rules)]
+    protocol = {"steps": STEPS, "threads": 1, "checks": CHECKS, "score_against": judges, "exploitability": is_solved}
+    protocol |= {"max_deals": 1} if is_solved else {}
+    return load_config(
+        recipe, **protocol | {key: own for key, own in changes.items() if own is not None} | {"against": {}}
+    )

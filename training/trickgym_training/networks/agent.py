@@ -1,0 +1,65 @@
+"""Torch modules as agents, and as checkpoints."""
+
+import threading
+from typing import Any
+
+import torch
+from torch import nn
+
+import trickgym
+from trickgym import Game, TrickgymError
+from trickgym.agents.policy import CheckpointAgent, Logits, PolicyAgent
+from trickgym.networks.checkpoint import Checkpoint, ModuleShape
+from trickgym.support import files
+from trickgym.support.arrays import Rows
+from trickgym.support.errors import check_flag
+from trickgym_training.networks.network import Network, network_of
+from trickgym_training.networks.registry import NetworkSettings, plain_args
+
+
+class ModuleAgent(CheckpointAgent):
+    """A checkpoint of a user's own network. `trickgym.load_agent` makes one once the user trusts the file."""
+
+    _one_at_a_time = threading.Lock()  # a user's module may not expect threads
+
+    def prepare(self) -> None:
+        self.network = network_of(self.checkpoint, self.game, self.name)
+        self.network.check()
+        self.history = self.network.history
+
+    @torch.no_grad()
+    def logits(self, observations: Rows) -> Logits:
+        with self._one_at_a_time:
+            return self.network(torch.tensor(observations))[0].float().numpy()
+
+
+def agent_of(name: str, checkpoint: Checkpoint, game: Game) -> CheckpointAgent:
+    kind = ModuleAgent if isinstance(checkpoint.shape, ModuleShape) else PolicyAgent
+    return kind(name, checkpoint, game)
+
+
+def save_agent(
+    model: nn.Module,
+    path: files.PathLike,
+    game: str | Game,
+    *,
+    args: dict[str, Any] | None = None,
+    greedy: bool = False,
+    **options: object,
+) -> None:
+    """Save a torch model as a checkpoint for `game` under rule `options`, to play, to export or to train on from.
+
+    It is loaded as `type(model)(game, **args)`, so give the `args` that it was made with. With `greedy`, it always
+    takes the action with the highest output.
+    """
+    if not isinstance(model, nn.Module):
+        raise TrickgymError(f"save_agent takes a torch.nn.Module, not {model!r}")
+    rules = trickgym.game(game, **options)
+    if not isinstance(model, Network):
+        settings = NetworkSettings.model_construct(
+            module=NetworkSettings(module=type(model)).module, args=plain_args(args or {})
+        )
+        model = Network(model, settings, rules)
+    checkpoint = model.checkpoint([rules], check_flag("greedy", greedy))
+    agent_of("the model, made again from its class and args,", checkpoint, rules)
+    checkpoint.save(path)

@@ -1,0 +1,109 @@
+"""Any module, built in or a user's, as the trainer uses it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import trickgym
+from trickgym import Game, TrickgymError
+from trickgym.networks.checkpoint import Checkpoint, ModuleShape, Weights, as_float32, check_weights
+from trickgym.support.errors import blaming
+from trickgym_training.networks.mlp import MLP
+from trickgym_training.networks.registry import BUILT_IN, NetworkSettings
+from trickgym_training.networks.suit import SuitNetwork
+
+SAMPLE_ROWS = 7  # no game has that many actions or features, so no wrong shape passes by chance
+
+
+class Network(nn.Module):
+    """`network(observation)` gives logits and values, for rows of zeros and ones of any type, on any device.
+
+    `hands` may follow, and is passed on to a critic that sees them.
+    """
+
+    def __init__(self, module: nn.Module, settings: NetworkSettings, game: Game) -> None:
+        super().__init__()
+        self.module: Any = module
+        self.settings, self.game = settings, game
+        self.history = bool(getattr(module, "history", False))
+        self.is_built_in = type(module) in BUILT_IN.values()
+        self.sees_hands = type(module) is SuitNetwork and module.sees_hands
+        self.register_buffer("_place", torch.zeros(0), persistent=False)  # it moves with the module
+
+    def forward(self, observation: Tensor, hands: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        if self.sees_hands:
+            blank = observation.new_zeros(observation.shape[0], self.game.hands_size) if hands is None else hands
+            observation = torch.cat([observation, blank], 1)
+        if type(self.module) is SuitNetwork:
+            return self.module(observation)
+        with blaming(f"the network {self.settings.module}"):
+            return self.module(observation.to(self.get_buffer("_place")))
+
+    def critic_parameters(self) -> list[nn.Parameter]:
+        """Those that a checkpoint does not hold."""
+        return self.module.critic_parameters() if self.is_built_in else []
+
+    def checkpoint(self, settings: Sequence[Game], greedy: bool) -> Checkpoint:
+        games = tuple(dict.fromkeys(settings))
+        if isinstance(self.module, SuitNetwork | MLP) and self.is_built_in:
+            return Checkpoint(games, self.module.shape, self.module.policy_weights(), greedy=greedy)
+        shape = ModuleShape(self.settings.module, self.settings.args, self.history)
+        return Checkpoint(games, shape, self._own_weights(), greedy=greedy)
+
+    def _own_weights(self) -> Weights:
+        weights = {}
+        for name, own in self.module.state_dict().items():
+            if not isinstance(own, Tensor):
+                raise TrickgymError(f"the network {self.settings.module} has a state, {name}, that is not a tensor")
+            weights[name] = as_float32(name, (own.float() if own.is_floating_point() else own).cpu().numpy().copy())
+        return weights
+
+    def load(self, checkpoint: Checkpoint, source: object) -> None:
+        """Take a checkpoint's weights, if they have this network's names and shapes."""
+        try:
+            check_weights(checkpoint.weights, {k: own.shape for k, own in self.checkpoint([], False).weights.items()})
+        except TrickgymError as error:
+            raise TrickgymError(f"{source} does not fit the network {self.settings.module}: {error}") from error
+        if self.is_built_in:
+            self.module.load_policy(checkpoint.weights)
+        else:
+            self.module.load_state_dict({name: torch.tensor(own) for name, own in checkpoint.weights.items()})
+
+    @torch.no_grad()
+    def check(self) -> None:
+        """Refuse a module that does not give finite logits and values of the right shapes, on real observations."""
+        name, was_training = self.settings.module, self.training
+        outputs = self.eval()(sample_observations(self.game, self.history))
+        self.train(was_training)
+        wanted = [(SAMPLE_ROWS, self.game.num_actions), (SAMPLE_ROWS,)]
+        parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+        found = [tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
+        if found != wanted:
+            raise TrickgymError(
+                f"the network {name} must return logits of shape (rows, {self.game.num_actions}) and values of shape "
+                f"(rows,); for {SAMPLE_ROWS} rows it returned {' and '.join(map(str, found))}"
+            )
+        for what, part in zip(("logits", "values"), parts, strict=True):
+            if not part.is_floating_point() or not part.isfinite().all():
+                raise TrickgymError(f"the network {name} returned {what} that are not finite numbers (NaN or infinite)")
+
+
+def sample_observations(game: Game, history: bool, rows: int = SAMPLE_ROWS) -> Tensor:
+    """Observations from random play, each a move later in its game than the one before."""
+    batch, agent = trickgym.make_batch(game, 1, 0, history=history), trickgym.load_agent("random", game, 0)
+    steps = [batch.reset()]
+    while len(steps) < rows:
+        steps.append(batch.step(agent.act_batch(*steps[-1][:2])))
+    return torch.from_numpy(np.concatenate([step.observation for step in steps]))
+
+
+def network_of(checkpoint: Checkpoint, game: Game, source: object) -> Network:
+    """A checkpoint's network in torch, ready to play. This imports a user's module, so it must be trusted."""
+    settings = NetworkSettings.of(checkpoint.shape)
+    with torch.random.fork_rng(devices=[]):
+        network = Network(settings.build(game), settings, game)
+    network.load(checkpoint, source)
+    return network.eval().requires_grad_(False)

@@ -1,0 +1,85 @@
+"""The section `[network]` of a config, and the modules that it can name."""
+
+import json
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+from torch import nn
+
+from trickgym import Game, TrickgymError
+from trickgym.networks.checkpoint import ModuleShape
+from trickgym.networks.graph import DEEPEST, WIDEST, FlatShape, Shape
+from trickgym.support import imports
+from trickgym.support.errors import blaming, tidy, unknown
+from trickgym_training.common.settings import Section
+from trickgym_training.networks.mlp import MLP
+from trickgym_training.networks.suit import SuitNetwork
+
+BUILT_IN: dict[str, type[nn.Module]] = {"suit": SuitNetwork, "mlp": MLP}
+
+
+class NetworkSettings(Section):
+    """`module` is made as `module(game, **args)`. The three sizes are the suit-sharing network's."""
+
+    suit_width: int = Field(default=64, ge=1, le=WIDEST)
+    table_width: int = Field(default=128, ge=1, le=WIDEST)
+    depth: int = Field(default=1, ge=1, le=DEEPEST)
+    module: str = "suit"
+    args: dict[str, Any] = {}
+
+    @field_validator("module", mode="before")
+    @classmethod
+    def _name_module(cls, given: object) -> object:
+        if isinstance(given, type):
+            return next((name for name, own in BUILT_IN.items() if own is given), None) or imports.name_of(given)
+        if not isinstance(given, str):
+            raise ValueError(
+                f"give a torch module's class or its name, not a {type(given).__name__}; its arguments go in args"
+            )
+        if tidy(given) not in BUILT_IN and not imports.is_import(given.strip()):
+            raise unknown("network", given, [*BUILT_IN, "my_module:MyNetwork"])
+        return tidy(given) if tidy(given) in BUILT_IN else given.strip()
+
+    @field_validator("args")
+    @classmethod
+    def _as_stored(cls, args: dict[str, Any]) -> dict[str, Any]:
+        return plain_args(args)
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.module == "suit" and self.args:
+            raise ValueError("the network suit takes suit_width, table_width and depth, and no args")
+        if self.module != "suit" and self.shape != Shape():
+            raise ValueError(f"suit_width, table_width and depth are for the network suit; give {self.module} its args")
+        return self
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.suit_width, self.table_width, self.depth)
+
+    @classmethod
+    def of(cls, shape: Shape | FlatShape | ModuleShape) -> Self:
+        """The network that a checkpoint is of."""
+        if isinstance(shape, ModuleShape):
+            return cls(module=shape.module, args=shape.args)
+        return cls(**shape._asdict()) if isinstance(shape, Shape) else cls(module="mlp", args=shape._asdict())
+
+    def build(self, game: Game, sees_hands: bool = False) -> nn.Module:
+        """Only the suit-sharing network has a critic that can see all hands."""
+        if self.module == "suit":
+            return SuitNetwork(game, *self.shape, sees_hands)
+        kind = BUILT_IN.get(self.module) or imports.find(self.module, "network")
+        if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+            raise TrickgymError(f"the network {self.module} must be a subclass of torch.nn.Module, not {kind!r}")
+        with blaming(f"making the network {self.module}"):
+            return kind(game, **self.args)
+
+
+def plain_args(args: dict[str, Any]) -> dict[str, Any]:
+    """A module's arguments as a checkpoint will give them back."""
+    try:
+        return json.loads(json.dumps(args, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise TrickgymError(
+            f"a network's args are stored, so they must be numbers, text, lists or dicts: {error}"
+        ) from error
