@@ -1,43 +1,46 @@
-"""Your own algorithm on `make_batch`: self-play REINFORCE for a linear policy, in NumPy."""
+"""Your own algorithm: advantage actor-critic. The run adds progress, logs, checks, saving and resuming.
 
-import numpy as np
+From this folder, it also runs as: trickgym train okinawa_pots --algo own_algorithm:ActorCritic
+"""
+
+import tempfile
 
 import trickgym
-
-TABLES = 256
-batch = trickgym.make_batch("okinawa_pots", TABLES, seed=0, max_deals=1, autoreset=False)
-rng = np.random.default_rng(0)
+import trickgym_training
+from trickgym_training import masked, train
 
 
-class Linear:
-    weights = np.zeros((batch.game.observation_size, batch.game.num_actions), np.float32)
+class ActorCritic:
+    class Settings(trickgym_training.Settings):  # the section [algorithm] of a config
+        entropy: float = 0.02
+        gae_lambda: float = 0.9
 
-    def probabilities(self, observations, masks):
-        logits = np.where(masks, observations @ self.weights, -1e9)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+    def __init__(self, setup):
+        self.setup, self.settings = setup, setup.settings
+        self.policy = setup.network()
+        self.optimizer = setup.optimizer(self.policy)
+        self.collector = setup.collector()
 
-    def act_batch(self, observations, masks):
-        return np.where(masks, observations @ self.weights + rng.gumbel(size=masks.shape), -np.inf).argmax(axis=1)
+    def improve(self):
+        batch = self.collector.collect(self.policy)
+        batch = batch.having(advantage=batch.advantages(self.settings.gae_lambda))
+        for minibatch in self.setup.minibatches(batch):
+            self.setup.minimize(self.optimizer, self.loss, minibatch)
+        return {"rollout/mean_value": batch.value.mean()}
 
-    def act(self, observation):
-        return self.act_batch(observation["observation"][None], observation["action_mask"][None])[0]
+    def loss(self, batch):
+        logits, values = self.policy(batch.observation)
+        log_probs = masked.log_softmax(logits, batch.mask)
+        policy_loss = -(masked.pick(log_probs, batch.action) * batch.advantage).mean()
+        value_loss = (values - batch.value - batch.advantage).square().mean()
+        entropy = masked.entropy(log_probs).mean()
+        figures = {"loss/policy": policy_loss, "loss/value": value_loss, "policy/entropy": entropy}
+        return policy_loss + 0.5 * value_loss - self.settings.entropy * entropy, figures
 
 
-policy, squares = Linear(), 0
-print("Before:", trickgym.evaluate("okinawa_pots", policy, "random", deals=1_000))
-for _ in range(40):
-    out, moves, payoffs = batch.reset(), [], 0
-    while not out.done.all():  # a finished table waits, and ignores its action
-        actions = policy.act_batch(out.observation, out.action_mask)
-        moves.append((out, actions))
-        out = batch.step(actions)
-        payoffs += out.rewards  # tables × seats
-    gradient = 0
-    for out, actions in moves:
-        slopes = np.eye(batch.game.num_actions)[actions] - policy.probabilities(out.observation, out.action_mask)
-        credit = payoffs[np.arange(TABLES), out.player] * ~out.done  # each move earns its own seat's payoff
-        gradient += out.observation.T.astype(np.float32) @ (slopes * credit[:, None]).astype(np.float32)
-    squares = squares + gradient**2
-    policy.weights += 0.1 * gradient / np.sqrt(squares + 1e-3)  # Adagrad
-print("After: ", trickgym.evaluate("okinawa_pots", policy, "random", deals=1_000))
+if __name__ == "__main__":
+    settings = {"tables": 256, "rollout_steps": 8, "minibatch": 512}
+    print("Before:", trickgym.evaluate("okinawa_pots", "random", "rule"))
+    with tempfile.TemporaryDirectory() as folder:
+        run = train("okinawa_pots", algo=ActorCritic, algorithm=settings, steps=100_000, checks=2, out=folder)
+    print("After: ", trickgym.evaluate("okinawa_pots", run.agent, "rule"))

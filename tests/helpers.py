@@ -41,6 +41,7 @@ ALL_SETTINGS = [
         fold=("first_trick", "any_trick"),
         ante_every_deal=(True, False),
     ),
+    *[("okinawa_pots", {"players": players, "ranks": ranks}) for players, ranks in ((2, 2), (2, 3), (3, 3), (8, 9))],
 ]
 TABLES = [
     ("okinawa", {}),
@@ -48,6 +49,7 @@ TABLES = [
     ("chamberlain", {"players": 3, "low_ace_best": True, "trick_points": 1}),
     ("okinawa_pots", {}),
     ("okinawa_pots", {"players": 8, "fold": "any_trick", "matching": "lost_tricks"}),
+    ("okinawa_pots", {"players": 2, "ranks": 3}),
 ]
 every_setting = pytest.mark.parametrize(("name", "options"), as_params(ALL_SETTINGS))
 every_table = pytest.mark.parametrize(("name", "options"), as_params(TABLES))

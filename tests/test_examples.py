@@ -28,10 +28,26 @@ def test_the_pettingzoo_loop(output_of):
     assert "Game over" in output_of("pettingzoo_loop.py")
 
 
-@pytest.mark.parametrize("name", ["maskable_ppo.py", "own_algorithm.py"])
+@pytest.mark.parametrize("name", ["maskable_ppo.py", "own_loop.py", "own_algorithm.py", "own_network.py"])
 def test_training_examples_learn(output_of, name):
     before, after = means(output_of(name))
     assert after > before + 1
+
+
+def test_an_algorithm_takes_under_80_lines():
+    assert len((EXAMPLES / "own_algorithm.py").read_text().splitlines()) < 80
+
+
+def test_a_sweep_prunes_through_the_callback(output_of):
+    output = output_of("optuna_sweep.py")
+    assert int(re.search(r"Pruned (\d)", output)[1]) > 0
+    assert means(output)[0] > -3
+
+
+def test_a_minari_dataset_is_cloned_and_trained_on(output_of, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "")  # so that the example's own is undone
+    before, cloned, tuned = means(output_of("minari_cloning.py"))
+    assert min(cloned, tuned) > before + 3
 
 
 def test_a_users_own_search_is_ahead_of_the_rule_bot(output_of):

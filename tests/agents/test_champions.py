@@ -2,15 +2,16 @@
 
 import shlex
 
+import numpy as np
 import pytest
 
 import trickgym
-from champions import calls_by_strength
 from helpers import as_params, combinations, every_game
 from trickgym.support.files import shipped
 from trickgym_app import flags
 from trickgym_app.cli import make_parser
 from trickgym_training import load_config
+from trickgym_training.runs.recipes import read_config
 
 COVERED = [
     ("okinawa", {}),
@@ -33,15 +34,29 @@ def test_a_champion_is_small_and_is_what_its_config_makes(name):
         load_config(f"configs/{name}_champion.toml"),
     )
     notes = trickgym.load_agent("champion-v0", name).checkpoint.training
-    assert notes["config"] == config.model_dump()
+    assert read_config(notes["config"]) == config
     assert notes["steps"] >= config.steps
     assert path.stat().st_size < 3_000_000
 
 
 @every_game
 def test_calls_follow_the_cards(name):
-    for means in calls_by_strength(name, 3_000).values():
-        assert means[0] < means[-1]
+    """Seats with more trumps, or in `okinawa` more high cards, take the contract or stay in more often."""
+    batch, champion = (
+        trickgym.make_batch(name, 3_000, 0, autoreset=False, max_deals=1),
+        trickgym.load_agent("champion", name, 0),
+    )
+    out, states = batch.reset(), batch.states
+    hands = batch.hands().reshape(3_000, 4, 4, 13)
+    while not out.done.all():
+        out = batch.step(champion.act_batch(out.observation, out.action_mask))
+    trumps = hands.sum(axis=3)[np.arange(3_000), :, states["trump"]]
+    strength = hands[..., -2:].sum(axis=(2, 3)) if name == "okinawa" else trumps
+    if name == "okinawa_pots":
+        is_bold = states["folded"][:, :4] == 0
+    else:
+        is_bold = np.arange(4) == states["bidder" if name == "okinawa" else "holder"][:, None]
+    assert is_bold[strength > strength.mean() + 1].mean() > is_bold[strength < strength.mean()].mean() + 0.1
 
 
 def test_a_setting_with_no_champion_gives_the_command_that_trains_one():

@@ -1,6 +1,9 @@
+import gymnasium
+import numpy as np
 import pytest
 
-from helpers import Script, fill, round_of
+import trickgym
+from helpers import CARDS, Script, fill, round_of
 
 HANDS = ["AS KS 2H", "2D 3D AH", "4D 5D 3H", "6D 7D 4H"]
 
@@ -111,3 +114,37 @@ def test_antes_only_in_the_first_deal():
 def test_chips_left_at_the_deal_limit_belong_to_nobody():
     game = example(max_deals=1)
     assert (game.over, sum(info["score"] for info in game.env.infos.values())) == (True, -12)
+
+
+@pytest.mark.parametrize(
+    ("players", "ranks", "most"), [(2, 2, 0), (2, 3, 2), (2, 4, 3), (3, 3, 0), (5, 6, 1), (8, 13, 3)]
+)
+def test_a_short_pack_limits_the_discards_and_shows_what_is_absent(players, ranks, most):
+    game = Script("okinawa_pots", players=players, ranks=ranks)
+    absent = {card for card in CARDS if CARDS.index(card) % 13 < 13 - ranks}
+    assert {*game.seen()["out"]} == absent | {*game.seen()["shown"]}
+    for _ in range(players):
+        for _ in range(most):
+            assert game.legal[0] not in {"draw", *absent}
+            game.play(game.legal[0])
+        assert game.legal == ["draw"]
+        game.play("draw")
+    assert len(game.seen()["hand"]) == 3
+
+
+def test_a_pack_must_hold_the_cut_and_every_hand():
+    with pytest.raises(trickgym.TrickgymError, match="3 players need 10 cards.*choose ranks=3"):
+        trickgym.game("okinawa_pots", players=3, ranks=2)
+
+
+@pytest.mark.parametrize("opponent", ["rule", "random"])
+def test_one_seat_is_paid_for_a_deal_that_ends_before_it_has_a_choice(opponent):
+    short = {"players": 2, "ranks": 2, "reward": "raw", "opponents": opponent, "skip_forced": True}
+    env, returns = gymnasium.make_vec("trickgym/okinawa_pots-v0", 64, **short), np.zeros(64)
+    info = env.reset(seed=0)[1]
+    for _ in range(40):
+        _, rewards, ended, _, info = env.step(info["action_mask"].argmax(axis=1))
+        returns += rewards
+        assert not ended.any() or (returns[ended] == info["final_info"]["score"][ended]).all()
+        assert info["action_mask"].any(axis=1).all()
+        returns[ended] = 0

@@ -38,7 +38,8 @@ class Ruleset:
         self.action_names: tuple[str, ...] = (*CARD_NAMES, *self.spec.rules.CALL_NAMES)
         self.num_actions = len(self.action_names)
         self.observation_size = self.layout.size
-        self.history_size = self.spec.dtype["move_seat"].shape[0] * (self.layout.seats + CODE_DIGITS)
+        self.most_moves: int = self.spec.dtype["move_seat"].shape[0]  # in a deal
+        self.history_size = self.most_moves * (self.layout.seats + CODE_DIGITS)
         self.hands_size = CARDS * self.layout.seats * (2 if self.spec.deals_twice else 1)
 
     @classmethod

@@ -2,34 +2,19 @@
 
 At these sizes an array library spends most of its time between operations, not in them. This kernel takes a tile
 of rows through all layers while they are in the cache, releases the GIL throughout, and adds up only the weights
-of those inputs that are set.
+of those inputs and units that are not zero.
 """
 
 from typing import Any
 
 import numpy as np
 
-from trickgym.engine.bits import CHUNK, gather, lowest, stack_words
+from trickgym.engine.bits import stack_words
 from trickgym.engine.cards import SUITS
 from trickgym.engine.jit import Kernel, compiled
-from trickgym.engine.layout import GLOBAL_ROOM
 from trickgym.networks.lanes import BLOCK, LANES, Block, Flat, add, add_product, load, store, where_positive
-from trickgym.networks.plan import DENSE, FROM_INPUT, TILE, WIDE, Plan
-
-WIDEST_INPUT = GLOBAL_ROOM
-
-
-@compiled
-def list_set_inputs(step: Any, row: np.ndarray, copy: int, places: Any) -> int:
-    """Put in `places` where the weights of one block's non-zero inputs start, and return how many there are."""
-    size, width = 0, step.source_width
-    for start in range(0, width, CHUNK):
-        first = min(start, width - CHUNK)
-        bits = gather(row, step.source_start + copy * width + first) >> (start - first)
-        while bits:
-            places[size] = step.bias + (1 + start + lowest(bits)) * step.stride
-            size, bits = size + 1, bits & bits - 1
-    return size
+from trickgym.networks.plan import FROM_INPUT, FROM_LAYER, NARROW, TILE, WIDE, Plan
+from trickgym.networks.sparse import PLACES_WORDS, add_rows, list_nonzero, list_set, place_at
 
 
 @compiled
@@ -56,22 +41,43 @@ def _rectify(step: Any, total: Block) -> Block:
 
 @compiled
 def _from_input(step: Any, inputs: np.ndarray, parameters: Flat, values: Flat) -> None:
-    places = stack_words(WIDEST_INPUT)
+    places = stack_words(PLACES_WORDS)
     for source in range(whole_blocks(len(inputs))):
         for copy in range(step.copies):
-            size = list_set_inputs(step, inputs[min(source, len(inputs) - 1)], copy, places)
+            size = list_set(
+                inputs[min(source, len(inputs) - 1)],
+                step.source_start + copy * step.source_width,
+                step.source_width,
+                places,
+            )
             row = source * step.copies + copy
             for lane in range(0, step.width, WIDE):
                 total = load(parameters, step.bias + lane, LANES)
                 if step.plus_copies:
                     total = add(total, load(values, plus_row(step, row) + lane, LANES))
                 for index in range(size):
-                    total = add(total, load(parameters, places[index] + lane, LANES))
+                    total = add(
+                        total, load(parameters, step.bias + (1 + place_at(places, index)) * step.stride + lane, LANES)
+                    )
                 store(values, step.start + row * step.stride + lane, LANES, _rectify(step, total))
 
 
 @compiled
-def _dense(step: Any, rows: int, parameters: Flat, values: Flat) -> None:
+def _from_layer(step: Any, rows: int, parameters: Flat, values: Flat) -> None:
+    places, stride = stack_words(PLACES_WORDS), step.stride
+    for lane in range(0, step.width, WIDE):
+        for row in range(rows * step.copies):
+            source, total = step.source_start + row * step.source_stride, load(parameters, step.bias + lane, LANES)
+            if step.plus_copies:
+                total = add(total, load(values, plus_row(step, row) + lane, LANES))
+            size = list_nonzero(values, source, step.source_width, places)
+            total = add_rows(total, values, source, places, size, parameters, step.bias + stride + lane, stride)
+            store(values, step.start + row * stride + lane, LANES, _rectify(step, total))
+
+
+@compiled
+def _narrow(step: Any, rows: int, parameters: Flat, values: Flat) -> None:
+    """An output layer of a vector or so gains nothing by skipping zeros, and takes four rows at a time."""
     stride, down = step.stride, step.source_stride
     for lane in range(0, step.width, LANES):
         for row in range(0, rows * step.copies, BLOCK):
@@ -103,8 +109,10 @@ def _forward(
         for step in steps:
             if step.kind == FROM_INPUT:
                 _from_input(step, rows, parameters, values)
-            elif step.kind == DENSE:
-                _dense(step, whole_blocks(len(rows)), parameters, values)
+            elif step.kind == FROM_LAYER:
+                _from_layer(step, whole_blocks(len(rows)), parameters, values)
+            elif step.kind == NARROW:
+                _narrow(step, whole_blocks(len(rows)), parameters, values)
             else:
                 _pool(step, whole_blocks(len(rows)), values)
         for row in range(len(rows)):

@@ -68,11 +68,32 @@ def _add_scaled(typing: Any, total: Any, scale: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def nonzero(typing: Any, flat: Any, start: Any) -> Any:
+    """A bit for each number of a vector that is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", builder.load(_pointer(context, builder, signature, args), align=4), _ZEROS)
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(types.float32[::1], types.int64), build
+
+
+@intrinsic
 def _where_positive(typing: Any, test: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<=", args[0], _ZEROS), _ZEROS, args[1])
 
     return _LANES(_LANES, _LANES), build
+
+
+@intrinsic
+def _zero(typing: Any) -> Any:
+    return _LANES(), lambda context, builder, signature, args: _ZEROS
+
+
+@compiled
+def zeros() -> Block:
+    return _zero(), _zero(), _zero(), _zero()
 
 
 @compiled
@@ -95,13 +116,18 @@ def store(flat: Flat, start: int, stride: int, block: Block) -> None:
 
 
 @compiled
-def add(left: Block, right: Block) -> Block:
+def add_scaled(total: Block, scale: float, block: Block) -> Block:
     return (
-        _add_scaled(left[0], 1.0, right[0]),
-        _add_scaled(left[1], 1.0, right[1]),
-        _add_scaled(left[2], 1.0, right[2]),
-        _add_scaled(left[3], 1.0, right[3]),
+        _add_scaled(total[0], scale, block[0]),
+        _add_scaled(total[1], scale, block[1]),
+        _add_scaled(total[2], scale, block[2]),
+        _add_scaled(total[3], scale, block[3]),
     )
+
+
+@compiled
+def add(left: Block, right: Block) -> Block:
+    return add_scaled(left, 1.0, right)
 
 
 @compiled

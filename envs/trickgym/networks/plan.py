@@ -11,7 +11,7 @@ from trickgym.networks.lanes import BLOCK, LANES
 TILE = 32  # rows that go through the layers together, while they are in the cache
 WIDE = BLOCK * LANES
 
-FROM_INPUT, DENSE, POOL = range(3)
+FROM_INPUT, FROM_LAYER, NARROW, POOL = range(4)
 
 # A step gives `copies` rows of `width` numbers for each row of a tile, `stride` apart, from `start` on. The rows of
 # its weights have the same stride, and follow a row of biases.
@@ -41,7 +41,9 @@ class Plan:
         plus = self._places[layer.plus] if layer.plus else {"start": 0, "copies": 0}
         more = {"relu": layer.relu, "bias": self.parameters, "plus": plus["start"], "plus_copies": plus["copies"]}
         width = -(-layer.width // unit) * unit
-        place = self._step(FROM_INPUT if from_input else DENSE, source, width, layer.copies, **more)
+        place = self._step(
+            FROM_INPUT if from_input else NARROW if width % WIDE else FROM_LAYER, source, width, layer.copies, **more
+        )
         self.parameters += (1 + source["width"]) * place["stride"]
         return place
 

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import scipy.stats
 
 import trickgym
 from stubs import Credulous
@@ -24,6 +25,15 @@ def test_an_exploiter_finds_a_planted_weakness(tmp_path):
     assert planted.opponent == "Credulous"
     assert planted.low > 10  # the bluff takes all three pots, which is 12 chips more than the others
     assert max(sound.high, unaware.high) < 2
+
+
+def test_an_exploiter_also_starts_from_the_agents_weights_and_is_chosen_on_other_deals(tmp_path):
+    found = exploit(
+        "okinawa_pots", "champion", steps=4_000, deals=500, checks=1, ppo=SMALL, out=tmp_path, progress=False
+    )
+    assert (found.start, found.run.folder) == ("champion-v0", tmp_path / "warm-start")
+    assert found.trials["champion-v0"].low > found.trials["nothing"].high
+    assert found.gain.seed != found.trials["nothing"].seed == found.trials["champion-v0"].seed
 
 
 def test_the_exploit_command(tmp_path, capsys):
@@ -53,6 +63,12 @@ def test_the_mean_and_the_interquartile_mean():
     assert (steps[-1], mean[0], mean[-1], low[-1], high[-1]) == pytest.approx((100, -10, *method.mean))
 
 
+def test_the_difference_between_methods_is_welchs():
+    one, other = by_method([*curves([1, 2, 4, 9]), *curves([0, 1, 1], "other")])
+    expected = scipy.stats.ttest_ind([1, 2, 4, 9], [0, 1, 1], equal_var=False).confidence_interval()
+    assert one.minus(other) == pytest.approx((4 - 2 / 3, *expected))
+
+
 def test_the_bootstrap_matches_theory_for_many_seeds():
     results = np.random.default_rng(0).normal(size=400)
     interval = by_method(curves(results))[0].mean
@@ -65,6 +81,7 @@ def test_the_bootstrap_matches_theory_for_many_seeds():
         (curves([1, 2], "other", game="chamberlain"), "share their game"),
         (curves([1, 2], "other", options={"defender_points": 0}), "share their options"),
         (curves([1, 2], "other", opponent="random"), "share their opponent"),
+        (curves([1, 2], "other", measure="exploitability"), "share their measure"),
         (curves([1], "other"), "two runs or more"),
         (curves([1]), "a seed of its own"),
         (curves([1], seed=7, steps=[0, 500]), "equally long"),
@@ -113,3 +130,35 @@ def test_our_runs_and_a_users_join_one_report(tmp_path, capsys):
     assert [(method["method"], method["seeds"]) for method in methods] == [("ppo", 3), ("$my_{method$", 2)]
     assert (methods[1]["mean"], methods[1]["low"], methods[1]["high"]) == (2, 1, 3)
     assert (tmp_path / "report/seeds.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_report_tells_two_configs_apart_and_picks_the_opponent(tmp_path, capsys):
+    command = ["seeds", "okinawa_pots", "--seeds", "2", "--deals", "10", "--steps", "1", "--set", "ppo.tables=8"]
+    command += ["--score-against", "rule", "--score-against", "random"]
+    assert main([*command, "--out", str(tmp_path / "plain")]) == 0
+    assert main([*command, "--against", "random", "--seed", "2", "--out", str(tmp_path / "spoilt")]) == 0
+    for against, familiar in (([], False), (["--against", "random"], True)):
+        assert main(["report", str(tmp_path), *against, "--out", str(tmp_path / "report")]) == 0
+        report = json.loads((tmp_path / "report/seeds.json").read_text())
+        assert [(own["method"], own["familiar"]) for own in report["methods"]] == [
+            ("ppo (plain)", False),
+            ("ppo (spoilt)", familiar),
+        ]
+        assert report["differences"][0]["mean"] == pytest.approx(
+            report["methods"][0]["mean"] - report["methods"][1]["mean"]
+        )
+    assert "'ppo (spoilt)' trained against random-v0" in capsys.readouterr().out
+
+
+def test_curves_and_reports_of_exploitability(tmp_path):
+    short = ["okinawa_pots", "--players", "2", "--ranks", "2", "--protocol", "--steps", "1", "--seeds", "2"]
+    assert main(["seeds", *short, "--algo", "dmc", "--out", str(tmp_path)]) == 0
+    exact = trickgym.exploitability("okinawa_pots", tmp_path / "seed-1", players=2, ranks=2).value
+    report = json.loads((tmp_path / "seeds.json").read_text())
+    assert (report["measure"], report["methods"][0]["results"]["1"]) == ("exploitability", exact)
+
+
+def test_a_curve_whose_steps_were_saved_as_floats():
+    assert curves([1], steps=[0.0, 1e6]) == curves([1], steps=[0, 1_000_000])
+    with pytest.raises(trickgym.TrickgymError, match="whole number"):
+        curves([1], steps=[0, 1.5])

@@ -1,5 +1,6 @@
 """Runs that are stopped, resumed, fine-tuned and shared among processes."""
 
+from helpers import ROOT
 import errno
 import os
 import signal
@@ -16,9 +17,9 @@ from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.tensors import pack_tensors, unpack_tensors
 from trickgym_app.cli import main
 from trickgym_training import train
-from trickgym_training.runs import loop as course
+from trickgym_training.algorithms.ppo import PPO
+from trickgym_training.common import collector
 from trickgym_training.runs.folder import claim
-from trickgym_training.algorithms.ppo import Learner
 from trickgym_training.runs.state import RunState
 
 RECIPE = """
@@ -52,16 +53,20 @@ def state_of(folder):
     return RunState.from_bytes((folder / "state.safetensors").read_bytes(), folder)
 
 
-def fail_at_rollout(monkeypatch, number, fault, learner=Learner):
+def fail_at_rollout(monkeypatch, number, fault, learner=PPO):
     improve, calls = learner.improve, []
 
-    def failing(self, progress):
-        calls.append(progress)
+    def failing(self):
+        calls.append(self)
         if len(calls) == number:
             fault(self)
-        return improve(self, progress)
+        return improve(self)
 
     monkeypatch.setattr(learner, "improve", failing)
+
+
+def full(descriptor):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def interrupt(learner):
@@ -87,13 +92,48 @@ def test_a_killed_run_resumes(recipe, unbroken, tmp_path):
     assert train(recipe, out=tmp_path, resume=True, progress=False).policy.read_bytes() == unbroken.policy.read_bytes()
 
 
-def test_an_sb3_run_resumes(tmp_path, monkeypatch):
-    from trickgym_training.sb3.self_play import SelfPlay
+def test_sigterm_saves_and_says_how_to_resume(recipe, unbroken, tmp_path, monkeypatch, capsys):
+    fail_at_rollout(monkeypatch, 5, lambda learner: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SystemExit, match="143"):
+        main(["train", str(recipe), "--set", "checks=1", "--out", str(tmp_path)])
+    assert f"saved at 15,360 steps\nCarry on with: trickgym train {tmp_path} --resume" in capsys.readouterr().err
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    assert train(tmp_path, resume=True, progress=False).agent.fingerprint == unbroken.agent.fingerprint
 
-    monkeypatch.setattr(course, "SHORTEST_STAGE", 16)
+
+def test_an_error_in_the_callback_leaves_the_last_save_and_new_tables_change_nothing(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr(collector, "LONGEST_STAGE", 200)
+    whole = train(recipe, out=tmp_path / "whole", checks=3, progress=False)
+    with pytest.raises(ZeroDivisionError):
+        train(recipe, out=tmp_path / "cut", checks=3, callback=lambda event: 1 / (event.steps < 18_000), progress=False)
+    assert state_of(tmp_path / "cut").steps == 12_288
+    assert train(tmp_path / "cut", resume=True, progress=False).policy.read_bytes() == whole.policy.read_bytes()
+    assert train(tmp_path / "cut", resume=True, threads=1, steps=39_000, progress=False).steps == 39_936
+
+
+@pytest.mark.parametrize("failing_write", [1, 2])
+def test_an_overwrite_on_a_full_disk_leaves_the_old_run_whole(recipe, failing_write, tmp_path, monkeypatch):
+    train(recipe, steps=1, snapshots=1, out=tmp_path, progress=False)
+    before, writes = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}, []
+    monkeypatch.setattr(os, "fsync", lambda own: writes.append(own) or (len(writes) == failing_write and full(own)))
+    with pytest.raises(trickgym.TrickgymError, match="No space left"):
+        train(recipe, seed=5, out=tmp_path, overwrite=True, progress=False)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_resuming_a_finished_run_writes_its_policy_again_from_its_state(unbroken, tmp_path):
+    (tmp_path / "state.safetensors").write_bytes((unbroken.folder / "state.safetensors").read_bytes())
+    (tmp_path / "policy.safetensors").write_bytes(b"of another run")
+    assert train(tmp_path, resume=True, progress=False).policy.read_bytes() == unbroken.policy.read_bytes()
+
+
+def test_an_sb3_run_resumes(tmp_path, monkeypatch):
+    from trickgym_training.sb3 import self_play
+
+    monkeypatch.setattr(self_play, "SHORTEST_STAGE", 16)
     settings = {"algo": "sb3", "steps": 1_536, "ppo": {"tables": 32, "minibatch": 256}, "progress": False}
     whole = train("okinawa_pots", out=tmp_path / "whole", **settings)
-    fail_at_rollout(monkeypatch, 2, interrupt, SelfPlay)
+    fail_at_rollout(monkeypatch, 2, interrupt, self_play.SelfPlay)
     with pytest.raises(KeyboardInterrupt):
         train("okinawa_pots", out=tmp_path / "cut", **settings)
     assert train(tmp_path / "cut", resume=True, progress=False).policy.read_bytes() == whole.policy.read_bytes()
@@ -101,7 +141,7 @@ def test_an_sb3_run_resumes(tmp_path, monkeypatch):
 
 def test_a_loss_that_is_not_a_number_keeps_the_last_good_checkpoint(recipe, unbroken, tmp_path, monkeypatch):
     fail_at_rollout(
-        monkeypatch, 4, lambda own: own.model.plan.weights(own.model.flat.detach())["value.bias"].fill_(np.nan)
+        monkeypatch, 4, lambda own: own.policy.module.matrices["value"].detach().fill_(np.nan)
     )
     with pytest.raises(trickgym.TrickgymError, match=r"not a number.*last good checkpoint"):
         train(recipe, out=tmp_path, progress=False)
@@ -109,9 +149,6 @@ def test_a_loss_that_is_not_a_number_keeps_the_last_good_checkpoint(recipe, unbr
 
 
 def test_a_full_disk_keeps_the_last_good_checkpoint(recipe, unbroken, tmp_path, monkeypatch):
-    def full(descriptor):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
     with monkeypatch.context() as patch:
         fail_at_rollout(patch, 9, lambda learner: patch.setattr(os, "fsync", full))
         with pytest.raises(trickgym.TrickgymError, match=r"cannot write .*No space left"):
@@ -137,10 +174,18 @@ def test_what_cannot_be_resumed(unbroken, tmp_path):
     assert unbroken.policy.read_bytes() == before
 
     tensors, notes = unpack_tensors((unbroken.folder / "state.safetensors").read_bytes(), "", "")
+
+    def changed(name, change):
+        return pack_tensors(tensors | {name: change(tensors[name]).copy()}, notes)
+
     for data, message in [
         (pack_tensors(tensors, notes)[:-9], "not a whole safetensors file"),
-        (pack_tensors(tensors, notes | {"version": 2}), "upgrade"),
-        (pack_tensors(tensors | {"value.weights": tensors["value.weights"][1:]}, notes), "needs finite value.weights"),
+        (pack_tensors(tensors, notes | {"version": 3}), "upgrade"),
+        (changed("0/policy/module.matrices.value", lambda own: own[1:]), "size mismatch for module.matrices.value"),
+        (changed("0/policy/module.matrices.value", lambda own: own * np.nan), "needs finite module.matrices.value"),
+        (changed("0/optimizer/state/0/left", lambda own: own[1:, 1:]), "the optimizer needs left"),
+        (changed("0/collector/moves/0", lambda own: own + 60), "is illegal"),
+        (changed("0/collector/waiting/0", lambda own: own + 99), "a seat that the game lacks"),
     ]:
         (tmp_path / "state.safetensors").write_bytes(data)
         with pytest.raises(trickgym.TrickgymError, match=message):
@@ -185,22 +230,27 @@ def test_a_missing_gpu_is_named(recipe, tmp_path):
 
 
 SPY = """
-import os, sys, numpy, trickgym_training.runs.loop as course
+import os, sys, numpy, nets
 from trickgym.support import files
 from trickgym_training import train
-from trickgym_training.algorithms.ppo import Learner
+from trickgym_training.algorithms.ppo import PPO
 
-seen, improve, write = {"writes": 0}, Learner.improve, files.write
+seen, improve, write = {"writes": 0}, PPO.improve, files.write_together
 
-def spy(self, progress):
-    seen["decks"] = self.collectors[0].stepper.batch.states["deck"].copy()
-    figures = improve(self, progress)
-    seen["weights"] = self.model.flat.detach().numpy().copy()  # before the ranks compare notes for the next stage
-    return figures
+def spy(self):
+    seen["decks"] = self.collector.tables[0].batch.states["deck"].copy()
+    improve(self)
+    seen["weights"] = self.policy.module.matrices["suit_out"].detach().numpy().copy()  # before the ranks compare notes
 
-Learner.improve, files.write = spy, lambda *both: (seen.update(writes=seen["writes"] + 1), write(*both))
-run = train(sys.argv[1], out=sys.argv[2] + "/run", threads=1, progress=False)
-numpy.savez(f"{sys.argv[2]}/rank-{os.environ['RANK']}.npz", steps=run.steps, **seen)
+PPO.improve, files.write_together = spy, lambda contents: (seen.update(writes=seen["writes"] + 1), write(contents))
+run = train(sys.argv[1], out=sys.argv[2] + "/run", threads=1, checks=2, progress=False)
+
+own = {"network": nets.Awkward, "algo": "nfsp", "nfsp": nets.TINY, "steps": 3_072, "threads": 1, "checks": 1}
+whole = train("okinawa_pots", out=sys.argv[2] + "/whole", progress=False, **own)
+train("okinawa_pots", out=sys.argv[2] + "/cut", callback=lambda event: event.steps < 1_500, progress=False, **own)
+resumed = train(sys.argv[2] + "/cut", resume=True, trusted=True, progress=False)
+assert resumed.agent.fingerprint == whole.agent.fingerprint
+numpy.savez(f"{sys.argv[2]}/rank-{os.environ['RANK']}.npz", steps=run.steps, own=whole.agent.fingerprint, **seen)
 """
 
 
@@ -208,11 +258,12 @@ def test_two_ranks_have_equal_weights_different_cards_and_one_writer(recipe, unb
     (tmp_path / "spy.py").write_text(SPY)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
     meeting = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "PYTHONPATH": str(ROOT / "tests")}
     subprocess.run([*torchrun, *meeting, tmp_path / "spy.py", recipe, tmp_path], check=True, env=loopback, timeout=300)
     first, second = (np.load(tmp_path / f"rank-{rank}.npz") for rank in range(2))
     assert np.array_equal(first["weights"], second["weights"])
-    assert np.isin(state_of(tmp_path / "run").tensors["suit_out.weights"], second["weights"]).all()
+    assert np.array_equal(Checkpoint.load(tmp_path / "run/policy.safetensors").weights["suit_out.weight"], second["weights"][1:])
+    assert first["own"] == second["own"]
     assert not (first["decks"] == second["decks"]).all(axis=1).any()
     assert (first["writes"] > 0, second["writes"], first["steps"]) == (True, 0, unbroken.steps)
     assert len(list((tmp_path / "run").glob("events.*"))) == 1

@@ -1,94 +1,22 @@
 import re
 
-import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import trickgym
-from helpers import every_game
+from nets import TINY
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.networks.graph import Shape
 from trickgym.support.files import shipped
-from trickgym_training import load_config, train
-from trickgym_training.common.advantages import advantages_by_seat
-from trickgym_training.networks.suit import ActorCritic
-from trickgym_training.algorithms.ppo import Learner
-from trickgym_training.common.ranks import Ranks
-from trickgym_training.common.collector import Collector
-from trickgym_training.common.soap import Soap
+from trickgym_app.cli import main
+from trickgym_training import load_config, protocol_config, train
+from trickgym_training.common import memory
 
-TINY = {"tables": 16, "rollout_steps": 32, "minibatch": 128}
-
-
-def test_advantages_against_a_worked_example():
-    # Seat 0 moves twice running. Seat 1's move ends the episode and pays both. Then a new one starts.
-    seats = np.array([0, 0, 1, 0, 1, 1, 0, 1])[:, None]
-    values = np.array([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])[:, None]
-    rewards = np.zeros((8, 1, 2))
-    rewards[2, 0], rewards[4, 0] = (10, 20), (100, -100)
-    ends = np.arange(8)[:, None] == 4
-    advantages, known = advantages_by_seat(seats, values, rewards, ends, gae_lambda=0.5)
-    third = 100 - 4
-    second = (10 + 4 - 2) + 0.5 * third
-    expected = [(2 - 1) + 0.5 * second, second, (20 + 5 - 3) + 0.5 * (-100 - 5), third, -100 - 5, 8 - 6, 0, 0]
-    assert advantages[:, 0].tolist() == expected
-    assert known[:, 0].tolist() == [True] * 6 + [False] * 2
-
-
-def model_and_features(name, shape):
-    batch, agent = trickgym.make_batch(name, 70, seed=0), trickgym.load_agent("random", name, 0)
-    out = batch.reset()
-    for _ in range(25):
-        out = batch.step(agent.act_batch(out.observation, out.action_mask))
-    generator = torch.Generator().manual_seed(0)
-    model = ActorCritic(batch.game, shape, generator)
-    for weights in model.plan.weights(model.flat.detach()).values():
-        weights += 0.05 * torch.randn(weights.shape, generator=generator)
-    return model, torch.from_numpy(batch.state())
-
-
-@every_game
-@pytest.mark.parametrize("shape", [Shape(), Shape(20, 150, 2)])
-def test_the_sparse_kernels_match_torchs_own_outputs_and_gradients(name, shape):
-    model, features = model_and_features(name, shape)
-    mix = torch.randn(70, model.game.num_actions, generator=torch.Generator().manual_seed(1))
-    results = []
-    for forward in (model, model.dense):
-        logits, values = forward(features)
-        results.append([logits, values, *torch.autograd.grad((logits * mix).sum() + values.square().sum(), model.flat)])
-    torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3)
-    with torch.no_grad():
-        assert torch.equal(model(features)[0], results[0][0])
-
-
-@every_game
-def test_a_saved_policy_matches_torchs_own_operations(name, tmp_path):
-    model, features = model_and_features(name, Shape(48, 96, 2))
-    Checkpoint((model.game,), model.shape, model.policy_weights()).save(tmp_path / "policy.safetensors")
-    agent = trickgym.load_agent(tmp_path / "policy.safetensors", name)
-    logits = agent.logits(features[:, : model.game.observation_size].numpy())
-    np.testing.assert_allclose(logits, model.dense(features)[0].detach().numpy(), atol=1e-4)
-
-
-def test_the_policy_treats_suits_alike_and_never_sees_hidden_cards():
-    model, features = model_and_features("okinawa", Shape())
-    width, changed = model.game.layout.blocks.suit, features.clone()
-    changed[:, : 4 * width] = features[:, : 4 * width].roll(width, 1)
-    changed[:, model.game.observation_size :] ^= 1
-    before, after = model(features)[0], model(changed)[0]
-    torch.testing.assert_close(after[:, :52], before[:, :52].roll(13, 1), atol=1e-4, rtol=0)
-    torch.testing.assert_close(after[:, 67:], before[:, 67:].roll(1, 1), atol=1e-4, rtol=0)
+QUICK = {"ppo": TINY, "steps": 1_024, "checks": 2, "progress": False}
 
 
 def test_a_short_run_learns(run):
-    untrained = Learner(run.config, Ranks()).checkpoint()
-    untrained.save(run.folder / "untrained.safetensors")
-    before, after = (
-        trickgym.evaluate("okinawa_pots", path, deals=2_000)
-        for path in (run.folder / "untrained.safetensors", run.policy)
-    )
-    assert after.low > before.high + 1.5
+    assert trickgym.evaluate("okinawa_pots", run.policy, deals=2_000).low > run.curve[0][1] + 3
     assert trickgym.evaluate("okinawa_pots", run.policy, "stubs:AlwaysFold", deals=500).low > 0
 
 
@@ -102,17 +30,13 @@ def test_a_run_logs_to_tensorboard_and_records_its_recipe(run):
 
 
 @pytest.mark.parametrize(("name", "reward"), [("okinawa", "win"), ("chamberlain", "raw"), ("okinawa_pots", "points")])
-def test_the_same_seed_and_steps_give_the_same_weights(name, reward):
+def test_the_same_seed_and_steps_give_the_same_weights(name, reward, tmp_path):
     def weights(seed):
-        learner = Learner(load_config(name, seed=seed, reward=reward, ppo=TINY, against={"rule": 0.5}), Ranks())
-        learner.begin_stage(seed)
-        for _ in range(3):
-            learner.improve(0.5)
-        return learner.model.flat
+        changes = {"seed": seed, "reward": reward, "against": {"rule": 0.5}, "score_against": [], **QUICK}
+        return train(name, out=tmp_path, overwrite=True, **changes).agent.fingerprint
 
     state = torch.get_rng_state()
-    assert torch.equal(weights(1), weights(1))
-    assert not torch.equal(weights(1), weights(2))
+    assert weights(1) == weights(1) != weights(2)
     assert torch.equal(state, torch.get_rng_state())
 
 
@@ -126,35 +50,79 @@ def test_a_run_never_overwrites_another_unless_told_to(tmp_path):
     assert torch.get_num_threads() == threads
 
 
-def test_thinning_skips_decisions_and_biases_nothing():
-    collector = Collector(load_config("okinawa_pots", ppo=TINY), 16, 0, [])
-    advantages = np.random.default_rng(0).exponential(size=400_000) - 0.5
-    weights = collector.thin_out(advantages, advantages < 5)
-    assert 0.3 < (weights > 0).mean() < 0.6
-    assert not weights[advantages >= 5].any()
-    for figure in (advantages, advantages**2, advantages < 0):
-        assert np.average(figure, weights=weights) == pytest.approx(figure[advantages < 5].mean(), rel=0.01)
+def test_a_callback_sees_each_rollout_and_may_end_the_run(tmp_path):
+    events = []
+
+    def watch(event):
+        events.append((event.steps, event.metrics, event.agent.fingerprint))
+        return False if event.steps == 768 else None
+
+    run = train("okinawa_pots", out=tmp_path, callback=watch, score_against=["random", "champion"], **QUICK)
+    steps, metrics, weights = zip(*events, strict=True)
+    assert (steps, run.steps, Checkpoint.load(run.policy).training["steps"]) == ((256, 512, 768), 768, 768)
+    assert ["score/against_champion" in own for own in metrics] == [False, True, False]
+    assert (len(set(weights)), weights[-1]) == (3, run.agent.fingerprint)
+    assert run.curve == run.curves["random"] != run.curves["champion"]
+    assert run.curves["champion"][1] == (512, metrics[1]["score/against_champion"])
 
 
-def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
-    generator = torch.Generator().manual_seed(0)
-    inputs = (
-        torch.randn(256, 16, generator=generator) * torch.logspace(0, -2, 16) @ torch.randn(16, 16, generator=generator)
-    )
-    targets = inputs @ torch.randn(16, 4, generator=generator)
-    ours, adams = torch.zeros(16, 4), torch.zeros(16, 4)
-    soap, adam = Soap({"layer": ours}), torch.optim.Adam([adams])
-    for rate in np.linspace(0.1, 0, 200):
-        soap.update("layer", inputs.T @ (inputs @ ours - targets), rate)
-        soap.count_step()
-        adams.grad, adam.param_groups[0]["lr"] = inputs.T @ (inputs @ adams - targets), rate
-        adam.step()
-    assert (inputs @ ours - targets).norm() < 0.1 * (inputs @ adams - targets).norm()
+def test_snapshots_make_a_league_and_go_with_their_run(tmp_path, capsys):
+    run = train("okinawa_pots", out=tmp_path, snapshots=2, **QUICK)
+    assert [Checkpoint.load(path).training["steps"] for path in run.snapshots] == [512, 1_024]
+    assert run.snapshots[-1].read_bytes() == run.policy.read_bytes()
+    folder = run.snapshots[0].parent
+    assert trickgym.league("okinawa_pots", [folder, "rule"], deals=4).names == (*map(str, run.snapshots), "rule-v0")
+    assert main(["league", "okinawa_pots", str(folder), "--deals", "4", "--threads", "2", "--out", str(tmp_path / "league")]) == 0
+    assert train("okinawa_pots", out=tmp_path, overwrite=True, **QUICK).snapshots == []
+
+
+def test_set_changes_any_key_and_a_familiar_opponent_is_named(tmp_path, capsys):
+    command = ["train", "okinawa_pots", "--steps", "1", "--out", str(tmp_path), "--set", "ppo.tables=16"]
+    assert main([*command, "--set", "ppo.entropy=0.1", "--set", "against.rule=0.5", "--set", "pot_cap=20"]) == 0
+    config = Checkpoint.load(tmp_path / "policy.safetensors").training["config"]
+    assert (config["ppo"]["entropy"], config["ppo"]["gae_lambda"], config["against"]) == (0.1, 0.9, {"rule": 0.5})
+    assert "trained against rule-v0" in capsys.readouterr().out
+    for change, message in [("ppo.entrpy=1", "'entropy'"), ("out=x", "unknown key 'out'"), ("seed.x=1", "not a section"), ("steps=2", "twice")]:
+        assert main([*command, "--set", change]) == 2
+        assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("keyword", "message"),
+    [("stpes", "unknown keyword 'stpes'.*'steps'"), ("calback", "'callback'"), ("targt", "'target'"), ("players", "okinawa option")],
+)
+def test_a_misspelt_keyword(keyword, message):
+    with pytest.raises(trickgym.TrickgymError, match=message):
+        train("okinawa", **{keyword: 3})
+
+
+def test_a_rollout_that_cannot_fit_in_memory_is_refused_with_its_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "free_memory", lambda: 2**30)
+    with pytest.raises(trickgym.TrickgymError, match=r"1,048,576 decisions, the run needs about \d\.\d GiB.*1\.0 GiB is free"):
+        train("okinawa_pots", ppo={"tables": 2**13, "rollout_steps": 128}, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_extends_builds_on_a_recipe_or_a_file(tmp_path):
+    (tmp_path / "base.toml").write_text('extends = " Okinawa "\nsteps = 5\n[ppo]\nclip = 0.1')
+    (tmp_path / "mine.toml").write_text('extends = "base.toml"\n[ppo]\nepochs = 2')
+    (tmp_path / "dqn.toml").write_text('extends = "okinawa"\nalgo = "dqn"')
+    assert load_config(tmp_path / "mine.toml") == load_config("okinawa", steps=5, ppo={"clip": 0.1, "epochs": 2})
+    assert load_config(tmp_path / "mine.toml").ppo.call_entropy == 25
+    assert load_config(tmp_path / "dqn.toml") == load_config("okinawa", algo="dqn")
+
+
+def test_the_protocol_is_pure_self_play_judged_by_strangers():
+    config, short = protocol_config("okinawa"), protocol_config("okinawa_pots", algo="mmd", players=2, ranks=3)
+    assert (config.against, config.score_against, config.steps, config.minutes) == ({}, ["rule-v0", "champion-v0"], 10**6, None)
+    assert (short.exploitability, short.score_against, short.mmd) == (True, [], load_config("configs/short_pack_mmd.toml").mmd)
+    with pytest.raises(trickgym.TrickgymError, match="pure self-play"):
+        protocol_config("okinawa", against={"rule": 0.5})
 
 
 @pytest.mark.parametrize("path", sorted(shipped("configs").glob("*.toml")), ids=lambda path: path.name)
 def test_the_shipped_configs_load(path):
-    assert path.stem.startswith(load_config(path).rules.name)
+    assert path.stem.replace("short_pack", "okinawa_pots").startswith(load_config(path).rules.name)
 
 
 def test_keywords_change_a_config(tmp_path):
@@ -191,6 +159,10 @@ def test_a_config_as_people_save_it(tmp_path):
         ('game = "okinawa"\n[against]\nrule = 0.1\nRule = 0.2', "given twice in"),
         ("game = " + "[" * 20 + "]" * 20, "nested more than 16 deep"),
         pytest.param("game = " + "[" * 9_000, "nested more than 16 deep", id="very deep"),
+        pytest.param("a" + ".a" * 20_000 + " = 1", "nested more than 16 deep", id="a very deep key"),
+        ('extends = "bad.toml"', "extends itself"),
+        ('extends = "bridge"', "unknown game 'bridge'"),
+        ('game = "okinawa"\nexploitability = true', "too large to solve exactly"),
         ("minutes = 1", "it has no game"),
         ('game = "bridge"', "unknown game 'bridge'"),
         ('game = "okinawa"\nminuts = 1', "did you mean 'minutes'"),

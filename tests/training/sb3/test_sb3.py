@@ -121,3 +121,10 @@ def test_self_play_learns_and_leaves_both_files(tmp_path):
     assert run.curve[-1][1] > run.curve[0][1] + 1.5
     sides = run.policy, tmp_path / "model.zip"
     assert abs(trickgym.evaluate("okinawa_pots", *sides, deals=50, deterministic=True, trusted=True).mean) < 0.1
+
+
+def test_suit_policy_passes_torch_export():
+    actor = trained(SuitPolicy).policy.mlp_extractor.eval()
+    rows = torch.as_tensor(TrickVecEnv("okinawa_pots", 7, seed=0).reset()).float()
+    exported = torch.export.export(actor, (rows[:2].clone(),), dynamic_shapes=({0: torch.export.Dim("rows")},)).module()
+    torch.testing.assert_close(exported(rows[2:]), actor(rows[2:]), atol=1e-5, rtol=0)

@@ -189,7 +189,7 @@ class Setup:
     def collector(self, *, hands: bool = False, whole_episodes: bool = False) -> Collector:
         """Tables for self-play, and against the config's opponents. `hands` adds all seats' cards to the transitions."""
         columns, settings = self._columns(hands), self.settings
-        held = self.game.spec.dtype["move_seat"].shape[0] if whole_episodes else self.game.players  # at each table
+        held = self.game.most_moves if whole_episodes else self.game.players  # at each table
         self.budget.claim(
             f"rollouts of {settings.rollout:,} decisions",
             "choose fewer tables or rollout_steps",

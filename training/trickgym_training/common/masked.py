@@ -8,12 +8,12 @@ ILLEGAL_LOGIT = -1e4
 
 def log_softmax(logits: Tensor, mask: Tensor) -> Tensor:
     """Log probabilities. Those of illegal actions are very low, but finite, so that sums over all actions work."""
-    return torch.where(mask, logits, ILLEGAL_LOGIT).log_softmax(-1)
+    return logits.add(~mask, alpha=ILLEGAL_LOGIT).log_softmax(-1)
 
 
 def probabilities(log_probs: Tensor) -> Tensor:
-    """Very negative exponents take a slow path in `exp`, and their results are nothing anyway."""
-    return log_probs.clamp(min=-30).exp()
+    """This is faster than `exp`, in which very negative exponents take a slow path."""
+    return log_probs.softmax(-1)
 
 
 def entropy(log_probs: Tensor) -> Tensor:

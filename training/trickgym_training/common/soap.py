@@ -14,6 +14,7 @@ from trickgym_training.common.workers import side_by_side
 
 SIDES = ("left", "right")
 LARGEST_SIDE = 512
+CALLS_WORK = 2**19  # what a parameter's calls cost, in products
 EARLY_REFRESHES = (1, 2, 4, 8, 16)
 
 
@@ -47,14 +48,22 @@ class Soap(torch.optim.Optimizer):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         with torch.enable_grad():
             loss = closure() if closure else None
-        jobs = [(own, group) for group in self.param_groups for own in group["params"] if own.grad is not None]
-        for parameter, group in jobs:
-            if not self.state[parameter]:
-                self.state[parameter] = new_state(parameter, group["largest_side"])
-        shares: list[list[tuple[Tensor, dict[str, Any]]]] = [[] for _ in range(self.threads)]
-        for job in sorted(jobs, key=lambda job: -_work(job[0])):
-            min(shares, key=lambda share: sum(_work(own) for own, _ in share)).append(job)
-        side_by_side(lambda share: [_update(own, self.state[own], group) for own, group in share], shares)
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None and not self.state[parameter]:
+                    self.state[parameter] = new_state(parameter, group["largest_side"])
+        jobs = [
+            Job(own, self.state[own], group)
+            for group in self.param_groups
+            for own in group["params"]
+            if own.grad is not None
+        ]
+        shares: list[list[Job]] = [[] for _ in range(min(self.threads, len(jobs)))]
+        for job in sorted(jobs, key=lambda job: -job.work):
+            min(shares, key=lambda share: sum(own.work for own in share)).append(job)
+        side_by_side(_update, shares)
+        for job in jobs:
+            job.finish()
         return loss
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -89,40 +98,55 @@ def _as_matrix(tensor: Tensor) -> Tensor:
     return tensor.flatten(1) if tensor.ndim > 1 else tensor.reshape(1, -1)
 
 
-def _work(parameter: Tensor) -> int:
-    return parameter.numel() * sum(parameter.shape) + 2**19  # the calls alone cost about that many products
+class Job:
+    """One parameter's step. Every call of torch hands over the GIL, which is slow while threads compete for it.
+    So the small calls are made here, before the threads start and after they end."""
+
+    def __init__(self, parameter: Tensor, state: dict[str, Tensor], group: dict[str, Any]) -> None:
+        self.parameter, self.state, self.eps = parameter, state, group["eps"]
+        self.gradient = self.change = _as_matrix(parameter.grad.to_dense()).to(state["mean"])  # type: ignore[union-attr]
+        steps, (self.momentum, self.memory) = int(state["step"]), group["betas"]
+        self.refreshes = steps % group["refresh_every"] == 0 or steps in EARLY_REFRESHES
+        self.rate = group["lr"] * (1 - self.memory ** (steps + 1)) ** 0.5 / (1 - self.momentum ** (steps + 1))
+        both = self.gradient, self.gradient.T
+        self.products = {side: pair for side, pair in zip(SIDES, (both, both[::-1]), strict=True) if side in state}
+        self.left, self.right = ([state[f"{side}_basis"]] if side in state else [] for side in SIDES)
+        self.left_turned, self.right_turned = ([basis.T for basis in own] for own in (self.left, self.right))
+        self.work = parameter.numel() * sum(len(state[side]) for side in self.products) + CALLS_WORK
+
+    def gather_statistics(self) -> None:
+        for side, pair in self.products.items():
+            self.state[side].addmm_(*pair, beta=self.memory)
+        if self.refreshes:
+            plain_mean = self.turn_back(self.state["mean"])
+            for side in self.products:
+                self.state[f"{side}_basis"].copy_(_eigenvectors(self.state[side]))
+            self.state["mean"].copy_(self.turn(plain_mean))
+
+    def turn(self, matrix: Tensor) -> Tensor:
+        return torch.linalg.multi_dot([*self.left_turned, matrix, *self.right]) if self.products else matrix
+
+    def turn_back(self, matrix: Tensor) -> Tensor:
+        return torch.linalg.multi_dot([*self.left, matrix, *self.right_turned]) if self.products else matrix
+
+    def finish(self) -> None:
+        self.parameter.sub_(self.change.view(self.parameter.shape), alpha=self.rate)
+        self.state["step"] += 1
 
 
 @torch.no_grad()
-def _update(parameter: Tensor, state: dict[str, Tensor], group: dict[str, Any]) -> None:
-    steps, (momentum, memory), mean, square = int(state["step"]), group["betas"], state["mean"], state["square"]
-    gradient = _as_matrix(parameter.grad.to_dense()).to(mean)  # type: ignore[union-attr]
-    if "left" in state:
-        state["left"].addmm_(gradient, gradient.T, beta=memory)
-    if "right" in state:
-        state["right"].addmm_(gradient.T, gradient, beta=memory)
-    if steps % group["refresh_every"] == 0 or steps in EARLY_REFRESHES:
-        plain_mean = _turn_back(mean, state)
-        for side in SIDES & state.keys():
-            state[f"{side}_basis"].copy_(_eigenvectors(state[side]))
-        mean.copy_(_turn(plain_mean, state))
-    turned = _turn(gradient, state)
-    mean.lerp_(turned, 1 - momentum)
-    square.mul_(memory).addcmul_(turned, turned, value=1 - memory)
-    unbias = (1 - memory ** (steps + 1)) ** 0.5 / (1 - momentum ** (steps + 1))
-    change = _turn_back(mean / square.sqrt().add_(group["eps"]), state)
-    parameter.sub_(change.reshape(parameter.shape), alpha=group["lr"] * unbias)
-    state["step"] += 1
-
-
-def _turn(matrix: Tensor, state: dict[str, Tensor]) -> Tensor:
-    matrix = state["left_basis"].T @ matrix if "left" in state else matrix
-    return matrix @ state["right_basis"] if "right" in state else matrix
-
-
-def _turn_back(matrix: Tensor, state: dict[str, Tensor]) -> Tensor:
-    matrix = state["left_basis"] @ matrix if "left" in state else matrix
-    return matrix @ state["right_basis"].T if "right" in state else matrix
+def _update(jobs: list[Job]) -> None:
+    """Adam's step, in each job's bases."""
+    for job in jobs:
+        job.gather_statistics()
+    turned = [job.turn(job.gradient) for job in jobs]
+    means, squares = ([job.state[name] for job in jobs] for name in ("mean", "square"))
+    torch._foreach_lerp_(means, turned, [1 - job.momentum for job in jobs])
+    torch._foreach_lerp_(squares, torch._foreach_mul(turned, turned), [1 - job.memory for job in jobs])
+    spreads = torch._foreach_sqrt(squares)
+    torch._foreach_add_(spreads, [job.eps for job in jobs])
+    for job, step in zip(jobs, torch._foreach_div(means, spreads), strict=True):
+        job.change = job.turn_back(step)
 
 
 def _eigenvectors(statistics: Tensor) -> Tensor:

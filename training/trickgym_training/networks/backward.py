@@ -9,16 +9,22 @@ from torch import Tensor
 from trickgym.engine.bits import stack_words
 from trickgym.engine.cards import SUITS
 from trickgym.engine.jit import Kernel, compiled
-from trickgym.networks.forward import (
-    WIDEST_INPUT,
-    forward,
-    list_set_inputs,
-    plus_row,
-    plus_stride,
-    whole_blocks,
+from trickgym.networks.forward import forward, plus_row, plus_stride, whole_blocks
+from trickgym.networks.lanes import (
+    BLOCK,
+    LANES,
+    Flat,
+    add,
+    add_product,
+    add_scaled,
+    add_to,
+    load,
+    store,
+    where_positive,
+    zeros,
 )
-from trickgym.networks.lanes import BLOCK, LANES, Flat, add_product, add_to, load, store, where_positive
-from trickgym.networks.plan import DENSE, FROM_INPUT, POOL, TILE, WIDE, Plan
+from trickgym.networks.plan import FROM_INPUT, FROM_LAYER, NARROW, POOL, TILE, WIDE, Plan
+from trickgym.networks.sparse import PLACES_WORDS, add_rows, list_nonzero, list_set, place_at
 
 Array = np.ndarray
 
@@ -26,32 +32,52 @@ Array = np.ndarray
 @compiled
 def _through_relu(step: Any, rows: int, values: Flat, slopes: Flat, gradient: Flat) -> None:
     """Turn a layer's slopes into those of its sums, and pass them to its biases and to what it adds."""
-    for row in range(0, rows * step.copies, BLOCK):
-        for lane in range(0, step.width, LANES):
+    for lane in range(0, step.width, LANES):
+        total = zeros()
+        for row in range(0, rows * step.copies, BLOCK):
             place = step.start + row * step.stride + lane
             slope = load(slopes, place, step.stride)
             if step.relu:
                 slope = where_positive(load(values, place, step.stride), slope)
                 store(slopes, place, step.stride, slope)
-            add_to(gradient, step.bias + lane, 0, slope)
+            total = add(total, slope)
             if step.plus_copies:
                 add_to(slopes, plus_row(step, row) + lane, plus_stride(step), slope)
+        add_to(gradient, step.bias + lane, 0, total)
 
 
 @compiled
 def _to_input(step: Any, inputs: Array, slopes: Flat, gradient: Flat) -> None:
-    places = stack_words(WIDEST_INPUT)
+    places = stack_words(PLACES_WORDS)
     for source in range(len(inputs)):
         for copy in range(step.copies):
-            size = list_set_inputs(step, inputs[source], copy, places)
+            size = list_set(inputs[source], step.source_start + copy * step.source_width, step.source_width, places)
             for lane in range(0, step.width, WIDE):
                 slope = load(slopes, step.start + (source * step.copies + copy) * step.stride + lane, LANES)
                 for index in range(size):
-                    add_to(gradient, places[index] + lane, LANES, slope)
+                    add_to(gradient, step.bias + (1 + place_at(places, index)) * step.stride + lane, LANES, slope)
 
 
 @compiled
-def _to_dense(step: Any, rows: int, turned: Flat, values: Flat, slopes: Flat, gradient: Flat) -> None:
+def _to_weights(step: Any, rows: int, values: Flat, slopes: Flat, gradient: Flat) -> None:
+    places = stack_words(PLACES_WORDS)
+    for lane in range(0, step.width, WIDE):
+        for row in range(rows * step.copies):
+            source = step.source_start + row * step.source_stride
+            slope = load(slopes, step.start + row * step.stride + lane, LANES)
+            for index in range(list_nonzero(values, source, step.source_width, places)):
+                unit = place_at(places, index)
+                place = step.bias + (1 + unit) * step.stride + lane
+                store(
+                    gradient,
+                    place,
+                    LANES,
+                    add_scaled(load(gradient, place, LANES), values[np.uint64(source + unit)], slope),
+                )
+
+
+@compiled
+def _to_narrow_weights(step: Any, rows: int, values: Flat, slopes: Flat, gradient: Flat) -> None:
     stride, down, rows = step.stride, step.source_stride, rows * step.copies
     for lane in range(0, step.width, LANES):
         for unit in range(0, step.source_width, BLOCK):
@@ -59,12 +85,21 @@ def _to_dense(step: Any, rows: int, turned: Flat, values: Flat, slopes: Flat, gr
             total = load(gradient, place, stride)
             total = add_product(total, values, source, 1, down, slopes, step.start + lane, stride, rows)
             store(gradient, place, stride, total)
-    for lane in range(0, step.source_width, LANES):
-        for row in range(0, rows, BLOCK):
-            place, own = step.source_start + row * down + lane, step.start + row * stride
-            total = load(slopes, place, down)
-            total = add_product(total, slopes, own, stride, 1, turned, step.bias + lane * step.width, LANES, step.width)
-            store(slopes, place, down, total)
+
+
+@compiled
+def _to_source(step: Any, rows: int, turned: Flat, slopes: Flat) -> None:
+    places = stack_words(PLACES_WORDS)
+    for lane in range(0, step.source_width, WIDE):
+        for row in range(rows * step.copies):
+            place, own = step.source_start + row * step.source_stride + lane, step.start + row * step.stride
+            size, panel = list_nonzero(slopes, own, step.width, places), step.bias + lane * step.width
+            store(
+                slopes,
+                place,
+                LANES,
+                add_rows(load(slopes, place, LANES), slopes, own, places, size, turned, panel, WIDE),
+            )
 
 
 @compiled
@@ -77,11 +112,13 @@ def _to_suits(step: Any, rows: int, slopes: Flat) -> None:
 
 @compiled
 def _turn(step: Any, parameters: Flat, turned: Flat) -> None:
-    """Transpose a layer's weights, into a panel for each vector of its source."""
+    """Transpose a layer's weights, into a panel for each four vectors of its source."""
     for unit in range(step.source_width):
-        panel = step.bias + unit // LANES * LANES * step.width + unit % LANES
+        panel = step.bias + unit // WIDE * WIDE * step.width + unit % WIDE
         for column in range(step.width):
-            turned[panel + column * LANES] = parameters[step.bias + (1 + unit) * step.stride + column]
+            turned[np.uint64(panel + column * WIDE)] = parameters[
+                np.uint64(step.bias + (1 + unit) * step.stride + column)
+            ]
 
 
 @Kernel
@@ -90,7 +127,7 @@ def _backward(
 ) -> None:
     turned, slopes, gradient = results
     for step in steps:
-        if step.kind == DENSE:
+        if step.kind in (FROM_LAYER, NARROW):
             _turn(step, parameters, turned)
     for first in range(0, len(inputs), TILE):
         rows, values = inputs[first : first + TILE], tiles[first // TILE]
@@ -107,8 +144,12 @@ def _backward(
             _through_relu(step, size, values, slopes, gradient)
             if step.kind == FROM_INPUT:
                 _to_input(step, rows, slopes, gradient)
+                continue
+            if step.kind == FROM_LAYER:
+                _to_weights(step, len(rows), values, slopes, gradient)
             else:
-                _to_dense(step, size, turned, values, slopes, gradient)
+                _to_narrow_weights(step, size, values, slopes, gradient)
+            _to_source(step, len(rows), turned, slopes)
 
 
 class _Network(torch.autograd.Function):

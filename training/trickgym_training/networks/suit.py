@@ -80,12 +80,12 @@ class _Flat(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, network: "SuitNetwork", *matrices: Tensor) -> Tensor:
-        ctx.plan = network.layers.plan
+        ctx.views = network.views
         return network.flat.detach()
 
     @staticmethod
     def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *ctx.plan.matrices(slopes).values()
+        return None, *(slopes.as_strided(*view) for view in ctx.views)
 
 
 class SuitNetwork(nn.Module):
@@ -104,7 +104,8 @@ class SuitNetwork(nn.Module):
         self.layers = SuitLayers(game, self.shape, sees_hands)
         self.flat = self.layers.initial()
         self.matrices = nn.ParameterDict(list(self.layers.plan.matrices(self.flat).items()))
-        self._offsets = [matrix.storage_offset() * matrix.element_size() for matrix in self.matrices.values()]
+        self.views = [(own.shape, own.stride(), own.storage_offset()) for own in self.matrices.values()]
+        self._offsets = [offset * self.flat.element_size() for _, _, offset in self.views]
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         matrices = list(self.matrices.parameters())

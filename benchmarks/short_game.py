@@ -1,0 +1,39 @@
+"""How closely each algorithm's recipe for okinawa_pots solves ranks=2; or with --minutes, one algorithm and ranks=3."""
+
+import argparse
+import tempfile
+
+import trickgym
+from protocol import ALGORITHMS, on_all_cores
+from timing import machine
+from trickgym_app.tables import print_table
+
+STEPS, SEED = 2_000_000, 20_263
+
+
+def measure(recipe: str, ranks: int, changes: dict) -> list[str]:
+    from trickgym_training import train
+
+    game = trickgym.game("okinawa_pots", players=2, ranks=ranks)
+    with tempfile.TemporaryDirectory() as folder:
+        run = train(recipe, players=2, ranks=ranks, seed=SEED, score_against=[], out=folder, progress=False, **changes)
+    return [run.config.algo, f"{run.steps:,}", f"{trickgym.exploitability(game, run.agent).value:.3f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("algorithms", nargs="*", default=ALGORITHMS)
+    parser.add_argument("--minutes", type=float, help="train ranks=3 for this long on two threads")
+    arguments = parser.parse_args()
+    if arguments.minutes:
+        changes = {"minutes": arguments.minutes, "threads": 2, "max_deals": 1}
+        rows = [measure(f"configs/short_pack_{name}.toml", 3, changes) for name in arguments.algorithms]
+    else:
+        jobs = [("okinawa_pots", 2, {"algo": name, "steps": STEPS, "threads": 1}) for name in arguments.algorithms]
+        rows = list(on_all_cores(measure, jobs))
+    title = f"ranks=3 after {arguments.minutes:g} minutes ({machine()})" if arguments.minutes else "ranks=2"
+    print_table(title, ("", "decisions", "exact exploitability"), rows)
+
+
+if __name__ == "__main__":
+    main()

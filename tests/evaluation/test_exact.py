@@ -1,0 +1,189 @@
+"""Exact best responses in the short game, held to OpenSpiel's, and to play."""
+
+import itertools
+import json
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python import policy as spiel_policy
+from open_spiel.python.algorithms import exploitability as spiel
+
+import trickgym
+from helpers import python
+from stubs import Variant
+from trickgym.agents.players import Player
+from trickgym.core import kernels
+from trickgym.core.table import Table
+from trickgym.engine.cards import cards_in
+from trickgym.evaluation.exact.best_response import _reach
+from trickgym.evaluation.exact.positions import relabelling
+from trickgym.evaluation.exact.tree import tree_of
+from trickgym_app.cli import main
+
+POTS, TWO, THREE = "okinawa_pots", {"players": 2, "ranks": 2}, {"players": 2, "ranks": 3}
+
+
+class Quirky:
+    """A random linear policy. It treats every suit differently, and with a history it minds the order of moves."""
+
+    def __init__(self, game, history=False):
+        self.history, size = history, game.observation_size + history * game.history_size
+        self.weights = np.random.default_rng(0).normal(0, 0.15, (size, game.num_actions)).astype(np.float32)
+        self.rng = np.random.default_rng(1)
+
+    def probabilities_batch(self, observations, masks):
+        odds = np.exp(observations.astype(np.float32) @ self.weights) * masks
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def act_batch(self, observations, masks):
+        return (self.probabilities_batch(observations, masks) / self.rng.exponential(size=masks.shape)).argmax(axis=1)
+
+    def act(self, observation):
+        raise NotImplementedError
+
+
+class OneChance(pyspiel.Game):
+    """The engine's game with `ranks=2` and one cut, for OpenSpiel: one chance node deals both hands."""
+
+    def __init__(self, rules, cut):
+        kind = pyspiel.load_game("kuhn_poker").get_type()
+        super().__init__(kind, pyspiel.GameInfo(54, 140, 2, -24, 24, 0, 8), {})
+        rest, self.rules = {*cards_in(rules.pack)} - {cut}, rules
+        hands = [
+            (one, two) for one in itertools.combinations(rest, 3) for two in itertools.combinations(rest - {*one}, 3)
+        ]
+        self.decks = [[cut, *itertools.chain(*zip(*pair, strict=True)), *rest.difference(*pair)] for pair in hands]
+
+    def new_initial_state(self):
+        return Dealt(self)
+
+
+class Dealt(pyspiel.State):
+    def __init__(self, game):
+        super().__init__(game)
+        self.table = None
+
+    def current_player(self):
+        players = pyspiel.PlayerId
+        return players.CHANCE if self.table is None else players.TERMINAL if self.table.over else self.table.turn
+
+    def is_terminal(self):
+        return self.table is not None and self.table.over
+
+    def chance_outcomes(self):
+        return [(deal, 1 / 140) for deal in range(140)]
+
+    def _legal_actions(self, player):
+        return np.flatnonzero(self.table.observe(player)["action_mask"]).tolist()
+
+    def _apply_action(self, action):
+        if self.table is None:
+            self.table = Table(self.get_game().rules, history=True)
+            self.table.reset(0, {"deck": self.get_game().decks[action], "dealer": 1})
+        else:
+            self.table.step(action)
+
+    def returns(self):
+        one, two = self.table.scores if self.table else (0, 0)
+        return [one - two, two - one]
+
+    def information_state_string(self, player=None):
+        return self.table.observe(self.current_player() if player is None else player)["observation"].tobytes().hex()
+
+
+class AsPolicy(spiel_policy.Policy):
+    def __init__(self, game, agent):
+        super().__init__(game, [0, 1])
+        self.agent = agent
+
+    def action_probabilities(self, state, player_id=None):
+        seen = state.table.observe(state.table.turn)
+        found = self.agent.probabilities_batch(seen["observation"][None], seen["action_mask"][None])[0]
+        return {action: float(found[action]) for action in state.legal_actions()}
+
+
+def test_the_solver_agrees_with_openspiels_exploitability():
+    rules = trickgym.game(POTS, max_deals=1, fold="any_trick", matching="lost_tricks", **TWO)
+    agent, games = Quirky(rules, history=True), [OneChance(rules, cut) for cut in cards_in(rules.pack)]
+    theirs = np.mean([spiel.exploitability(game, AsPolicy(game, agent)) for game in games])  # the cut is public
+    assert trickgym.exploitability(rules, agent).value == pytest.approx(theirs, abs=1e-5)
+
+
+def test_the_known_values_and_no_torch():
+    printed = python("""
+        import sys, trickgym
+        print(trickgym.exploitability("okinawa_pots", "random", players=2, ranks=2).value)
+        assert "torch" not in sys.modules
+    """)
+    assert float(printed) == pytest.approx(3.6205, abs=5e-5)
+
+
+@pytest.mark.parametrize(("options", "value"), [(TWO, 0.343), (THREE, 1.409)])
+def test_nash_cannot_be_exploited(options, value):
+    found = trickgym.exploitability(POTS, "nash", **options)
+    assert 0 <= found.value < 0.002
+    assert found.by_seat == pytest.approx((value, -value), abs=0.003)
+    assert trickgym.evaluate(POTS, "nash", "rule", deals=5_000, **options).low > 0
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_the_tree_with_discards_gives_what_real_deals_do(history):
+    rules = trickgym.game(POTS, max_deals=1, **THREE)
+    agent, tree, cut = Quirky(rules, history), tree_of(rules, history), cards_in(rules.pack)[7]
+    first, dealer = (_reach(rules, Player(agent, rules, 0), seat, relabelling(rules, cut)) for seat in tree.seats)
+    batch = trickgym.make_batch(rules, 600_000, 0, autoreset=False, history=history)
+    kernels.next_deal[rules.spec](batch.states, np.arange(len(batch)), True)
+    batch = trickgym.Batch(rules, batch.states[batch.states["shown"] == 1 << cut], autoreset=False, history=history)
+    while not (out := batch.observe()).done.all():
+        batch.step(
+            agent.act_batch(out.observation[~out.done], out.action_mask[~out.done]), tables=np.flatnonzero(~out.done)
+        )
+    margins = np.diff(out.final_scores)[:, 0] * np.where(batch.states["dealer"], -1, 1)
+    assert first @ tree.values(0, dealer) == pytest.approx(margins.mean(), abs=3 * margins.std() / len(margins) ** 0.5)
+
+
+def test_three_cuts_stand_for_all_only_for_an_agent_that_treats_suits_alike():
+    champion = trickgym.load_agent("champion", POTS, any_options=True, **TWO)
+    quick = trickgym.exploitability(POTS, champion, **TWO).value
+    champion.treats_suits_alike = False
+    assert trickgym.exploitability(POTS, champion, **TWO).value == pytest.approx(quick, abs=1e-5)
+
+
+def test_an_agent_with_only_act_is_deterministic_or_refused():
+    rule = trickgym.load_agent("rule", POTS, **TWO)
+
+    class Copy:
+        act = staticmethod(rule.act)
+
+    class Dice:
+        act = staticmethod(trickgym.load_agent("random", POTS, 0, **TWO).act)
+
+    class Careless(Variant):
+        def probabilities_batch(self, observations, masks):
+            return np.full(masks.shape, 1 / masks.shape[1])
+
+    assert trickgym.exploitability(POTS, Copy, **TWO).value == trickgym.exploitability(POTS, "rule", **TWO).value
+    for agent, message in ((Dice, "not deterministic"), ("search:2", "not deterministic"), (Careless, "add up to 1")):
+        with pytest.raises(trickgym.AgentError, match=message):
+            trickgym.exploitability(POTS, agent, **TWO)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("okinawa", {}), (POTS, {"players": 2}), (POTS, {"players": 3, "ranks": 3})]
+)
+def test_a_game_that_is_too_large_is_refused(name, options):
+    for attempt in (
+        lambda: trickgym.exploitability(name, "rule", **options),
+        lambda: trickgym.load_agent("nash", name, **options),
+    ):
+        with pytest.raises(trickgym.TrickgymError, match="players=2, and ranks=2 or ranks=3"):
+            attempt()
+
+
+def test_the_command(capsys):
+    command = ["exploit", POTS, "random", "--exact", "--players", "2", "--ranks", "2"]
+    assert main([*command, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["value"] == pytest.approx(3.6205, abs=5e-5)
+    assert main([*command, "--minutes", "1"]) == 2
+    assert "leave --minutes out" in capsys.readouterr().err

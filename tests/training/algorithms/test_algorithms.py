@@ -1,0 +1,101 @@
+"""Every built-in algorithm, and a user's own."""
+
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import nets
+import trickgym
+from helpers import GAMES
+from trickgym_app.cli import main
+from trickgym_training import load_config, train
+from trickgym_training.algorithms.registry import BUILT_IN, name_of, section_of
+from trickgym_training.common.ranks import Ranks
+from trickgym_training.runs.building import build
+
+SMALL = {"suit_width": 16, "table_width": 16}
+
+
+@pytest.mark.parametrize("algo", BUILT_IN)
+def test_it_comes_near_the_equilibrium_of_the_short_game(algo, tmp_path):
+    """An untrained policy loses 3.6 or more to a best response, and the rule bot 0.76."""
+    sizes = {"tables": 256, "rollout_steps": 4, "minibatch": 256}
+    short = {"players": 2, "ranks": 2, "max_deals": 1, "exploitability": True, "score_against": [], "checks": 1}
+    run = train(
+        "okinawa_pots", algo=algo, steps=120_000, threads=1, out=tmp_path, progress=False, **short, **{algo: sizes}
+    )
+    assert run.curve[0][1] > 3
+    assert run.curve[-1][1] == trickgym.exploitability("okinawa_pots", run.policy, players=2, ranks=2).value < 0.7
+    first = trickgym.make_batch(run.config.rules, 200, 0, skip_forced=True)
+    first.reset()
+    mixes = run.agent.probabilities_batch(*first.step(np.full(200, 52))[:2]).max(axis=1).min() < 1
+    assert mixes == (algo not in ("dqn", "dmc"))
+
+
+@pytest.mark.parametrize("network", [SMALL, nets.Awkward], ids=["suit", "own"])
+@pytest.mark.parametrize(("place", "algo"), list(enumerate([*BUILT_IN, nets.Reinforce])))
+def test_it_resumes_exactly_from_any_rollout(place, algo, network, tmp_path):
+    game = "okinawa_pots" if algo is nets.Reinforce else GAMES[(place + (network is SMALL)) % 3]
+    settings = {"algo": algo, "network": network, section_of(name_of(algo)): nets.TINY, "steps": 2_048, "checks": 1}
+    settings |= {"against": {"random": 0.25}, "score_against": [], "progress": False}
+    whole = train(game, out=tmp_path / "whole", **settings)
+    assert train(game, out=tmp_path / "cut", callback=lambda event: event.steps < 1_200, **settings).steps == 1_280
+    resumed = train(tmp_path / "cut", resume=True, trusted=True, progress=False)
+    assert resumed.policy.read_bytes() == whole.policy.read_bytes()
+    other = train(game, out=tmp_path / "other", seed=1, **settings)
+    assert other.agent.fingerprint != whole.agent.fingerprint
+
+
+def test_a_users_algorithm_gets_its_section_the_log_seeds_and_a_report(tmp_path, capsys):
+    tiny = [word for key, value in nets.TINY.items() for word in ("--set", f"algorithm.{key}={value}")]
+    command = [
+        "seeds",
+        "okinawa_pots",
+        "--algo",
+        "nets:Reinforce",
+        "--steps",
+        "512",
+        "--seeds",
+        "2",
+        "--deals",
+        "10",
+        *tiny,
+    ]
+    assert main([*command, "--set", "algorithm.memory=0.5", "--out", str(tmp_path)]) == 0
+    assert "nets:Reinforce" in capsys.readouterr().out
+    log = EventAccumulator(str(tmp_path / "seed-1")).Reload()
+    assert [(own.step, own.value) for own in log.Scalars("mine/rollouts")] == [(256, 1), (512, 2)]
+    assert main([*command, "--set", "algorithm.memry=0.5", "--out", str(tmp_path / "other")]) == 2
+    assert "did you mean 'memory'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"algo": "pop"}, "unknown algorithm 'pop'"),
+        ({"algo": "nets:Net"}, "must be a class with a method improve"),
+        ({"algo": "nets:Nothing"}, "cannot import the algorithm"),
+        ({"algo": nets.Idle}, "made no decisions"),
+        ({"algo": "dqn", "ppo": {"clip": 0.1}}, r"algo dqn reads \[dqn\], so \[ppo\] would have no effect"),
+        ({"algo": "dqn", "dqn": {"buffer": 10**8}}, r"100,000,000 transitions, the run's state would take \d+\.\d GiB"),
+    ],
+)
+def test_a_bad_algorithm_is_named(changes, message, tmp_path):
+    with pytest.raises(trickgym.TrickgymError, match=message):
+        train("okinawa_pots", out=tmp_path, progress=False, **changes)
+    assert not list(tmp_path.glob("*.safetensors"))
+
+
+def test_rnad_charges_a_side_for_its_moves_and_pays_the_others():
+    for name in ("okinawa", "chamberlain"):
+        rnad, _ = build(
+            load_config(name, algo="rnad", threads=1, rnad={"tables": 1, "rollout_steps": 70}), Ranks(), [], None
+        )
+        batch = rnad.collector.collect(rnad.policy)
+        batch = batch[batch.episode == 0]
+        costs = torch.arange(1.0, len(batch) + 1)
+        returns, rivals = batch.sum_ahead(rnad.transfers(batch, costs)), len(trickgym.game(name).sides) - 1
+        for row in range(len(batch)):
+            ours = batch.side[row:] == batch.side[row]
+            assert returns[row] == pytest.approx(costs[row:][~ours].sum() / rivals - costs[row:][ours].sum(), abs=1e-2)

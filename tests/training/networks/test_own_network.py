@@ -1,0 +1,165 @@
+"""A user's own torch module: training it, trusting it, starting from it and exporting it."""
+
+import json
+import pickle
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+import nets
+import trickgym
+from helpers import python
+from nets import TINY
+from trickgym.networks.checkpoint import Checkpoint
+from trickgym_app.cli import main
+from trickgym_training import export_onnx, load_config, save_agent, train, train_seeds
+
+POTS, QUICK = "okinawa_pots", {"ppo": TINY, "steps": 512, "checks": 1, "progress": False}
+
+
+@pytest.fixture(scope="module")
+def own_run(tmp_path_factory):
+    network = {"module": "nets:Awkward", "args": {"width": 8}}
+    return train(POTS, network=network, out=tmp_path_factory.mktemp("own"), **QUICK)
+
+
+def positions(game, history=False):
+    batch, agent = trickgym.make_batch(game, 300, 0, history=history), trickgym.load_agent("random", game, 0)
+    out = batch.reset()
+    for _ in range(11):
+        out = batch.step(agent.act_batch(out.observation, out.action_mask))
+    return out.observation, out.action_mask
+
+
+@pytest.mark.parametrize(
+    ("network", "optimizer"), [(nets.Net, "soap"), ({"module": "mlp", "args": {"widths": [32]}}, "adam")]
+)
+def test_a_plain_network_learns(network, optimizer, tmp_path):
+    ppo = {"tables": 128, "rollout_steps": 8, "minibatch": 256, "optimizer": optimizer, "learning_rate": 0.004}
+    run = train(POTS, network=network, ppo=ppo, steps=30_000, checks=1, threads=1, out=tmp_path, progress=False)
+    assert run.curve[-1][1] > run.curve[0][1] + 2
+
+
+def test_a_checkpoint_imports_its_module_only_when_trusted(own_run, tmp_path, capsys):
+    for attempt in (
+        lambda: trickgym.load_agent(own_run.policy, POTS),
+        lambda: train(own_run.folder, resume=True),
+        lambda: train(POTS, start_from=own_run.policy, out=tmp_path),
+        lambda: train(POTS, against={str(own_run.policy): 1}, out=tmp_path),
+        lambda: export_onnx(own_run.folder, tmp_path / "policy.onnx"),
+    ):
+        with pytest.raises(trickgym.TrickgymError, match=r"nets:Awkward.*trusted=True \(--trust\)"):
+            attempt()
+    assert not list(tmp_path.iterdir())
+    assert main(["eval", POTS, str(own_run.folder), "--deals", "5", "--trust"]) == 0
+    seen, loaded = positions(POTS, history=True), trickgym.load_agent(own_run.policy, POTS, trusted=True)
+    assert np.array_equal(loaded.probabilities_batch(*seen), own_run.agent.probabilities_batch(*seen))
+
+
+def test_a_class_from_a_notebook_gives_an_agent_and_runs_over_seeds(tmp_path):
+    class Local(nets.Net):
+        pass
+
+    run = train(POTS, network=Local, out=tmp_path / "run", **QUICK)
+    assert trickgym.evaluate(POTS, run.agent, deals=50).high < 0
+    assert train(run.folder, resume=True, network=Local, steps=768, progress=False).steps == 768
+    assert len(train_seeds(POTS, 2, tmp_path / "seeds", network=Local, deals=10, **QUICK)) == 2
+
+
+def test_a_saved_model_plays_and_is_trained_on_from(tmp_path):
+    model, path = nets.Net(trickgym.game(POTS), width=5), tmp_path / "mine.safetensors"
+    with pytest.raises(trickgym.TrickgymError, match=r"class and args.*body.0.bias has shape"):
+        save_agent(model, path, POTS)
+    save_agent(model, path, POTS, args={"width": 5}, greedy=True)
+    observations, masks = positions(POTS)
+    best = np.where(masks, model(torch.tensor(observations).float())[0].detach(), -np.inf).argmax(axis=1)
+    assert trickgym.load_agent(path, POTS, trusted=True).act_batch(observations, masks).tolist() == best.tolist()
+    for place, changes in enumerate([{"trusted": True}, {"network": nets.Net}]):
+        run = train(POTS, start_from=path, out=tmp_path / str(place), **changes, **QUICK)
+        assert (
+            0
+            < np.abs(Checkpoint.load(run.policy).weights["logits.weight"] - model.logits.weight.detach().numpy()).max()
+            < 0.01
+        )
+    for start, network in ((path, nets.Awkward), ("champion", nets.Net), ("champion", "mlp")):
+        with pytest.raises(trickgym.TrickgymError, match="does not fit the network"):
+            train(POTS, start_from=start, network=network, out=tmp_path / "other", **QUICK)
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        (nets.WideValues, r"values of shape \(rows,\); for 7 rows it returned \(7, 54\) and \(7, 1\)"),
+        (nets.OnlyLogits, r"it returned \(7, 54\)$"),
+        (nets.NotANumber, "logits that are not finite"),
+        (nets.Raises, "nets:Raises raised RuntimeError: mat1"),
+        ("no_such_module:Net", "cannot import the network no_such_module:Net: ModuleNotFoundError"),
+        ("nets:TINY", "must be a subclass of torch.nn.Module"),
+        ("mpl", "unknown network 'mpl'.*did you mean 'mlp'"),
+        (torch.nn.Linear(1, 1), "class or its name"),
+        ({"module": nets.Net, "args": {"widht": 3}}, "unexpected keyword argument 'widht'"),
+        ({"module": nets.Net, "args": {"width": torch.relu}}, "args are stored"),
+        ({"module": nets.Net, "depth": 3}, "are for the network suit"),
+        ({"args": {"depth": 3}}, "takes suit_width"),
+        ({"suit_width": 2048, "table_width": 2048, "depth": 16}, r"weights, the run's state would take 3\.\d GiB"),
+    ],
+)
+def test_a_bad_network_is_named_before_anything_is_written(network, message, tmp_path):
+    with pytest.raises(trickgym.TrickgymError, match=message):
+        train(POTS, network=network, out=tmp_path / "run", **QUICK)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_network_in_a_toml_file(tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        'extends = "okinawa"\n[network]\nmodule = "nets:Net"\nargs = {width = 4}'
+    )
+    assert load_config(path) == load_config("okinawa", network=nets.Net, **{"network.args.width": 4})
+
+
+def test_onnx_plays_a_users_network_without_torch_or_its_code(own_run, tmp_path):
+    assert main(["export", str(own_run.folder), str(path := tmp_path / "policy.onnx"), "--trust"]) == 0
+    assert {entry.key: entry.value for entry in onnx.load(path).metadata_props}["game"] == "okinawa_pots-v0"
+    assert nets.__file__.encode() not in path.read_bytes()
+    printed = python(f"""
+        import sys, trickgym
+        print(trickgym.evaluate("{POTS}", r"{path}", deals=200, deterministic=True).mean)
+        assert not {{"torch", "nets"}} & sys.modules.keys()
+    """)
+    assert float(printed) == trickgym.evaluate(POTS, own_run.policy, deals=200, deterministic=True, trusted=True).mean
+
+
+def test_onnx_of_a_champion_and_broken_files(tmp_path):
+    export_onnx("champion", path := tmp_path / "champion.onnx", "okinawa")
+    exported, champion = (trickgym.load_agent(agent, "okinawa", deterministic=True) for agent in (path, "champion"))
+    observations, masks = positions("okinawa")
+    for rows in (1, 300):
+        np.testing.assert_allclose(
+            exported.logits(observations[:rows]), champion.logits(observations[:rows]), atol=1e-3
+        )
+    assert (
+        pickle.loads(pickle.dumps(exported)).act_batch(observations, masks).tolist()
+        == exported.act_batch(observations, masks).tolist()
+    )
+    with pytest.raises(trickgym.TrickgymError, match="trained for okinawa-v0, not chamberlain-v0"):
+        trickgym.load_agent(path, "chamberlain")
+    with pytest.raises(trickgym.TrickgymError, match="which game's champion"):
+        export_onnx("champion", path)
+
+    def with_notes(change):
+        model = onnx.load(path)
+        notes = json.loads({entry.key: entry.value for entry in model.metadata_props}["trickgym"])
+        onnx.helper.set_model_props(model, {} if change is None else {"trickgym": json.dumps(notes | change)})
+        return model.SerializeToString()
+
+    for data, message in [
+        (path.read_bytes()[:5_000], "not a whole ONNX file"),
+        (with_notes(None), "no trickgym metadata"),
+        (with_notes({"version": 2}), "upgrade"),
+        (with_notes({"history": True}), "invalid dimensions"),
+    ]:
+        (tmp_path / "bad.onnx").write_bytes(data)
+        with pytest.raises(trickgym.TrickgymError, match=message):
+            trickgym.load_agent(tmp_path / "bad.onnx", "okinawa")
