@@ -20,7 +20,8 @@ from trickgym_training import train
 def measure(game, steps, seed):
     with tempfile.TemporaryDirectory() as folder:
         run = train(game, steps=steps, seed=seed, threads=2, out=folder, progress=False)
-        return run.steps / run.seconds, trickgym.evaluate(game, run.policy, "champion-v0", deals={DEALS}, seed={SEED}).mean
+        result = trickgym.evaluate(game, run.policy, "champion-v0", deals={DEALS}, seed={SEED})
+    return run.steps / run.seconds, result.mean
 """
 
 

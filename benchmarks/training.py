@@ -1,4 +1,4 @@
-"""Train each game's recipe, and report its speed, its memory and its result against `rule`."""
+"""Train each game's recipe, and report its speed, its memory and its results."""
 
 import argparse
 import multiprocessing
@@ -10,8 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import trickgym
-from timing import BUILT_IN, PEER, machine, openspiel, rates
-from trickgym_app.tables import print_table, span
+from timing import BUILT_IN, PEER, figure, machine, openspiel, rates
+from trickgym_app.tables import print_table
 
 DEALS, SEED = 10_000, 20_261
 
@@ -28,16 +28,16 @@ def measure(name: str, folder: Path, settings: dict) -> list[str]:
     threading.Timer(settings["minutes"] * 60 / 3, lambda: peaks.append(peak_megabytes())).start()
     run = train(name, out=folder / name, overwrite=True, **settings)
     cells = [name, f"{run.steps:,}", f"{run.steps / run.seconds:,.0f}", f"{peaks[0]:,.0f}, {peak_megabytes():,.0f}"]
-    for sides in ((run.policy, "rule"), ("rule", run.policy)):
-        result = trickgym.evaluate(name, *sides, deals=DEALS, seed=SEED)
-        cells.append(f"{result.mean:+.2f} ({span(result.interval)})")
+    for opponent in ("rule-v0", "champion-v0"):
+        result = trickgym.evaluate(name, run.policy, opponent, deals=DEALS, seed=SEED)
+        cells.append(figure(result.interval))
     return cells
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=BUILT_IN)
-    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--minutes", type=float, default=1)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--algo")
     parser.add_argument("--out", type=Path, help="keep the runs in this folder")
@@ -52,8 +52,8 @@ def main() -> None:
         "decisions",
         "a second",
         "peak MB at a third, and at the end",
-        "policy against rule",
-        "rule against policy",
+        "against rule-v0",
+        "against champion-v0",
     )
     print_table(f"{settings['minutes']:g} minutes of training ({machine()}); {DEALS:,} deals a match", header, rows)
 

@@ -133,7 +133,7 @@ def test_a_short_pack_limits_the_discards_and_shows_what_is_absent(players, rank
 
 
 def test_a_pack_must_hold_the_cut_and_every_hand():
-    with pytest.raises(trickgym.TrickgymError, match="3 players need 10 cards.*choose ranks=3"):
+    with pytest.raises(trickgym.TrickgymError, match=r"3 players need 10 cards.*choose ranks=3"):
         trickgym.game("okinawa_pots", players=3, ranks=2)
 
 

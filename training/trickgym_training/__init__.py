@@ -1,4 +1,4 @@
-"""Training for trickgym, in torch: runs, experiments, and what a network or an algorithm of one's own is written from."""
+"""Training for trickgym, in torch: runs, experiments, and what users' own algorithms are written from."""
 
 from trickgym.support.errors import require
 

@@ -43,8 +43,6 @@ def run(arguments: argparse.Namespace) -> None:
     print_results([trickgym.evaluate(config.rules, done.policy, opponent, **match) for opponent in opponents])
     for opponent in opponents:
         if is_familiar(opponent, config):
-            print(
-                f"The run trained against {opponent}, so that score flatters it. Judge it by an opponent that it never met."
-            )
+            print(f"The run trained against {opponent}, so that score flatters it. Judge it by a stranger.")
     if config.exploitability:
         print(f"Exact exploitability: {done.curve[-1][1]:.4f} points a deal.")

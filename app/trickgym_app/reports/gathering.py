@@ -14,7 +14,7 @@ from trickgym.support import files
 
 
 def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None) -> list[Curve]:
-    """The curves in files and folders: each run's first, or those against `opponent`, which is "" for exploitability."""
+    """The curves in files and folders: each run's first, or those against `opponent`, or "" for exploitability."""
     curves: dict[Path, Curve] = {}
     for place in map(files.as_path, places):
         pattern = CURVE_FILE if opponent is None else "curve*.json"

@@ -91,7 +91,7 @@ class Player:
         return np.eye(self.game.num_actions)[self.move(table)]
 
     def weigh(self, states: States, observations: Rows, masks: Rows) -> Floats:
-        """How likely each action is in each of some unrelated positions. An agent that does not say gets 1 for its move."""
+        """How likely each action is in some unrelated positions. An agent that does not say gets 1 for its move."""
         if isinstance(self._agent, BatchAgent):
             return self._agent.weigh(observations, masks)
         if not hasattr(self._agent, "probabilities_batch"):

@@ -109,7 +109,7 @@ def league(
     contestants = range(len(entries))
     entries += [] if cross_play is None else [cross_play]
     players = [Player(agent, rules, 0, threads=None, **loading) for agent in entries]  # a bad one is found before play
-    names = _distinct(labels or [players[index].name for index in contestants]) + [players[-1].name]
+    names = [*_distinct(labels or [players[index].name for index in contestants]), players[-1].name]
     folder = None if out is None else make_folder(Path(out, "matches"))
 
     def play(one: int, other: int, partner: int | None = None) -> Result:

@@ -80,9 +80,9 @@ def evaluate(
         if progress:
             progress(len(states) // len(seatings))
     names = players[AGENT].name, " + ".join(player.name for player in players[FIRST_OPPONENT:][:opponents])
-    played = np.concatenate(scores), np.concatenate(lengths), style
+    played = np.concatenate(scores), np.concatenate(lengths)
     return Result(
-        rules.id, rules.stored_options, *names, seed, by, *played, None if partner is None else players[-1].name
+        rules.id, rules.stored_options, *names, seed, by, *played, style, None if partner is None else players[-1].name
     )
 
 

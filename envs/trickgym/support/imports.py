@@ -3,19 +3,28 @@
 import pkgutil
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from trickgym.support.errors import TrickgymError
+from trickgym.support.errors import TrickgymError, tidy, unknown
 
 _given: dict[str, type] = {}
 
 
-def name_of(given: type) -> str:
-    """A class as `module:name`. This process finds it by that name even if it cannot be imported, as from a notebook."""
-    name = f"{given.__module__}:{given.__qualname__.replace('<locals>', 'locals')}"
-    _given[name] = given
-    return name
+def name_among(given: object, built_in: Mapping[str, object], what: str) -> str:
+    """The name of a class, or a name as it was written: one of `built_in`, or else `module:name`.
+
+    This process can then `find` a class by its name even if it is in no module, as in a notebook.
+    """
+    if names := [name for name, own in built_in.items() if own is given or name == tidy(given)]:
+        return names[0]
+    if isinstance(given, type):
+        _given[name := f"{given.__module__}:{given.__qualname__.replace('<locals>', 'locals')}"] = given
+        return name
+    if not isinstance(given, str) or not is_import(given.strip()):
+        raise unknown(what, given, [*built_in, f"my_module:My{what.title()}"])
+    return given.strip()
 
 
 def require_trust(trusted: bool, danger: str) -> None:

@@ -120,7 +120,8 @@ def test_a_network_in_a_toml_file(tmp_path):
 
 
 def test_onnx_plays_a_users_network_without_torch_or_its_code(own_run, tmp_path):
-    assert main(["export", str(own_run.folder), str(path := tmp_path / "policy.onnx"), "--trust"]) == 0
+    path = tmp_path / "policy.onnx"
+    assert main(["export", str(own_run.folder), str(path), "--trust"]) == 0
     assert {entry.key: entry.value for entry in onnx.load(path).metadata_props}["game"] == "okinawa_pots-v0"
     assert nets.__file__.encode() not in path.read_bytes()
     printed = python(f"""

@@ -1,6 +1,5 @@
 """Runs that are stopped, resumed, fine-tuned and shared among processes."""
 
-from helpers import ROOT
 import errno
 import os
 import signal
@@ -13,6 +12,7 @@ import pytest
 import torch
 
 import trickgym
+from helpers import ROOT
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.tensors import pack_tensors, unpack_tensors
 from trickgym_app.cli import main
@@ -140,9 +140,7 @@ def test_an_sb3_run_resumes(tmp_path, monkeypatch):
 
 
 def test_a_loss_that_is_not_a_number_keeps_the_last_good_checkpoint(recipe, unbroken, tmp_path, monkeypatch):
-    fail_at_rollout(
-        monkeypatch, 4, lambda own: own.policy.module.matrices["value"].detach().fill_(np.nan)
-    )
+    fail_at_rollout(monkeypatch, 4, lambda own: own.policy.module.matrices["value"].detach().fill_(np.nan))
     with pytest.raises(trickgym.TrickgymError, match=r"not a number.*last good checkpoint"):
         train(recipe, out=tmp_path, progress=False)
     assert Checkpoint.load(tmp_path / "policy.safetensors").training["steps"] == state_of(tmp_path).steps > 0
@@ -258,11 +256,16 @@ def test_two_ranks_have_equal_weights_different_cards_and_one_writer(recipe, unb
     (tmp_path / "spy.py").write_text(SPY)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
     meeting = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "PYTHONPATH": str(ROOT / "tests")}
+    loopback = os.environ | {
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "PYTHONPATH": str(ROOT / "tests"),
+    }
     subprocess.run([*torchrun, *meeting, tmp_path / "spy.py", recipe, tmp_path], check=True, env=loopback, timeout=300)
     first, second = (np.load(tmp_path / f"rank-{rank}.npz") for rank in range(2))
     assert np.array_equal(first["weights"], second["weights"])
-    assert np.array_equal(Checkpoint.load(tmp_path / "run/policy.safetensors").weights["suit_out.weight"], second["weights"][1:])
+    assert np.array_equal(
+        Checkpoint.load(tmp_path / "run/policy.safetensors").weights["suit_out.weight"], second["weights"][1:]
+    )
     assert first["own"] == second["own"]
     assert not (first["decks"] == second["decks"]).all(axis=1).any()
     assert (first["writes"] > 0, second["writes"], first["steps"]) == (True, 0, unbroken.steps)

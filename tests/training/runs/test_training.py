@@ -72,7 +72,12 @@ def test_snapshots_make_a_league_and_go_with_their_run(tmp_path, capsys):
     assert run.snapshots[-1].read_bytes() == run.policy.read_bytes()
     folder = run.snapshots[0].parent
     assert trickgym.league("okinawa_pots", [folder, "rule"], deals=4).names == (*map(str, run.snapshots), "rule-v0")
-    assert main(["league", "okinawa_pots", str(folder), "--deals", "4", "--threads", "2", "--out", str(tmp_path / "league")]) == 0
+    assert (
+        main(
+            ["league", "okinawa_pots", str(folder), "--deals", "4", "--threads", "2", "--out", str(tmp_path / "league")]
+        )
+        == 0
+    )
     assert train("okinawa_pots", out=tmp_path, overwrite=True, **QUICK).snapshots == []
 
 
@@ -82,14 +87,24 @@ def test_set_changes_any_key_and_a_familiar_opponent_is_named(tmp_path, capsys):
     config = Checkpoint.load(tmp_path / "policy.safetensors").training["config"]
     assert (config["ppo"]["entropy"], config["ppo"]["gae_lambda"], config["against"]) == (0.1, 0.9, {"rule": 0.5})
     assert "trained against rule-v0" in capsys.readouterr().out
-    for change, message in [("ppo.entrpy=1", "'entropy'"), ("out=x", "unknown key 'out'"), ("seed.x=1", "not a section"), ("steps=2", "twice")]:
+    for change, message in [
+        ("ppo.entrpy=1", "'entropy'"),
+        ("out=x", "unknown key 'out'"),
+        ("seed.x=1", "not a section"),
+        ("steps=2", "twice"),
+    ]:
         assert main([*command, "--set", change]) == 2
         assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("keyword", "message"),
-    [("stpes", "unknown keyword 'stpes'.*'steps'"), ("calback", "'callback'"), ("targt", "'target'"), ("players", "okinawa option")],
+    [
+        ("stpes", "unknown keyword 'stpes'.*'steps'"),
+        ("calback", "'callback'"),
+        ("targt", "'target'"),
+        ("players", "okinawa option"),
+    ],
 )
 def test_a_misspelt_keyword(keyword, message):
     with pytest.raises(trickgym.TrickgymError, match=message):
@@ -98,7 +113,9 @@ def test_a_misspelt_keyword(keyword, message):
 
 def test_a_rollout_that_cannot_fit_in_memory_is_refused_with_its_size(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "free_memory", lambda: 2**30)
-    with pytest.raises(trickgym.TrickgymError, match=r"1,048,576 decisions, the run needs about \d\.\d GiB.*1\.0 GiB is free"):
+    with pytest.raises(
+        trickgym.TrickgymError, match=r"1,048,576 decisions, the run needs about \d\.\d GiB.*1\.0 GiB is free"
+    ):
         train("okinawa_pots", ppo={"tables": 2**13, "rollout_steps": 128}, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
@@ -114,8 +131,17 @@ def test_extends_builds_on_a_recipe_or_a_file(tmp_path):
 
 def test_the_protocol_is_pure_self_play_judged_by_strangers():
     config, short = protocol_config("okinawa"), protocol_config("okinawa_pots", algo="mmd", players=2, ranks=3)
-    assert (config.against, config.score_against, config.steps, config.minutes) == ({}, ["rule-v0", "champion-v0"], 10**6, None)
-    assert (short.exploitability, short.score_against, short.mmd) == (True, [], load_config("configs/short_pack_mmd.toml").mmd)
+    assert (config.against, config.score_against, config.steps, config.minutes) == (
+        {},
+        ["rule-v0", "champion-v0"],
+        10**6,
+        None,
+    )
+    assert (short.exploitability, short.score_against, short.mmd) == (
+        True,
+        [],
+        load_config("configs/short_pack_mmd.toml").mmd,
+    )
     with pytest.raises(trickgym.TrickgymError, match="pure self-play"):
         protocol_config("okinawa", against={"rule": 0.5})
 

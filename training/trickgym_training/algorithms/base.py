@@ -22,6 +22,7 @@ from trickgym_training.common.transitions import Columns, Transitions
 from trickgym_training.common.workers import side_by_side
 from trickgym_training.networks.network import Network
 from trickgym_training.networks.registry import BUILT_IN, NetworkSettings
+from trickgym_training.networks.suit import SuitNetwork
 
 FINE_TUNING_RATE = 0.1  # of the learning rate, for weights that are already trained
 LARGEST_GRADIENT = 1.0
@@ -118,13 +119,11 @@ class Setup:
         return network
 
     def _claim_network(self, module: nn.Module) -> None:
-        size, layers = sum(own.numel() for own in module.parameters()), getattr(module, "layers", None)
-        optimizer = sum(
-            state_size(own) if self.settings.optimizer == "soap" else 2 * own.numel() for own in module.parameters()
-        )
+        size = sum(own.numel() for own in module.parameters())
+        optimizer = sum(map(state_size, module.parameters())) if self.settings.optimizer == "soap" else 2 * size
         activations = (
-            layers.plan.activations // TILE * self.settings.minibatch if self.network_settings.module == "suit" else 0
-        )  # type: ignore[union-attr]
+            module.layers.plan.activations // TILE * self.settings.minibatch if isinstance(module, SuitNetwork) else 0
+        )
         self.budget.claim(
             f"a network of {size:,} weights",
             "choose a smaller network or minibatch",
@@ -187,7 +186,7 @@ class Setup:
         return Columns(self.game, self.networks[0].history, hands, self.device)
 
     def collector(self, *, hands: bool = False, whole_episodes: bool = False) -> Collector:
-        """Tables for self-play, and against the config's opponents. `hands` adds all seats' cards to the transitions."""
+        """Tables for self-play and the config's opponents. `hands` adds all seats' cards to the transitions."""
         columns, settings = self._columns(hands), self.settings
         held = self.game.most_moves if whole_episodes else self.game.players  # at each table
         self.budget.claim(

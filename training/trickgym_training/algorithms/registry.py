@@ -7,7 +7,6 @@ from pydantic import create_model
 
 from trickgym import TrickgymError
 from trickgym.support import imports
-from trickgym.support.errors import tidy, unknown
 from trickgym_training.algorithms.base import Algorithm
 from trickgym_training.algorithms.dmc import DMC
 from trickgym_training.algorithms.dqn import DQN
@@ -29,11 +28,7 @@ Sections: Any = create_model("Sections", __base__=Section, **SECTIONS)
 
 def name_of(given: object) -> str:
     """An algorithm's name, from its class or as it was written."""
-    if isinstance(given, type):
-        return next((name for name, own in BUILT_IN.items() if own is given), None) or imports.name_of(given)
-    if isinstance(given, str) and (tidy(given) in BUILT_IN | OPTIONAL or imports.is_import(given.strip())):
-        return given.strip() if ":" in given else str(tidy(given))
-    raise unknown("algorithm", given, [*BUILT_IN, *OPTIONAL, "my_module:MyAlgorithm"])
+    return imports.name_among(given, BUILT_IN | OPTIONAL, "algorithm")
 
 
 def section_of(name: str) -> str:

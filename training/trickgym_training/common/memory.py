@@ -41,7 +41,8 @@ class Budget:
             )
         if self.needed > self.free:
             raise TrickgymError(
-                f"with {what}, the run needs about {_gib(self.needed)} of memory, and {_gib(self.free)} is free; {advice}"
+                f"with {what}, the run needs about {_gib(self.needed)} of memory, and {_gib(self.free)} is free; "
+                f"{advice}"
             )
 
 

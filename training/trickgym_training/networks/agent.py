@@ -14,7 +14,7 @@ from trickgym.support import files
 from trickgym.support.arrays import Rows
 from trickgym.support.errors import check_flag
 from trickgym_training.networks.network import Network, network_of
-from trickgym_training.networks.registry import NetworkSettings, plain_args
+from trickgym_training.networks.registry import NetworkSettings, name_of, plain_args
 
 
 class ModuleAgent(CheckpointAgent):
@@ -56,9 +56,7 @@ def save_agent(
         raise TrickgymError(f"save_agent takes a torch.nn.Module, not {model!r}")
     rules = trickgym.game(game, **options)
     if not isinstance(model, Network):
-        settings = NetworkSettings.model_construct(
-            module=NetworkSettings(module=type(model)).module, args=plain_args(args or {})
-        )
+        settings = NetworkSettings.model_construct(module=name_of(type(model)), args=plain_args(args or {}))
         model = Network(model, settings, rules)
     checkpoint = model.checkpoint([rules], check_flag("greedy", greedy))
     agent_of("the model, made again from its class and args,", checkpoint, rules)

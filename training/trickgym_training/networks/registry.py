@@ -10,12 +10,21 @@ from trickgym import Game, TrickgymError
 from trickgym.networks.checkpoint import ModuleShape
 from trickgym.networks.graph import DEEPEST, WIDEST, FlatShape, Shape
 from trickgym.support import imports
-from trickgym.support.errors import blaming, tidy, unknown
+from trickgym.support.errors import blaming
 from trickgym_training.common.settings import Section
 from trickgym_training.networks.mlp import MLP
 from trickgym_training.networks.suit import SuitNetwork
 
 BUILT_IN: dict[str, type[nn.Module]] = {"suit": SuitNetwork, "mlp": MLP}
+
+
+def name_of(given: object) -> str:
+    """A network's name, from its class or as it was written."""
+    if not isinstance(given, type | str):
+        raise TrickgymError(
+            f"give a module's class or its name, not a {type(given).__name__}; its arguments go in args"
+        )
+    return imports.name_among(given, BUILT_IN, "network")
 
 
 class NetworkSettings(Section):
@@ -25,20 +34,12 @@ class NetworkSettings(Section):
     table_width: int = Field(default=128, ge=1, le=WIDEST)
     depth: int = Field(default=1, ge=1, le=DEEPEST)
     module: str = "suit"
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("module", mode="before")
     @classmethod
-    def _name_module(cls, given: object) -> object:
-        if isinstance(given, type):
-            return next((name for name, own in BUILT_IN.items() if own is given), None) or imports.name_of(given)
-        if not isinstance(given, str):
-            raise ValueError(
-                f"give a torch module's class or its name, not a {type(given).__name__}; its arguments go in args"
-            )
-        if tidy(given) not in BUILT_IN and not imports.is_import(given.strip()):
-            raise unknown("network", given, [*BUILT_IN, "my_module:MyNetwork"])
-        return tidy(given) if tidy(given) in BUILT_IN else given.strip()
+    def _name_module(cls, given: object) -> str:
+        return name_of(given)
 
     @field_validator("args")
     @classmethod

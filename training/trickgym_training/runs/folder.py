@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from trickgym import TrickgymError
-from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.agents.loading import POLICY_FILE
+from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support import files
 
 STATE_FILE, SNAPSHOTS = "state.safetensors", "snapshots/step-*.safetensors"
@@ -54,7 +54,10 @@ def claim(folder: Path, may_hold_a_run: bool) -> Iterator[None]:
                 f"{folder} already holds a run; choose another folder, carry on with resume=True (--resume), "
                 "or replace it with overwrite=True (--overwrite)"
             )
-        for draft in [*folder.glob(DRAFTS), *folder.glob(f"snapshots/{DRAFTS}")]:  # of a run that was killed as it wrote
+        for draft in [
+            *folder.glob(DRAFTS),
+            *folder.glob(f"snapshots/{DRAFTS}"),
+        ]:  # of a run that was killed as it wrote
             draft.unlink()
         yield
     finally:

@@ -14,7 +14,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from trickgym import Result, TrickgymError
+from trickgym import TrickgymError
 
 LOGS = "events.out.tfevents.*.trickgym"  # other programs' logs are left alone
 

@@ -104,7 +104,9 @@ class Loop:
         if not isinstance(own, Mapping | None):
             raise TrickgymError(f"improve of the algorithm {name} must return a dict of figures or None, not {own!r}")
         if setup.steps == before:
-            raise TrickgymError(f"improve of the algorithm {name} made no decisions: it must call its collector's collect")
+            raise TrickgymError(
+                f"improve of the algorithm {name} made no decisions: it must call its collector's collect"
+            )
         figures = setup.mean_figures() | {str(key): torch.as_tensor(value).item() for key, value in (own or {}).items()}
         weights = [own.detach() for network in [self.algorithm.policy, *setup.networks] for own in network.parameters()]
         if not math.isfinite(sum(own.sum(dtype=torch.float32) for own in weights)):

@@ -12,6 +12,7 @@ from trickgym.games.registry import specs
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, tidy, unknown
 from trickgym_training.algorithms import registry
+from trickgym_training.networks import registry as networks
 from trickgym_training.networks.registry import NetworkSettings
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.validation import naming_faults, validate, with_tidy_keys
@@ -99,8 +100,7 @@ def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         if key == "network.module":
             key, value = "network", {"module": value}
         if key == "network" and isinstance(value, Mapping) and "module" in value:
-            with naming_faults("", "network"):
-                module = NetworkSettings(module=value["module"]).module
+            module = networks.name_of(value["module"])
             values[key] = values[key] if values[key]["module"] == module else {}
         merges = key in MERGED and isinstance(value, Mapping)
         values = _with_value(values, key.split("."), {**values.get(key, {}), **value} if merges else value)

@@ -121,7 +121,12 @@ class Trainer:
     is_resumable: bool = True
 
     def fit(
-        self, out: files.PathLike | None, may_hold_a_run: bool, progress: bool, callback: Callback | None = None, trusted: bool = False
+        self,
+        out: files.PathLike | None,
+        may_hold_a_run: bool,
+        progress: bool,
+        callback: Callback | None = None,
+        trusted: bool = False,
     ) -> Run:
         """torch's random state and thread count are as before when it returns."""
         state, ranks = self.state, self.ranks

@@ -43,12 +43,16 @@ class RunState:
             capture.restore(algorithm, self.trees[ranks.rank % len(self.trees)], ranks.device)
         except (LookupError, TypeError, ValueError, RuntimeError, AttributeError, OverflowError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
-            raise TrickgymError(f"the run's state is broken, or is not of this algorithm and network: {cause}") from error
+            raise TrickgymError(
+                f"the run's state is broken, or is not of this algorithm and network: {cause}"
+            ) from error
 
     def to_bytes(self) -> bytes:
         arrays, entries = capture.to_arrays(self.trees)
         progress = {"steps": self.steps, "seconds": self.seconds, "curves": self.curves, "ranks": entries}
-        return pack_tensors(arrays, {"format": "run", "version": FORMAT_VERSION, "config": self.config.stored(), **progress})
+        return pack_tensors(
+            arrays, {"format": "run", "version": FORMAT_VERSION, "config": self.config.stored(), **progress}
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes, source: object) -> "RunState":

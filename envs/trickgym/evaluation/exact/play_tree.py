@@ -33,7 +33,7 @@ class Choices(NamedTuple):
 
 
 class PlayTree:
-    """A seat's first sequences are its hands. `ends` gives each finished deal's pair, and both seats' last sequences."""
+    """A seat's first sequences are its hands. `ends` has each finished deal's pair and both last sequences."""
 
     def __init__(self, game: Game) -> None:
         self.cut, *self.cards = cards_in(game.pack)

@@ -1,6 +1,6 @@
 """Positions of the short game, made by the engine from decks and moves."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,11 +67,12 @@ def _replay(decks: Rows, moves: Rows, states: States) -> None:
         for card in decks[row]:
             state.deck[size], size = card, size + (card != NONE)
         flow.start_deal(state)
-        for action in moves[row]:
+        for place in range(moves.shape[1]):
+            action: Any = np.int64(moves[row, place])
             if action != NONE:
-                if not flow.is_legal(state, np.int64(action)):
+                if not flow.is_legal(state, action):
                     raise ValueError("the solver's tree has a move that the rules do not allow")
-                flow.move(state, np.int64(action))
+                flow.move(state, action)
 
 
 def legal_actions(game: Game, states: States) -> Rows:

@@ -141,7 +141,7 @@ class Seat:
                 links += [(parent, first + own) for own in ([count] if self.seat == DEALER else range(discards.counts))]
         (parents, firsts), nothing = np.array(links).T, np.full((len(links), HAND_SIZE), NONE, np.int8)
         swaps = [(nothing[:, : discards.most],) * 2] * len(SEATS)
-        self._add_level(parents, firsts, np.ones_like(parents), [nothing] * len(SEATS), swaps, nothing)  # type: ignore[arg-type]
+        self._add_level(parents, firsts, np.ones_like(parents), [nothing] * len(SEATS), swaps, nothing)
 
     def _add_play(self, choices: Choices) -> None:
         discards, sizes = self.discards, choices.masks.sum(axis=1)

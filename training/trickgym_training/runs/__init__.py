@@ -1,0 +1,1 @@
+"""A training run: its config, its loop, its files and its log. Nothing here knows an algorithm."""

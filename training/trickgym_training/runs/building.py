@@ -1,0 +1,71 @@
+"""From a config to an algorithm that is ready to train. Whatever is wrong shows here, before anything is written."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+
+from trickgym import Game, TrickgymError
+from trickgym.agents import registry as agents
+from trickgym.agents.loading import AgentLike, load_checkpoint, resolve
+from trickgym.agents.policy import CheckpointAgent
+from trickgym.networks.checkpoint import Checkpoint
+from trickgym.support import files, imports
+from trickgym_training.algorithms import registry
+from trickgym_training.algorithms.base import Algorithm, Setup
+from trickgym_training.common.ranks import Ranks
+from trickgym_training.common.tables import Opponents
+from trickgym_training.networks.registry import NetworkSettings
+from trickgym_training.runs.config import Config
+from trickgym_training.runs.validation import algorithm_settings
+
+
+def starting_point(config: Config, trusted: bool) -> tuple[Config, Checkpoint | None]:
+    """The policy that `start_from` names, which may be of other options; and the config, with that policy's network.
+
+    A module that the config itself names stays, and takes the weights if they fit. Nothing else is imported then.
+    """
+    source, is_named = config.start_from, imports.is_import(config.network.module)
+    if not source:
+        return config, None
+    if not agents.find(source) and (path := files.as_path(source)).exists() and path.suffix not in (".zip", ".onnx"):
+        checkpoint = load_checkpoint(path, trusted or is_named)
+    elif isinstance(agent := resolve(source, config.rules, 0, any_options=True, trusted=trusted), CheckpointAgent):
+        checkpoint = agent.checkpoint
+    else:
+        raise TrickgymError(f"cannot start from {source}: it must be a champion, a run or a checkpoint")
+    if checkpoint.settings[0].id != config.rules.id:
+        raise TrickgymError(f"{source} was trained for {checkpoint.settings[0].id}, not {config.rules.id}")
+    own = NetworkSettings.of(checkpoint.shape)
+    adopts = config.network == NetworkSettings() or (own.module == config.network.module and not config.network.args)
+    return config.model_copy(update={"network": own}) if adopts else config, checkpoint
+
+
+def opponents(names: Iterable[str], games: Sequence[Game], purpose: str, trusted: bool) -> dict[str, AgentLike]:
+    """Each must be able to play all of `games`."""
+    try:
+        return {name: [resolve(name, game, 0, trusted=trusted) for game in games].pop() for name in names}
+    except TrickgymError as error:
+        advice = ". Training takes no such flag, so fine-tune the policy for these options first"
+        raise TrickgymError(f"cannot {purpose} against it: {error}{advice * ('any_options=' in str(error))}") from error
+
+
+def build(config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | None) -> tuple[Algorithm, Setup]:
+    """This seeds torch's generator, so that a seed gives the same first weights, on every rank."""
+    kind, settings = registry.find(config.algo), algorithm_settings(config)
+    source = (str(config.start_from), start) if start else None
+    setup = Setup(
+        config.games,
+        settings,
+        config.network,
+        against,
+        source,
+        bool(config.start_from),
+        config.seed,
+        config.threads,
+        ranks,
+    )
+    torch.manual_seed(config.seed)
+    algorithm = kind(setup)
+    if not hasattr(getattr(algorithm, "policy", None), "checkpoint"):
+        raise TrickgymError(f"the algorithm {config.algo} must set self.policy to a network from setup.network()")
+    return algorithm, setup

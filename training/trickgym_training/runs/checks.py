@@ -1,0 +1,42 @@
+"""Measuring the policy on the way: short matches, and exact exploitability where the game allows it."""
+
+from collections.abc import Mapping
+
+import trickgym
+from trickgym.agents.base import Agent
+from trickgym.agents.loading import AgentLike
+from trickgym.evaluation.curves import EXPLOITABILITY
+from trickgym.evaluation.exact.positions import short_game
+from trickgym_training.runs.state import RunState
+
+CHECK_DEALS = 500
+CHECK_SEED = 2**40  # far from the seeds that people evaluate with
+
+
+class Checks:
+    """`opponents` are by the names that the curves and the log call them."""
+
+    def __init__(self, state: RunState, opponents: Mapping[str, AgentLike]) -> None:
+        self.state, self.opponents, self.note = state, opponents, ""
+        self.last = max((points[-1][0] for points in state.curves.values() if points), default=None)
+
+    def measure(self, agent: Agent) -> dict[str, float]:
+        """Add to the state's curves, and return figures to log."""
+        config, steps, figures, notes = self.state.config, self.state.steps, {}, []
+        if steps == self.last:
+            return {}
+        if config.exploitability:
+            value = trickgym.exploitability(short_game(config.rules), agent, threads=config.threads).value
+            self.state.curves.setdefault(EXPLOITABILITY, []).append((steps, value))
+            figures[f"score/{EXPLOITABILITY}"] = value
+            notes.append(f"exploitability {value:.3f}")
+        for place, (name, opponent) in enumerate(self.opponents.items()):
+            result = trickgym.evaluate(
+                config.rules, agent, opponent, deals=CHECK_DEALS, seed=CHECK_SEED + steps, threads=1
+            )
+            self.state.curves.setdefault(name, []).append((steps, result.mean))
+            figures[f"score/against_{'rule' if result.opponent.startswith('rule-v') else name}"] = result.mean
+            figures |= {f"style/{habit.replace(' ', '_')}": own for habit, own in result.habits.items() if not place}
+            notes.append(f"{result.mean:+.2f} against {result.opponent}")
+        self.last, self.note = steps, "".join(f", {note}" for note in notes)
+        return figures

@@ -1,0 +1,26 @@
+"""Version 1 of a run's state, which held the tensors of PPO or of Stable-Baselines3 under their layers' names."""
+
+import numpy as np
+import torch
+
+from trickgym.networks.graph import Layer
+from trickgym_training.networks.suit import SuitLayers
+from trickgym_training.runs.capture import StateDict, Tree
+from trickgym_training.runs.config import Config
+
+SOAP_PARTS = ("mean", "square", "left", "right", "left_basis", "right_basis")
+
+
+def tree_of_version_1(config: Config, steps: int, arrays: dict[str, np.ndarray]) -> Tree:
+    """It kept no tables, so new ones start, as they did then."""
+    tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+    if config.algo == "sb3":
+        return StateDict(tensors)
+    graph = SuitLayers(config.rules, config.network.shape, sees_hands=True).plan.graph
+    layers = [name for name, node in graph.items() if isinstance(node, Layer)]
+    soap = [{part: tensors[f"{name}.{part}"] for part in SOAP_PARTS} | {"step": tensors["steps"]} for name in layers]
+    return {
+        "policy": StateDict({f"module.matrices.{name}": tensors[f"{name}.weights"] for name in layers}),
+        "optimizer": StateDict(state=dict(enumerate(soap))),
+        "collector": StateDict(steps=steps, ends=steps, arrangement=None),
+    }

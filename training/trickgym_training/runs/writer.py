@@ -1,0 +1,45 @@
+"""Writing a run's files, so that its folder always holds one whole run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from trickgym import TrickgymError
+from trickgym.agents.loading import POLICY_FILE
+from trickgym.networks.checkpoint import LARGEST_FILE, Checkpoint
+from trickgym.support import files
+from trickgym_training.runs.folder import SNAPSHOTS, STATE_FILE
+from trickgym_training.runs.log import LOGS, Log
+from trickgym_training.runs.state import RunState
+
+
+class RunWriter:
+    """The leading rank's. A new run leaves what the folder holds alone until its own first save is whole."""
+
+    def __init__(self, folder: Path, state: RunState, is_resumable: bool) -> None:
+        self.folder, self.state, self.is_resumable = folder, state, is_resumable
+        self.has_saved, self._log = state.steps > 0, Log(folder, state.steps)
+        patterns = () if self.has_saved else (LOGS, SNAPSHOTS, STATE_FILE)
+        self._outdated = {path for pattern in patterns for path in folder.glob(pattern)}
+
+    def log(self, figures: Mapping[str, float]) -> None:
+        self._log.figures(self.state.steps, figures)
+        if self.has_saved:
+            self._log.flush()
+
+    def save(self, checkpoint: Checkpoint, extras: Mapping[str, bytes], is_snapshot: bool) -> None:
+        """The state takes its place first: resuming writes the policy again from it."""
+        policy = checkpoint.to_bytes()
+        contents = {STATE_FILE: self.state.to_bytes()} if self.is_resumable else {}
+        contents |= {POLICY_FILE: policy, **extras}
+        if is_snapshot:
+            contents[SNAPSHOTS.replace("*", f"{self.state.steps:012}")] = policy
+        if (size := len(contents.get(STATE_FILE, policy))) > LARGEST_FILE:
+            raise TrickgymError(
+                f"the run's state has grown to {size:,} bytes, and at most {LARGEST_FILE:,} can be read"
+            )
+        paths = {self.folder / name: data for name, data in contents.items()}
+        files.write_together(paths)
+        for path in self._outdated - paths.keys():
+            path.unlink(missing_ok=True)
+        self.has_saved, self._outdated = True, set()
+        self._log.flush()
