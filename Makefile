@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# The pinned packages exist for these versions of Python. The first such Python on the path is taken.
+IS_SUPPORTED = import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))
+PYTHON ?= $(or $(firstword $(foreach name,python3 python3.14 python3.13 python3.12 python3.11,$(shell \
+	$(name) -c '$(IS_SUPPORTED)' 2>/dev/null && echo $(name)))),python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
 BENCH = .venv-bench
@@ -9,7 +12,7 @@ HEAVY = .venv-heavy
 setup: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "trickgym needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	@$(PYTHON) -c '$(IS_SUPPORTED)' || { echo "make needs Python 3.11 to 3.14: install one, or name it with PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]" --editable examples/spades
 	touch $@

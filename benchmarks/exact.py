@@ -48,9 +48,7 @@ def agents(folder: str) -> None:
     )
     leduc, start = pyspiel.load_game("leduc_poker"), time.perf_counter()
     openspiel.exploitability(leduc, policy.UniformRandomPolicy(leduc))
-    print(
-        f"OpenSpiel's exploitability of random play in Leduc poker, with 936 decisions: {time.perf_counter() - start:.1f} s"
-    )
+    print(f"OpenSpiel, for random play in Leduc poker with its 936 decisions: {time.perf_counter() - start:.1f} s")
 
 
 def exploiters(folder: str, minutes: float) -> None:

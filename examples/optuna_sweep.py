@@ -18,15 +18,15 @@ def objective(trial):
                 raise optuna.TrialPruned
 
     ppo = {"tables": 256, "rollout_steps": 8, "minibatch": 512}
-    ppo["learning_rate"] = trial.suggest_float("learning_rate", 1e-5, 3e-2, log=True)
+    ppo["learning_rate"] = trial.suggest_float("learning_rate", 1e-4, 3e-2, log=True)
     with tempfile.TemporaryDirectory() as folder:
-        run = train("okinawa_pots", ppo=ppo, steps=40_000, checks=4, callback=report, out=folder, progress=False)
+        run = train("okinawa_pots", ppo=ppo, steps=100_000, checks=4, callback=report, out=folder, progress=False)
     return trickgym.evaluate("okinawa_pots", run.agent, "rule", seed=1).mean  # seed 0 is kept for the final result
 
 
 study = optuna.create_study(
     direction="maximize", sampler=optuna.samplers.TPESampler(seed=0), pruner=optuna.pruners.MedianPruner(2)
 )
-study.optimize(objective, n_trials=6)
+study.optimize(objective, n_trials=5)
 pruned = study.get_trials(states=[optuna.trial.TrialState.PRUNED])
 print(f"Pruned {len(pruned)} trials. The best scored {study.best_value:+.2f} points a deal, with {study.best_params}")

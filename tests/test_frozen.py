@@ -11,14 +11,28 @@ import numpy as np
 import pytest
 
 import trickgym
+import trickgym.kit
 import trickgym_training
 import trickgym_training.sb3
 from helpers import GAMES, GOLDEN, every_game
+from trickgym.support.tensors import unpack_tensors
 from trickgym_app.cli import make_parser
 from trickgym_training import load_config, train, train_seeds
 
 AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
+NOT_MADE = (
+    "Agent",
+    "Algorithm",
+    "Collector",
+    "GameState",
+    "Network",
+    "Replay",
+    "Row",
+    "Setup",
+    "Transitions",
+)  # by users
 MATCH = {"game": "okinawa_pots-v0", "agent": "rule-v0", "opponent": "random-v0", "deals": 4, "seed": 1}
+PARTNERS = MATCH | {"game": "okinawa-v0", "partner": "random-v0"}
 
 
 def seeded_game(name):
@@ -55,10 +69,14 @@ def choices(agent, name):
 def interface():
     """The parameters of every public function and class, and the flags of every command."""
     found = {}
-    for module in (trickgym, trickgym_training, trickgym_training.sb3):
+    for module in (trickgym, trickgym.kit, trickgym_training, trickgym_training.sb3):
         for name in module.__all__:
             thing = getattr(module, name)
-            plain = not callable(thing) or (isinstance(thing, type) and issubclass(thing, Exception)) or name == "Agent"
+            plain = (
+                not (inspect.isfunction(thing) or inspect.isclass(thing))
+                or (isinstance(thing, type) and issubclass(thing, Exception))
+                or name in NOT_MADE
+            )
             found[f"{module.__name__}.{name}"] = [] if plain else list(inspect.signature(thing).parameters)
     for name, command in make_parser()._subparsers._group_actions[0].choices.items():
         found[f"trickgym {name}"] = [flag for action in command._actions for flag in action.option_strings]
@@ -80,9 +98,10 @@ def test_the_agents_moves(name, agent):
     assert choices(agent, name) == stored("agents-v0.json")[f"{agent} in {name}-v0"]
 
 
-def test_the_interface_only_grows():
+@pytest.mark.parametrize("release", [1, 2])
+def test_the_interface_only_grows(release):
     now = interface()
-    for name, parameters in stored("interface-1.json").items():
+    for name, parameters in stored(f"interface-{release}.json").items():
         assert [parameter for parameter in now[name] if parameter in parameters] == parameters, name
 
 
@@ -108,6 +127,41 @@ def test_a_config_a_checkpoint_and_a_run(tmp_path):
     assert load_config(GOLDEN / "config-1.toml").ppo.call_entropy == 2
 
 
+def test_a_version_1_run_keeps_its_weights_and_its_optimizer(tmp_path):
+    folder = shutil.copytree(GOLDEN / "run-1", tmp_path / "run")
+    train(folder, resume=True, progress=False)  # it is finished, so this only saves it again
+    old, new = (unpack_tensors((own / "state.safetensors").read_bytes(), "", "") for own in (GOLDEN / "run-1", folder))
+    assert (new[1]["version"], new[1]["curves"]["rule"]) == (2, old[1]["curve"])
+    kept = {array.tobytes() for array in new[0].values()}
+    assert all(array.tobytes() in kept for name, array in old[0].items() if name != "steps")
+    assert new[0]["0/optimizer/state/0/step"] == old[0]["steps"]
+
+
+def test_a_users_network_its_run_and_its_onnx_file(tmp_path):
+    moves = stored("agents-v0b.json")
+    assert (
+        choices(GOLDEN / "run-2", "okinawa_pots") == choices(GOLDEN / "policy-1.onnx", "okinawa_pots") == moves["run-2"]
+    )
+    folder = shutil.copytree(GOLDEN / "run-2", tmp_path / "run")
+    assert train(folder, resume=True, trusted=True, steps=256, progress=False).steps == 256
+
+
+def test_the_short_pack_nash_and_the_newer_result_and_curve():
+    assert short_match() == stored("agents-v0b.json")["nash-v0 against rule-v0"]
+    result, curve = trickgym.Result.load(GOLDEN / "result-2.json"), trickgym.Curve.load(GOLDEN / "curve-2.json")
+    assert (result.partner, result.scores.tolist()) == ("random-v0", trickgym.evaluate(**PARTNERS).scores.tolist())
+    assert (curve.measure, curve.options["ranks"], curve.scores) == ("exploitability", 2, [3.5, 0.25])
+
+
+def short_match():
+    return (
+        trickgym.evaluate("okinawa_pots-v0", "nash-v0", "rule-v0", deals=40, players=2, ranks=2)
+        .scores[..., 0]
+        .ravel()
+        .tolist()
+    )
+
+
 def test_a_folder_of_seeds_carries_on(tmp_path):
     folder = shutil.copytree(GOLDEN / "seeds-1", tmp_path / "seeds")
     small = {"network": {"suit_width": 4, "table_width": 4}, "ppo": {"tables": 32, "rollout_steps": 16}}
@@ -127,8 +181,8 @@ def small_league(folder):
 
 
 def write_missing():
-    def small_run(folder):
-        train(GOLDEN / "config-1.toml", out=folder)
+    def small_run(folder, config="config-1.toml"):
+        train(GOLDEN / config, out=folder)
         for extra in {*folder.iterdir()} - {*folder.glob("*.safetensors")}:
             extra.unlink()
 
@@ -148,6 +202,16 @@ def write_missing():
         "run-1": small_run,
         "agents-v0.json": lambda path: path.write_text(lines(all_choices())),
         "interface-1.json": lambda path: path.write_text(lines(interface())),
+        "run-2": lambda path: small_run(path, "config-1b.toml"),
+        "policy-1.onnx": lambda path: trickgym_training.export_onnx(GOLDEN / "run-2", path, trusted=True),
+        "result-2.json": lambda path: trickgym.evaluate(**PARTNERS).save(path),
+        "curve-2.json": trickgym.Curve(
+            "mine", "okinawa_pots-v0", 0, [0, 100], [3.5, 0.25], "", {"players": 2, "ranks": 2}, "exploitability"
+        ).save,
+        "agents-v0b.json": lambda path: path.write_text(
+            lines({"run-2": choices(GOLDEN / "run-2", "okinawa_pots"), "nash-v0 against rule-v0": short_match()})
+        ),
+        "interface-2.json": lambda path: path.write_text(lines(interface())),
     }
     for name, write in writers.items():
         if not (GOLDEN / name).exists():

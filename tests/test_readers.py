@@ -5,9 +5,12 @@ Each test also fails if its reader accepts nothing, or refuses nothing.
 
 import copy
 import json
+import math
 import os
+import tomllib
 from functools import cache
 
+import onnx
 import pytest
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
@@ -16,12 +19,16 @@ from hypothesis import strategies as st
 import trickgym
 from helpers import CARDS, GAMES, GOLDEN
 from trickgym import Record, TrickgymError
+from trickgym.agents.onnx import OnnxAgent
 from trickgym.engine.cards import parse_card
+from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.tensors import pack_tensors, unpack_tensors
 from trickgym_app.play.position import Knowledge, table_for
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
 from trickgym_training import load_config
+from trickgym_training.common.ranks import Ranks
+from trickgym_training.runs.building import build
 from trickgym_training.runs.state import RunState
 
 fuzz = settings(
@@ -136,8 +143,9 @@ def saved(tmp_path_factory):
 
 
 def config_files():
-    data = (path := GOLDEN / "config-1.toml").read_bytes()
-    return st.just(data) | damaged(data) | altered(load_config(path).model_dump()).map(toml_file)
+    data, newer = (GOLDEN / "config-1.toml").read_bytes(), (GOLDEN / "config-1b.toml").read_text()
+    documents = load_config(GOLDEN / "config-1.toml").stored(), tomllib.loads(newer)
+    return st.just(data) | damaged(data) | st.one_of(*map(altered, documents)).map(toml_file)
 
 
 @fuzzed(config_files)
@@ -158,6 +166,51 @@ def test_checkpoints(file, saved):
 def test_runs(file, saved):
     state = RunState.from_bytes(file, "the file")
     assert RunState.from_bytes(state.to_bytes(), "its copy").config == state.config
+
+
+@fuzzed(lambda: tensor_files("run-2/policy.safetensors"))
+def test_checkpoints_of_a_module(file, saved):
+    checkpoint = Checkpoint.load(saved(file))  # reading imports nothing
+    if getattr(checkpoint.shape, "module", None) == "nets:Net" and checkpoint.shape.args in ({}, {"width": 2}):
+        assert trickgym.load_agent(saved(file), "okinawa_pots", any_options=True, trusted=True).name
+
+
+@fuzzed(lambda: tensor_files("run-2/state.safetensors"))
+def test_restoring_a_run(file, saved):
+    state, golden = RunState.from_bytes(file, "the file"), load_config(GOLDEN / "config-1b.toml")
+    algorithm, _ = build(golden, Ranks(), [], None)
+    state.restore(algorithm, Ranks())
+    algorithm.improve()
+    assert all(own.isfinite().all() for own in algorithm.policy.parameters())
+
+
+def onnx_files():
+    model = onnx.load_from_string(data := (GOLDEN / "policy-1.onnx").read_bytes())
+
+    def with_notes(notes):
+        onnx.helper.set_model_props(model, {"trickgym": json.dumps(notes)})
+        return model.SerializeToString()
+
+    return st.just(data) | damaged(data) | altered(json.loads(model.metadata_props[-1].value)).map(with_notes)
+
+
+@fuzzed(onnx_files)
+def test_onnx_files(file, saved):
+    out = trickgym.make_batch(game := trickgym.game("okinawa_pots"), 1, 0).reset()
+    assert out.action_mask[0, OnnxAgent("the file", file, game, 0, False, True).act_batch(*out[:2])]
+
+
+@fuzzed(lambda: json_files("result-2.json"))
+def test_results(file, saved):
+    result = trickgym.Result.load(saved(file))
+    assert math.isfinite(result.mean) and trickgym.compare(result, result).mean == 0 and repr(result)
+
+
+@fuzzed(lambda: json_files("curve-2.json"))
+def test_curves(file, saved):
+    curve = trickgym.Curve.load(path := saved(file))
+    curve.save(path)
+    assert trickgym.Curve.load(path) == curve
 
 
 @fuzzed(lambda: json_files("record-1.json"))

@@ -19,3 +19,18 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+
+  other-platforms:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install --constraint constraints.txt --editable ".[dev]" --editable examples/spades
+      - run: python -m pytest -n 2 --dist loadfile

@@ -1,6 +1,7 @@
 """The `trickgym` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -8,7 +9,9 @@ from importlib import import_module
 from typing import NoReturn
 
 import trickgym
+from trickgym.support.console import PLAIN, printable
 from trickgym.support.errors import MissingExtraError
+from trickgym_app.compiling import compiling_politely
 
 # Each is a module of `commands`, with a docstring, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = (
@@ -31,7 +34,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
+        self.exit(BAD_INPUT, f"{self.prog}: {printable(message)} (see {self.prog} --help)\n")
 
 
 def make_parser() -> Parser:
@@ -49,16 +52,23 @@ def make_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe lacks the suits' symbols
+            stream.reconfigure(errors=PLAIN)
     arguments, unknown = make_parser().parse_known_args(argv)
     if unknown:
         arguments.parser.error(f"unknown arguments: {' '.join(unknown)}")
     try:
-        arguments.run(arguments)
+        with compiling_politely():
+            arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (trickgym.TrickgymError, MissingExtraError, OSError) as error:
-        print(f"trickgym: {error}", file=sys.stderr)
+        print(printable(f"trickgym: {error}"), file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError as error:
+        print(f"trickgym: out of memory{f' ({error})' * bool(str(error))}; ask for something smaller", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt as interrupt:
         print("trickgym: interrupted", *getattr(interrupt, "__notes__", ()), sep="\n", file=sys.stderr)

@@ -10,23 +10,28 @@ from trickgym import League, Result
 from trickgym.evaluation.curves import POINTS, Method, best_of
 from trickgym.evaluation.intervals import Interval
 from trickgym.networks.checkpoint import describe_options
+from trickgym.support.console import printable, say
 
 
 def span(interval: Interval, form: str = "+.2f") -> str:
     return f"{interval.low:{form}} to {interval.high:{form}}"
 
 
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:
     """The first `names` columns are words and the rest are figures. Nothing in a cell is read as markup."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for column, heading in enumerate(header):
-        table.add_column(heading, justify="left" if column < names else "right", overflow="fold")
+        table.add_column(_one_line(heading), justify="left" if column < names else "right", overflow="fold")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(_one_line, row))
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 1_000
-    console.print(title, soft_wrap=True)
+    console.print(_one_line(title), soft_wrap=True)
     console.print(table)
 
 
@@ -88,4 +93,4 @@ def print_methods(methods: Sequence[Method]) -> None:
 
 
 def print_written(paths: Iterable[object]) -> None:
-    print(f"Wrote {', '.join(map(str, paths))}")
+    say(f"Wrote {', '.join(map(str, paths))}")

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pyspiel
@@ -44,69 +45,75 @@ class Quirky:
 
 
 class OneChance(pyspiel.Game):
-    """The engine's game with `ranks=2` and one cut, for OpenSpiel: one chance node deals both hands."""
+    """The engine's game with `ranks=2` and one cut, for OpenSpiel: one chance node deals both hands.
 
-    def __init__(self, rules, cut):
-        kind = pyspiel.load_game("kuhn_poker").get_type()
-        super().__init__(kind, pyspiel.GameInfo(54, 140, 2, -24, 24, 0, 8), {})
-        rest, self.rules = {*cards_in(rules.pack)} - {cut}, rules
+    `nodes` has what a table shows after each history, and the agent's policy there.
+    """
+
+    def __init__(self, rules, cut, agent):
+        super().__init__(pyspiel.load_game("kuhn_poker").get_type(), pyspiel.GameInfo(54, 140, 2, -24, 24, 0, 8), {})
+        rest, self.nodes = {*cards_in(rules.pack)} - {cut}, {(): (pyspiel.PlayerId.CHANCE, None, None, [0, 0])}
         hands = [
             (one, two) for one in itertools.combinations(rest, 3) for two in itertools.combinations(rest - {*one}, 3)
         ]
-        self.decks = [[cut, *itertools.chain(*zip(*pair, strict=True)), *rest.difference(*pair)] for pair in hands]
+        for deal, pair in enumerate(hands):
+            deck = [cut, *itertools.chain(*zip(*pair, strict=True)), *rest.difference(*pair)]
+            (table := Table(rules, history=True)).reset(0, {"deck": deck, "dealer": 1})
+            self.unfold((deal,), table, agent)
+
+    def unfold(self, history, table, agent):
+        (one, two), (seen, mask) = table.scores, table.observe(table.turn).values()
+        odds = {} if table.over else agent.probabilities_batch(seen[None], mask[None])[0]
+        policy = {action: float(odds[action]) for action in np.flatnonzero(mask).tolist()}
+        mover = pyspiel.PlayerId.TERMINAL if table.over else table.turn
+        self.nodes[history] = mover, np.packbits(seen).tobytes().hex(), policy, [one - two, two - one]
+        for action in policy:
+            (child := table.at(table.states)).step(action)
+            self.unfold((*history, action), child, agent)
 
     def new_initial_state(self):
         return Dealt(self)
 
+    def make_py_observer(self, kind=None, params=None):
+        return SimpleNamespace(
+            tensor=None, dict={}, set_from=lambda *_: None, string_from=lambda state, _: state.node[1]
+        )
+
 
 class Dealt(pyspiel.State):
-    def __init__(self, game):
-        super().__init__(game)
-        self.table = None
+    @property
+    def node(self):
+        return self.get_game().nodes[tuple(self.history())]
 
     def current_player(self):
-        players = pyspiel.PlayerId
-        return players.CHANCE if self.table is None else players.TERMINAL if self.table.over else self.table.turn
+        return self.node[0]
 
     def is_terminal(self):
-        return self.table is not None and self.table.over
+        return self.node[0] == pyspiel.PlayerId.TERMINAL
 
     def chance_outcomes(self):
         return [(deal, 1 / 140) for deal in range(140)]
 
     def _legal_actions(self, player):
-        return np.flatnonzero(self.table.observe(player)["action_mask"]).tolist()
+        return list(self.node[2])
 
     def _apply_action(self, action):
-        if self.table is None:
-            self.table = Table(self.get_game().rules, history=True)
-            self.table.reset(0, {"deck": self.get_game().decks[action], "dealer": 1})
-        else:
-            self.table.step(action)
+        """The history is all the state."""
 
     def returns(self):
-        one, two = self.table.scores if self.table else (0, 0)
-        return [one - two, two - one]
-
-    def information_state_string(self, player=None):
-        return self.table.observe(self.current_player() if player is None else player)["observation"].tobytes().hex()
+        return self.node[3]
 
 
 class AsPolicy(spiel_policy.Policy):
-    def __init__(self, game, agent):
-        super().__init__(game, [0, 1])
-        self.agent = agent
-
     def action_probabilities(self, state, player_id=None):
-        seen = state.table.observe(state.table.turn)
-        found = self.agent.probabilities_batch(seen["observation"][None], seen["action_mask"][None])[0]
-        return {action: float(found[action]) for action in state.legal_actions()}
+        return state.node[2]
 
 
 def test_the_solver_agrees_with_openspiels_exploitability():
-    rules = trickgym.game(POTS, max_deals=1, fold="any_trick", matching="lost_tricks", **TWO)
-    agent, games = Quirky(rules, history=True), [OneChance(rules, cut) for cut in cards_in(rules.pack)]
-    theirs = np.mean([spiel.exploitability(game, AsPolicy(game, agent)) for game in games])  # the cut is public
+    rules = trickgym.game(POTS, max_deals=1, **TWO)
+    agent = Quirky(rules, history=True)
+    games = [OneChance(rules, cut, agent) for cut in cards_in(rules.pack)]  # the cut is public, so each stands alone
+    theirs = np.mean([spiel.exploitability(game, AsPolicy(game, [0, 1])) for game in games])
     assert trickgym.exploitability(rules, agent).value == pytest.approx(theirs, abs=1e-5)
 
 

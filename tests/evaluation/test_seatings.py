@@ -12,9 +12,7 @@ from trickgym_app.cli import main
 def seated(name, *agents, **settings):
     records = []
     result = trickgym.evaluate(name, *agents, deals=2, on_record=records.append, **settings)
-    return result, [
-        "".join(agent[1] for agent in record.agents) for record in records
-    ]  # rUle, rAndom, cHampion, sEarch
+    return result, ["".join(agent[1] for agent in record.names) for record in records]  # rUle, rAndom, cHampion, sEarch
 
 
 def test_a_partner_sits_opposite_and_the_agent_takes_every_seat(tmp_path):

@@ -5,6 +5,7 @@ from typing import Any
 
 import trickgym
 from trickgym.agents import registry
+from trickgym.support.console import say
 from trickgym_app import flags
 from trickgym_app.tables import print_results
 
@@ -29,8 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if not is_leader():
         return
-    print(f"Trained for {done.steps:,} decisions in {done.seconds:,.0f} s ({done.steps / done.seconds:,.0f} a second).")
-    print(f"Learning curves: tensorboard --logdir {done.folder}\n")
+    say(f"Trained for {done.steps:,} decisions in {done.seconds:,.0f} s ({done.steps / done.seconds:,.0f} a second).")
+    say(f"Learning curves: tensorboard --logdir {done.folder}\n")
     config = done.config
     opponents = dict.fromkeys(map(registry.versioned, ["random", *config.score_against]))
     if config.score_against == ["rule"] and "champion" in registry.names(config.rules):
@@ -43,6 +44,6 @@ def run(arguments: argparse.Namespace) -> None:
     print_results([trickgym.evaluate(config.rules, done.policy, opponent, **match) for opponent in opponents])
     for opponent in opponents:
         if is_familiar(opponent, config):
-            print(f"The run trained against {opponent}, so that score flatters it. Judge it by a stranger.")
+            say(f"The run trained against {opponent}, so that score flatters it. Judge it by a stranger.")
     if config.exploitability:
-        print(f"Exact exploitability: {done.curve[-1][1]:.4f} points a deal.")
+        say(f"Exact exploitability: {done.curve[-1][1]:.4f} points a deal.")

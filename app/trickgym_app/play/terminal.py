@@ -9,6 +9,7 @@ from trickgym.engine.cards import CARDS
 from trickgym.engine.state import GameState
 from trickgym.records.notation import show_move
 from trickgym.render.text import render_position
+from trickgym.support.console import printable
 from trickgym_app.play.session import Ranking
 
 BAR = 20  # characters for a certain move
@@ -29,10 +30,7 @@ class Terminal:
         self.console = Console(markup=False, emoji=False, soft_wrap=True, highlighter=_Cards(), theme=Theme(_STYLES))
 
     def say(self, text: str = "") -> None:
-        encoding = self.console.encoding
-        if not encoding.startswith("utf"):
-            text = text.translate(str.maketrans("♣♦♥♠▒█≠›", "CDHS##!>")).encode(encoding, "replace").decode(encoding)
-        self.console.print(text)
+        self.console.print(printable(text))
 
     def page(self, markdown: str) -> None:
         from rich.markdown import Markdown  # slow to import

@@ -1,5 +1,6 @@
 """The table's routes. Every refusal is JSON with one key, `error`."""
 
+import mimetypes
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from starlette.exceptions import HTTPException
 
 import trickgym
 from trickgym import AgentError, Game, Record, TrickgymError
+from trickgym.support.console import printable
 from trickgym_app.play.review import Review
 from trickgym_app.play.rules import rules_in_markdown
 from trickgym_app.play.session import YOU, Session
@@ -26,6 +28,7 @@ from trickgym_app.web.store import Store
 from trickgym_app.web.views import View, ranking_view, review_view, session_view
 
 MOST_TABLES, MOST_REVIEWS = 200, 50
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 Word = Annotated[str, Field(max_length=100)]
 
 
@@ -65,6 +68,8 @@ def make_app(menu: Menu, hosts: Iterable[str] = (), seed: int | None = None) -> 
 
     _add_tables(app, app.state.tables, menu, seed)
     _add_reviews(app, app.state.reviews, menu)
+    for ending, kind in MEDIA_TYPES.items():  # Windows' registry may have wrong ones, which browsers refuse
+        mimetypes.add_type(kind, ending)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 
@@ -139,6 +144,6 @@ def _refuse(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         message = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
     elif isinstance(error, AgentError):  # its message shows all hands
-        print(f"trickgym: {error}", file=sys.stderr)
+        print(printable(f"trickgym: {error}"), file=sys.stderr)
         status, message = 500, "an agent failed; the server's terminal says how"
     return JSONResponse({"error": message.encode(errors="replace").decode()}, status)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from trickgym.core.game import Game
 from trickgym.engine.rng import Stream, seeds
-from trickgym.support.arrays import Floats, Ints, Rows
+from trickgym.support.arrays import Floats, Ints, Rows, as_array, zeros_and_ones
 from trickgym.support.errors import TrickgymError
 
 
@@ -29,6 +29,7 @@ class BatchAgent(ABC):
     """The base of the built-in agents, which decide for many tables at once and keep no memory."""
 
     history = False
+    reads_observations = True
     treats_suits_alike = False  # whether swapping two suits always swaps its moves in the same way
     threads = 1  # that it may share a batch among; its moves do not depend on that
 
@@ -81,14 +82,15 @@ class BatchAgent(ABC):
     def _one(self, observation: Mapping[str, Any]) -> tuple[Rows, Rows]:
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():
             raise TrickgymError('an agent takes a dict of "observation" and "action_mask", as env.last() gives')
-        rows, masks = self._many(*(np.asarray(observation[key])[None] for key in ("observation", "action_mask")))
+        rows, masks = self._many(*(as_array(key, observation[key])[None] for key in ("observation", "action_mask")))
         if not masks.any():
             raise TrickgymError("the action mask is empty: the game is over, or this seat is not to move")
         return rows, masks
 
     def _many(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Rows, Rows]:
-        rows, masks = self.game.rows(observations, ndim=2, keep_history=self.history), np.asarray(masks)
+        rows = self.game.rows(observations, ndim=2, keep_history=self.history, is_read=self.reads_observations)
+        masks = as_array("the action masks", masks)
         if masks.shape != (len(rows), self.game.num_actions) or masks.dtype.kind not in "biuf":
             shape = (len(rows), self.game.num_actions)
             raise TrickgymError(f"the action masks must be numbers of shape {shape}, not {masks.dtype} {masks.shape}")
-        return rows, np.ascontiguousarray(masks, np.int8)
+        return rows, zeros_and_ones("the action masks", masks)

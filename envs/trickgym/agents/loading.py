@@ -1,5 +1,6 @@
 """From a name, a path or an object to an agent."""
 
+import copy
 import inspect
 import os
 import re
@@ -79,7 +80,7 @@ def resolve(
     if isinstance(agent, str) and (found := registry.find(agent)):
         return found[0].make(registry.Request(game, seed, deterministic, any_options, found[1]))
     if isinstance(agent, str) and names_code(agent):
-        return _adopt(imports.find(agent, "agent"), agent, game, seed)
+        return _adopt(_with_flags(imports.find(agent, "agent"), deterministic, any_options), agent, game, seed)
     if isinstance(agent, str | os.PathLike):
         path = files.as_path(agent)
         if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
@@ -95,7 +96,7 @@ def resolve(
         checkpoint = load_checkpoint(path, trusted)
         kind = _torch_loader("module") if isinstance(checkpoint.shape, ModuleShape) else PolicyAgent
         return kind(name, checkpoint, game, seed, deterministic=deterministic, any_options=any_options)
-    return _adopt(agent, name_of(agent), game, seed)
+    return _adopt(_with_flags(agent, deterministic, any_options), name_of(agent), game, seed)
 
 
 def load_checkpoint(path: Path, trusted: bool) -> Checkpoint:
@@ -119,6 +120,14 @@ def expand_folder(agent: AgentLike) -> list[Any]:
 def _torch_loader(kind: str) -> Any:
     """These loaders need torch, so the training package offers them as entry points."""
     return entry_points(group="trickgym.loaders")[kind].load()
+
+
+def _with_flags(agent: Any, deterministic: bool, any_options: bool) -> Any:
+    """The flags hold for a policy that is already loaded too, on a copy of it."""
+    for flag, value in (("deterministic", deterministic), ("any_options", any_options)):
+        if value and isinstance(agent, BatchAgent) and hasattr(agent, flag):
+            setattr(agent := copy.copy(agent), flag, True)
+    return agent
 
 
 def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Factory:

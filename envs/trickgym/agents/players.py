@@ -1,6 +1,6 @@
 """Any agent, seated at many tables."""
 
-import threading
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from trickgym.core.game import Game
 from trickgym.core.table import Table
 from trickgym.engine.rng import Stream, generator
 from trickgym.render.text import render_position
-from trickgym.support.arrays import Floats, Ints, Rows, States
+from trickgym.support.arrays import Floats, Ints, Rows, States, as_array
 from trickgym.support.errors import as_action, blaming
+from trickgym.support.threads import lock_for
 
-_USERS_CODE = threading.RLock()  # training has threads, which a user's agent may not expect
 _ONLY = np.zeros(1, np.int64)
 
 
@@ -56,8 +56,13 @@ class Player:
         self.history = bool(getattr(self._agent, "history", False))
         if threads and isinstance(self._agent, BatchAgent):
             self._agent.threads = threads
+        self.runs_alone = False
         self._instances: dict[int, dict[int, Agent]] = {}
         self.reseed(seed)
+
+    def _lock(self) -> AbstractContextManager[object]:
+        """A user's agent may not expect threads. One that `runs_alone` also waits for others that do."""
+        return lock_for(Player if self.runs_alone else self._agent)
 
     def reseed(self, seed: int | None) -> None:
         self._rng = generator(seed, Stream.AGENTS)
@@ -97,8 +102,10 @@ class Player:
         if not hasattr(self._agent, "probabilities_batch"):
             self._factory = None  # the positions are of no one game, so one instance serves them all
             return np.eye(masks.shape[1])[self.choose(states, np.arange(len(states)), observations, masks, None)]
-        with _USERS_CODE, blaming(f"probabilities_batch of the agent {self.name}"):
-            found = np.asarray(self._agent.probabilities_batch(observations.copy(), masks.copy()), float)
+        with self._lock(), blaming(f"probabilities_batch of the agent {self.name}"):
+            found = as_array("its result", self._agent.probabilities_batch(observations.copy(), masks.copy())).astype(
+                float
+            )
         is_sound = found.shape == masks.shape and (found >= 0).all()
         if not is_sound or not np.allclose([found.sum(axis=1), (found * masks).sum(axis=1)], 1, atol=1e-4):
             raise AgentError(
@@ -121,7 +128,7 @@ class Player:
         if isinstance(self._agent, BatchAgent):  # always legal, and safe on any thread
             return self._agent.choose(observations, masks)
         try:
-            with _USERS_CODE:
+            with self._lock():
                 return self._choose(states, tables, observations, masks)
         except _MoveError as error:
             state = states.view(np.recarray)[tables[error.row]]
@@ -162,7 +169,7 @@ class Player:
 
     def _act_batch(self, observations: Rows, masks: Rows) -> Ints:
         try:
-            actions = np.asarray(self._agent.act_batch(observations, masks.copy()))
+            actions = as_array("its result", self._agent.act_batch(observations, masks.copy()))
         except Exception as error:
             row = next((row for row in range(len(masks)) if self._fails(observations[[row]], masks[[row]])), 0)
             raise _MoveError(row, f"it raised {type(error).__name__}: {error}") from error

@@ -67,6 +67,14 @@ class NetworkAgent(BatchAgent):
 
     deterministic = False
 
+    def identify_by(self, content: bytes) -> None:
+        self._digests = [hashlib.sha256(content + bytes([greedy])).hexdigest() for greedy in (False, True)]
+
+    @property
+    def fingerprint(self) -> str:
+        """What a league knows it by."""
+        return self._digests[self.deterministic]
+
     @abstractmethod
     def logits(self, observations: Rows) -> Logits:
         """The network's output for every action, legal or not."""
@@ -114,7 +122,7 @@ class TrainedAgent(NetworkAgent):
         super().__init__(name, game, seed)
         self.settings, self.deterministic, self.any_options = settings, deterministic, any_options
         self._check_rules(game)
-        self.fingerprint = hashlib.sha256(content + bytes([deterministic])).hexdigest()
+        self.identify_by(content)
 
     def for_game(self, game: Game, seed: int | None) -> Self:
         self._check_rules(game)

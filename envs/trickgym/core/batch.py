@@ -12,7 +12,7 @@ from trickgym.core.ruleset import Ruleset
 from trickgym.engine import flow
 from trickgym.engine.cards import CARDS, NONE
 from trickgym.engine.rng import Stream, seeds
-from trickgym.support.arrays import Flags, Floats, Ints, Rows, States
+from trickgym.support.arrays import Flags, Floats, Ints, Rows, States, as_array
 from trickgym.support.errors import TrickgymError, check_flag, whole_number
 from trickgym.support.threads import MOST_THREADS, in_parts
 
@@ -208,10 +208,7 @@ class Batch(Generic[AnyGame]):
 
 
 def _whole_numbers(name: str, values: ArrayLike) -> Ints:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise TrickgymError(f"{name} must be a flat list of whole numbers") from error
+    array = as_array(name, values)
     if array.dtype.kind not in "iu" and array.size:
         raise TrickgymError(f"{name} must be whole numbers, not {array.dtype}")
     return array.astype(np.int64, order="C")  # a copy, which nothing else can change after it is checked

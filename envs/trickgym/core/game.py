@@ -12,6 +12,7 @@ from trickgym.core.ruleset import MOST_TABLES, Ruleset
 from trickgym.engine.determinization import WAYS_SHAPE
 from trickgym.engine.extras import CODE_DIGITS, FACE_DOWN
 from trickgym.engine.rng import Stream, seeds
+from trickgym.support.arrays import as_array, zeros_and_ones
 from trickgym.support.errors import TrickgymError, whole_number
 
 
@@ -37,11 +38,13 @@ class Game(Ruleset):
 
         Both are −1 after the last move. Another seat's discard has the action `num_actions`.
         """
-        rows = np.asarray(observation)
+        rows = as_array("observations", observation)
         if rows.shape[-1:] != (self.observation_size + self.history_size,):
             raise TrickgymError("this observation has no history; make the environment with history=True")
         seats = self.layout.seats
-        moves = rows[..., self.observation_size :].reshape(*rows.shape[:-1], -1, seats + CODE_DIGITS)
+        moves = zeros_and_ones("a history", rows[..., self.observation_size :]).reshape(
+            *rows.shape[:-1], -1, seats + CODE_DIGITS
+        )
         codes = moves[..., seats:].astype(np.int64) @ (1 << np.arange(CODE_DIGITS))
         actions = np.where(codes == FACE_DOWN, self.num_actions, codes - 1)
         return np.where(codes > 0, moves[..., :seats].argmax(axis=-1), -1), actions
@@ -67,15 +70,19 @@ class Game(Ruleset):
     def impossible(self) -> TrickgymError:
         return TrickgymError(f"no position of {self.name} gives this observation; pass one as the environment made it")
 
-    def rows(self, observation: Any, ndim: int, keep_history: bool = False) -> NDArray[np.int8]:
-        """One observation or a batch of them, checked and in the form that compiled code takes."""
+    def rows(self, observation: Any, ndim: int, keep_history: bool = False, is_read: bool = True) -> NDArray[np.int8]:
+        """One observation or a batch of them, checked and in the form that compiled code takes.
+
+        Unless it `is_read`, one that already has that form is not searched for other values than 0 and 1.
+        """
         if isinstance(observation, Mapping):
             observation = observation.get("observation")
-        rows, size = np.asarray(observation), self.observation_size
+        rows, size = as_array("observations", observation), self.observation_size
         if rows.ndim != ndim or rows.shape[-1] not in (size, size + self.history_size) or rows.dtype.kind not in "biuf":
             shape = f"({size},)" if ndim == 1 else f"(tables, {size})"
             raise TrickgymError(f"{self.name} observations are numbers of shape {shape}, not {rows.dtype} {rows.shape}")
-        return np.ascontiguousarray(rows if keep_history else rows[..., :size], np.int8)
+        rows = zeros_and_ones("an observation's features", rows) if is_read or rows.dtype != np.int8 else rows
+        return np.ascontiguousarray(rows if keep_history else rows[..., :size])
 
 
 def game(name: "str | Game", **options: object) -> Game:

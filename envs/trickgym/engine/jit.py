@@ -38,15 +38,21 @@ class Compilable(Protocol):
     def fingerprint(self) -> str: ...
 
 
-class _QuickCache(FunctionCache):
-    """Numba's cache imports its whole compiler before loading, which is half of our start-up. Kernels need only
-    its runtime."""
+class _Cache(FunctionCache):
+    """A cache that is never fatal: a damaged file costs a compilation, and a full disk only the next process's."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own imports its whole compiler first, which is half of our start-up. We need only its runtime."""
         rtsys.initialize(context)
-        with suppress(AttributeError, OSError):  # if Numba's internals change, take the usual way
+        with suppress(Exception):
             return self._load_overload(signature, context)
-        return super().load_overload(signature, context)
+        with suppress(OSError):
+            self.flush()  # a damaged index would also stop the new code from being kept
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
 
 
 class Kernel:
@@ -73,6 +79,6 @@ class Kernel:
         digest = fingerprint(function, options, game and game.fingerprint)
         function.__qualname__ = f"{original.__name__}_{game.name if game else 'any'}_{digest[:12]}"
         kernel = numba.njit(**KERNEL_OPTIONS)(function)
-        with suppress(RuntimeError):  # Numba found no folder that it can write to
-            kernel._cache = _QuickCache(function)
+        with suppress(RuntimeError, OSError):  # Numba found no folder that it can write to
+            kernel._cache = _Cache(function)
         return kernel

@@ -15,7 +15,7 @@ from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.evaluation.intervals import Interval, bootstrap, difference_interval, interquartile_mean
 from trickgym.support import files
-from trickgym.support.errors import TrickgymError, check_flag, unknown, whole_number
+from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, unknown, whole_number
 
 FORMAT_VERSION = 2  # adds `measure` and `familiar`; a curve that needs neither is written as version 1
 LARGEST_FILE = 2**26
@@ -51,9 +51,11 @@ class Curve:
         rules = Game(self.game, self.options)
         self.game, self.opponent = rules.id, registry.versioned(self.opponent) if self.measure == POINTS else ""
         self.options = {name: value for name, value in rules.stored_options.items() if name not in FREE_OPTIONS}
-        self.seed = whole_number("seed", self.seed, 0, 2**64 - 1)
-        self.steps = [whole_number("each of steps", _whole(step), 0, 10**18) for step in self.steps]
-        if not all(isinstance(score, Real) and math.isfinite(score) for score in self.scores):
+        self.seed = whole_number("seed", int_if_whole(self.seed), 0, 2**64 - 1)
+        self.steps = [whole_number("each of steps", int_if_whole(step), 0, 10**18) for step in self.steps]
+        if not all(
+            isinstance(score, Real) and not isinstance(score, bool) and math.isfinite(score) for score in self.scores
+        ):
             raise TrickgymError("scores must be finite numbers")
         self.scores = [float(score) for score in self.scores]
         if not 0 < len(self.steps) == len(self.scores) or any(a >= b for a, b in pairwise(self.steps)):
@@ -86,11 +88,6 @@ class Curve:
             return cls(**given)
 
         return files.read_json(path, "curve", FORMAT_VERSION, LARGEST_FILE, build)
-
-
-def _whole(step: Any) -> Any:
-    """A column of floats exports a million as 1000000.0."""
-    return int(step) if isinstance(step, float | np.floating) and step.is_integer() else step
 
 
 @dataclass(frozen=True)

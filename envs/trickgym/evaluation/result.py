@@ -1,6 +1,7 @@
 """The outcome of a match."""
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 from trickgym.engine.options import Value
 from trickgym.evaluation.intervals import Interval, mean_interval
 from trickgym.support import files
-from trickgym.support.arrays import Floats, Ints
+from trickgym.support.arrays import Floats, Ints, whole_numbers
+from trickgym.support.console import printable
 from trickgym.support.errors import TrickgymError
 
 FORMAT_VERSION = 2  # adds partners, and a seating for each seat; a match with neither is written as version 1
@@ -110,7 +112,7 @@ class Result:
 
     def __repr__(self) -> str:
         wins = "" if self.win_rate is None else f", winning {self.win_rate:.1%}"
-        return (
+        return printable(
             f"{self.team} against {self.opponent} in {self.game}: {self.mean:+.2f} points a deal "
             f"(95%: {self.low:+.2f} to {self.high:+.2f}; {self.shuffles:,} {self.by}{wins})"
         )
@@ -142,14 +144,20 @@ class Result:
         def build(stored: dict[str, Any]) -> "Result":
             if "mean" in stored and "scores" not in stored:
                 raise TrickgymError("it is only a summary; save the whole result with result.save (--save)")
-            scores, lengths = (np.array(stored[key], np.int64) for key in ("scores", "lengths"))
+            scores, lengths = (whole_numbers(f"its {key}", stored[key]) for key in ("scores", "lengths"))
             if scores.ndim != 3 or scores.shape[:2] != lengths.shape or min(scores.shape) < 2:
                 raise TrickgymError(
                     "its scores must be shuffles × seatings × sides, and its lengths shuffles × seatings"
                 )
             if lengths.min() < 1:
                 raise TrickgymError("each of its lengths must be one deal or more")
+            if scores.shape[1] % scores.shape[2] or stored["by"] not in ("deals", "games"):
+                raise TrickgymError('it must be by "deals" or "games", with as many seatings for each of its sides')
+            if not all(isinstance(stored.get(key, ""), str) for key in ("game", "agent", "opponent", "partner")):
+                raise TrickgymError("its game and its agents must be names")
             style = {name: (float(total), int(number)) for name, (total, number) in stored["style"].items()}
+            if not all(math.isfinite(total) and number >= 0 for total, number in style.values()):
+                raise TrickgymError("its style must hold finite sums, and counts of 0 or more")
             known = {key: stored[key] for key in ("game", "options", "agent", "opponent", "seed", "by")}
             return cls(**known, scores=scores, lengths=lengths, style=style, partner=stored.get("partner"))
 

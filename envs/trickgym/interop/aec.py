@@ -23,9 +23,10 @@ def binary_space(size: int) -> spaces.Box:
 class TrickEnv(AECEnv):
     """A game as a PettingZoo environment. Get one from `trickgym.make`."""
 
-    def __init__(self, game: Game, render_mode: str | None = None, history: bool = False) -> None:
+    def __init__(self, game: Game, render_mode: str | None = None, history: bool = False, flat: bool = False) -> None:
         self.game, self.render_mode = game, check_render_mode(render_mode)
         self.table = Table(game, check_flag("history", history))
+        self.flat = check_flag("flat", flat)
         self.metadata = {
             "name": f"trickgym/{game.id}",
             "render_modes": list(RENDER_MODES),
@@ -37,7 +38,10 @@ class TrickEnv(AECEnv):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         sizes = {"observation": self.table.observation_size, "action_mask": game.num_actions}
         self.observation_spaces = {
-            agent: spaces.Dict({key: binary_space(size) for key, size in sizes.items()}) for agent in self._seats
+            agent: binary_space(sizes["observation"])
+            if flat
+            else spaces.Dict({key: binary_space(size) for key, size in sizes.items()})
+            for agent in self._seats
         }
         self.action_spaces: dict[str, spaces.Discrete] = {
             agent: spaces.Discrete(game.num_actions) for agent in self._seats
@@ -69,9 +73,11 @@ class TrickEnv(AECEnv):
         if not self.agents:
             raise TrickgymError("there is no game in progress; call reset() first")
         agent = self.agent_selection
-        if self.terminations[agent]:
+        if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
                 raise TrickgymError(f"the game is over, so the only action for {agent} is None, not {action!r}")
+            if self.truncations[agent]:  # a wrapper's doing; the others cannot play on without this seat
+                self.truncations = dict.fromkeys(self.agents, True)
             self._was_dead_step(None)
             return
         rewards = self.table.step(action)
@@ -83,6 +89,8 @@ class TrickEnv(AECEnv):
             self._update_infos()
         elif self._paid:
             self.rewards = dict.fromkeys(self.agents, 0.0)
+        if self.flat and rewards is None:
+            self._update_infos()
         self._paid = rewards is not None
         self.agent_selection = self.possible_agents[self.table.turn]
         if self.render_mode == "human":
@@ -90,7 +98,13 @@ class TrickEnv(AECEnv):
 
     def _update_infos(self) -> None:
         deals, scores = len(self.table.finished), self.table.scores
-        self.infos = {agent: {"score": scores[seat], "deals": deals} for agent, seat in self._seats.items()}
+        self.infos: dict[str, dict[str, Any]] = {
+            agent: {"score": scores[seat], "deals": deals} for agent, seat in self._seats.items()
+        }
+        if self.flat:
+            mask, turn = self.table.observe(self.table.turn)["action_mask"], self.table.turn
+            for agent, seat in self._seats.items():
+                self.infos[agent]["action_mask"] = mask if seat == turn else np.zeros_like(mask)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -98,17 +112,18 @@ class TrickEnv(AECEnv):
         agent = self.agent_selection
         observation = self.table.observe(self._seats[agent]) if observe else None
         return (
-            observation,
+            observation["observation"] if self.flat and observation else observation,
             self._cumulative_rewards[agent],
             self.terminations[agent],
-            False,
+            self.truncations[agent],
             self.infos[agent],
         )
 
-    def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
+    def observe(self, agent: str) -> Any:
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
-        return self._started_table().observe(self._seats[agent])
+        seen = self._started_table().observe(self._seats[agent])
+        return seen["observation"] if self.flat else seen
 
     def state(self) -> NDArray[np.int8]:
         """The observation of the seat to move, then all hands, then that seat's number, one-hot."""
@@ -130,6 +145,11 @@ class TrickEnv(AECEnv):
         return self.table
 
 
-def make(name: str | Game, *, render_mode: str | None = None, history: bool = False, **options: object) -> TrickEnv:
-    """A PettingZoo AEC environment for the game `name`, with rule `options`."""
-    return TrickEnv(game(name, **options), render_mode, history)
+def make(
+    name: str | Game, *, render_mode: str | None = None, history: bool = False, flat: bool = False, **options: object
+) -> TrickEnv:
+    """A PettingZoo AEC environment for the game `name`, with rule `options`.
+
+    With `flat`, an observation is one array, and its mask is in `info["action_mask"]`.
+    """
+    return TrickEnv(game(name, **options), render_mode, history, flat)

@@ -63,20 +63,22 @@ class SpielGame(pyspiel.Game):
         )
         super().__init__(_game_type(rules), info, params or {})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.get_parameters(),)
+
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
 
     def max_chance_nodes_in_history(self) -> int:
         return 1 + int(self.rules.options["max_deals"]) * self.rules.pack.bit_count()
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer | None":
+        """OpenSpiel asks for kinds of observer that a game may lack, and expects None for those."""
         private = iig_obs_type.private_info if iig_obs_type else pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if (
-            params
-            or private != pyspiel.PrivateInfoType.SINGLE_PLAYER
-            or (iig_obs_type and not iig_obs_type.public_info)
-        ):
-            raise TrickgymError("the observers are one player's observation and information state, with no parameters")
+        if params:
+            raise TrickgymError(f"the observers take no parameters, not {params}")
+        if private != pyspiel.PrivateInfoType.SINGLE_PLAYER or (iig_obs_type and not iig_obs_type.public_info):
+            return None
         return Observer(self.rules, bool(iig_obs_type and iig_obs_type.perfect_recall))
 
 
@@ -98,7 +100,7 @@ class SpielState(pyspiel.State):
         return self.table.over
 
     def returns(self) -> list[float]:
-        return self.paid if self.table.over else [0.0] * len(self.paid)
+        return self.paid.copy() if self.table.over else [0.0] * len(self.paid)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         rules = self.table.game

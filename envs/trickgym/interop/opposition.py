@@ -13,7 +13,7 @@ from trickgym.agents.opponents import CALLER
 from trickgym.agents.players import Player
 from trickgym.core.game import Game
 from trickgym.engine.rng import Stream, generator
-from trickgym.support.arrays import Ints, Rows
+from trickgym.support.arrays import Ints, Rows, as_array
 from trickgym.support.errors import TrickgymError, unknown, whole_number
 
 Pool = AgentLike | Mapping[AgentLike, float] | Sequence[AgentLike | tuple[AgentLike, float]]
@@ -69,6 +69,7 @@ class Opposition:
     def set_opponents(self, opponents: Pool) -> None:
         agents, probabilities = read_pool(opponents)
         self.players, self._probabilities = [*map(self._load, agents), *self._partners], probabilities
+        self.pool = opponents
 
     def reseed(self, seed: int) -> None:
         self._rng = generator(seed, Stream.SEATING)
@@ -91,7 +92,7 @@ class Opposition:
 
     def mend(self, actions: Any, masks: Rows) -> Any:
         """With `on_illegal="random"`, put a random legal action in place of each that the masks forbid."""
-        moves = np.asarray(actions)
+        moves = as_array("actions", actions)
         if self.on_illegal == "raise" or moves.dtype.kind not in "iu" or moves.shape != masks.shape[:1]:
             return actions
         known = (moves >= 0) & (moves < masks.shape[1])

@@ -44,6 +44,14 @@ class SoloEnv(gymnasium.Env):
         self._seed: int | None = None
         self.seat = 0
 
+    @property
+    def opponents(self) -> Pool:
+        return self._opposition.pool
+
+    @opponents.setter
+    def opponents(self, opponents: Pool) -> None:
+        self.set_opponents(opponents)
+
     def set_opponents(self, opponents: Pool) -> None:
         """Change the opponents, from their next move on."""
         self._opposition.set_opponents(opponents)

@@ -13,6 +13,7 @@ from trickgym.agents.opponents import OpponentStepper
 from trickgym.core.batch import Step
 from trickgym.core.game import Game, game, make_batch
 from trickgym.core.table import Table
+from trickgym.engine.cards import NONE
 from trickgym.interop.aec import binary_space
 from trickgym.interop.opposition import Opposition, Pool
 from trickgym.render.modes import check_render_mode, render_table
@@ -25,8 +26,8 @@ VECTOR_RENDER_MODES = ("ansi", "rgb_array")
 class SoloVectorEnv(VectorEnv):
     """Get one from `gymnasium.make_vec`. Opponents move at all their tables in one call.
 
-    A finished game restarts in the same step, so every observation has a legal action. Its last observation
-    and info are then in `info["final_obs"]` and `info["final_info"]`.
+    By default a finished game restarts in the same step, so every observation has a legal action. Its last
+    observation and info are then in `info["final_obs"]` and `info["final_info"]`. `autoreset_mode` offers the others.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": list(VECTOR_RENDER_MODES), "render_fps": 2}  # noqa: RUF012
@@ -45,10 +46,15 @@ class SoloVectorEnv(VectorEnv):
         render_mode: str | None = None,
         threads: int = 1,
         skip_forced: bool = False,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         **options: object,
     ) -> None:
         if check_render_mode(render_mode) == "human":
             raise unknown("render_mode for many tables", render_mode, VECTOR_RENDER_MODES)
+        if autoreset_mode not in (modes := [*AutoresetMode, *(mode.value for mode in AutoresetMode)]):
+            raise unknown("autoreset_mode", autoreset_mode, map(str, modes))
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.game, self.render_mode = game(name, **options), render_mode
         self.batch = make_batch(
             self.game, num_envs, autoreset=False, threads=threads, skip_forced=skip_forced, history=history
@@ -59,10 +65,19 @@ class SoloVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._opposition = Opposition(self.game, opponents, partner, seat, on_illegal, trusted)
-        self._stepper = OpponentStepper(self.batch, self._opposition.players, on_end=self._end_games)
+        on_end = self._end_games if self.autoreset_mode == AutoresetMode.SAME_STEP else None
+        self._stepper = OpponentStepper(self.batch, self._opposition.players, on_end=on_end)
         self._ends: list[tuple[Any, ...]] = []  # of this step: tables, last observations and deals
         self._all, self._seats = np.arange(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._masks: Rows | None = None
+
+    @property
+    def opponents(self) -> Pool:
+        return self._opposition.pool
+
+    @opponents.setter
+    def opponents(self, opponents: Pool) -> None:
+        self.set_opponents(opponents)
 
     def set_opponents(self, opponents: Pool) -> None:
         """Change the opponents, from their next move on."""
@@ -80,10 +95,13 @@ class SoloVectorEnv(VectorEnv):
             super().reset(seed=int(seed))
             self._opposition.reseed(seed)
             self._stepper.seed = seed
-        tables = self._all if tables is None else tables
+        return self._finish(self._start(self._all if tables is None else tables), {})
+
+    def _start(self, tables: Ints) -> Step:
+        """Seat the games that have just been dealt at `tables`, and return the position of all."""
         self._seat(tables)
         self._stepper.start(self.batch.observe(tables), tables)
-        return self._finish(self.batch.observe(), {})
+        return self.batch.observe()
 
     def _to_reset(self, options: dict[str, Any] | None) -> Ints | None:
         """Gymnasium's `reset_mask` asks for some tables only."""
@@ -97,14 +115,22 @@ class SoloVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         moves, seats = self._opposition.mend(actions, self._current_masks()), self._seats.copy()
+        waiting = np.flatnonzero(self.batch.states["over"]) if self._stepper.on_end is None else self._all[:0]
+        if len(waiting) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise TrickgymError(
+                f'the game at table {waiting[0]} is over; call reset(options={{"reset_mask": …}}) first'
+            )
         self._ends.clear()
         try:
-            out = self._stepper.step(moves)
+            position = out = self._stepper.step(moves)
+            if len(waiting):
+                self.batch.reset(tables=waiting)
+                position, out.done[waiting] = self._start(waiting), False
         except BaseException as error:
             if not isinstance(error, TrickgymError) or isinstance(error, AgentError):
                 self._masks = None  # tables are left at the opponents' turns
             raise
-        observations, info = self._finish(out, self._final_info(out, seats) if self._ends else {})
+        observations, info = self._finish(position, self._final_info(out, seats) if self._ends else {})
         return observations, out.rewards[self._all, seats], out.done, np.zeros(self.num_envs, bool), info
 
     def _end_games(self, tables: Ints) -> None:
@@ -136,6 +162,8 @@ class SoloVectorEnv(VectorEnv):
 
     def _finish(self, out: Step, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         self._masks = out.action_mask
+        if self._stepper.on_end is None and len(over := np.flatnonzero(out.player == NONE)):
+            out.observation[over] = self.batch.observe_seats(over, self._seats[over])
         states, everywhere = self.batch.states, np.ones(self.num_envs, bool)
         facts = states["score"][self._all, self._seats], states["deals"].copy(), self._seats.copy()
         return out.observation, info | _info(out.action_mask.copy(), *facts, everywhere)

@@ -6,6 +6,7 @@ from gymnasium import logger
 
 from trickgym.core.table import Table
 from trickgym.render import text
+from trickgym.support.console import say
 from trickgym.support.errors import unknown
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
@@ -26,7 +27,7 @@ def render_table(table: Table, mode: str | None) -> Any:
 
         return draw_table(table.game, table.state)
     if mode == "human":
-        print(text.render(table), end="\n\n")
+        say(f"{text.render(table)}\n")
     else:
         logger.warn("there is nothing to render; make the environment with a render_mode")
     return None

@@ -52,7 +52,7 @@ def as_action(action: Any) -> int:
     """`action` as an int, or −1 if it is no whole number."""
     try:
         return -1 if isinstance(action, bool) else operator.index(action)
-    except TypeError:
+    except (TypeError, RuntimeError):
         return -1
 
 
@@ -61,6 +61,11 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise TrickgymError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
     return int(value)
+
+
+def int_if_whole(number: Any) -> Any:
+    """A column of floats exports a million as 1000000.0, and people write it as 1e6."""
+    return int(number) if isinstance(number, float | np.floating) and number.is_integer() else number
 
 
 def check_flag(name: str, value: object) -> bool:
@@ -74,7 +79,7 @@ def check_version(stored: Mapping[str, object], kind: str, newest: int) -> None:
     stored = {str(tidy(key)): value for key, value in stored.items()}
     if tidy(stored.get("format")) != kind:
         raise TrickgymError(f"its format is {stored.get('format')!r}, not {kind!r}")
-    if whole_number("its version", stored.get("version"), 1, 1_000_000) > newest:
+    if whole_number("its version", int_if_whole(stored.get("version")), 1, 1_000_000) > newest:
         raise TrickgymError(f"it has version {stored['version']}, and this release reads up to {newest}; upgrade")
 
 

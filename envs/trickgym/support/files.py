@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -14,6 +15,7 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 DEEPEST_NESTING = 16  # our own files use 5 levels
+PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)  # in seconds, between attempts to replace a file
 
 
 def as_path(path: PathLike) -> Path:
@@ -33,8 +35,10 @@ def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
     """A file's contents, if there are at most `limit` bytes. `what` names the kind of file in errors."""
     try:
         with as_path(path).open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limit
-            data = b"" if too_large else file.read(limit + 1)
+            too_large = (size := os.fstat(file.fileno()).st_size) > limit
+            data = (
+                b"" if too_large else file.read((size or limit) + 1)
+            )  # reading reserves that much; a pipe has no size
     except (OSError, ValueError) as error:
         raise TrickgymError(f"cannot read the {what} {path}: {getattr(error, 'strerror', error)}") from error
     if too_large or len(data) > limit:
@@ -75,13 +79,23 @@ def write_together(contents: Mapping[Path, bytes | str]) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         for path, draft in drafts.items():
-            draft.replace(path)
+            _replace(draft, path)
     except OSError as error:
         raise TrickgymError(f"cannot write {path}: {error.strerror}") from error
     finally:
         for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while a reader holds the file open, which is seldom for long."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def shipped(folder: str) -> Path:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+from trickgym.support.console import printable
+
 PLAIN_LINES = 10  # how many lines stand in for a bar where there is no terminal
 
 
@@ -23,7 +25,7 @@ def progress_bar(title: str, total: float | None, show: bool = True) -> Iterator
         task = bar.add_task(title, total=total, note="")
 
         def advance(amount: float, note: str = "") -> None:
-            before = bar.tasks[0].percentage
+            note, before = printable(note), bar.tasks[0].percentage
             bar.update(task, advance=amount, note=note)
             after = bar.tasks[0].percentage
             if show and note and not console.is_terminal and before // PLAIN_LINES < after // PLAIN_LINES:

@@ -1,12 +1,25 @@
 """Sharing the rows of a call among plain threads. Kernels release the GIL, so the threads run at once."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
+from typing import Any
+from weakref import WeakValueDictionary
 
 MOST_THREADS = 256
+
+_locks: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_making_a_lock = threading.Lock()
+
+
+def lock_for(thing: object) -> AbstractContextManager[object]:
+    """One lock for each object, so that objects need not hold one, which could not be copied or pickled."""
+    with _making_a_lock:
+        return _locks.setdefault(id(thing), threading.RLock())
 
 
 def cores() -> int:

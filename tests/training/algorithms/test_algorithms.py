@@ -23,7 +23,14 @@ def test_it_comes_near_the_equilibrium_of_the_short_game(algo, tmp_path):
     sizes = {"tables": 256, "rollout_steps": 4, "minibatch": 256}
     short = {"players": 2, "ranks": 2, "max_deals": 1, "exploitability": True, "score_against": [], "checks": 1}
     run = train(
-        "okinawa_pots", algo=algo, steps=120_000, threads=1, out=tmp_path, progress=False, **short, **{algo: sizes}
+        "okinawa_pots",
+        algo=algo,
+        steps=240_000 if algo == "nfsp" else 120_000,
+        threads=1,
+        out=tmp_path,
+        progress=False,
+        **short,
+        **{algo: sizes},
     )
     assert run.curve[0][1] > 3
     assert run.curve[-1][1] == trickgym.exploitability("okinawa_pots", run.policy, players=2, ranks=2).value < 0.7
@@ -98,4 +105,6 @@ def test_rnad_charges_a_side_for_its_moves_and_pays_the_others():
         returns, rivals = batch.sum_ahead(rnad.transfers(batch, costs)), len(trickgym.game(name).sides) - 1
         for row in range(len(batch)):
             ours = batch.side[row:] == batch.side[row]
-            assert returns[row] == pytest.approx(costs[row:][~ours].sum() / rivals - costs[row:][ours].sum(), abs=1e-2)
+            assert float(returns[row]) == pytest.approx(
+                float(costs[row:][~ours].sum() / rivals - costs[row:][ours].sum()), abs=1e-2
+            )

@@ -38,7 +38,17 @@ def positions(game, history=False):
 )
 def test_a_plain_network_learns(network, optimizer, tmp_path):
     ppo = {"tables": 128, "rollout_steps": 8, "minibatch": 256, "optimizer": optimizer, "learning_rate": 0.004}
-    run = train(POTS, network=network, ppo=ppo, steps=30_000, checks=1, threads=1, out=tmp_path, progress=False)
+    run = train(
+        POTS,
+        network=network,
+        ppo=ppo,
+        steps=30_000,
+        against={"rule": 1},
+        checks=1,
+        threads=1,
+        out=tmp_path,
+        progress=False,
+    )
     assert run.curve[-1][1] > run.curve[0][1] + 2
 
 

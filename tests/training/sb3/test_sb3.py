@@ -1,5 +1,6 @@
 import functools
 import json
+import multiprocessing
 
 import gymnasium
 import numpy as np
@@ -35,7 +36,7 @@ def test_sb3s_own_check(name):
     check_env(gymnasium.make(f"trickgym/{name}-v0", on_illegal="random"))
 
 
-@pytest.mark.parametrize("start", [None, "spawn", "forkserver"])
+@pytest.mark.parametrize("start", [None, *sorted({"spawn", "forkserver"} & {*multiprocessing.get_all_start_methods()})])
 def test_masks_reach_sb3s_own_vector_environments(start):
     if start:
         env = SubprocVecEnv([functools.partial(gymnasium.make, f"trickgym:{POTS}")] * 2, start)

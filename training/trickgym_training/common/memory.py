@@ -1,6 +1,8 @@
 """Refusing a run that is too large, before anything large is made."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -22,6 +24,17 @@ def free_memory() -> int:
     if hasattr(psutil, "RLIMIT_AS") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         limits.append(most - used.vms)
     return min(limits)
+
+
+@contextmanager
+def plain_memory_errors() -> Iterator[None]:
+    """torch reports a lack of memory as a `RuntimeError`."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not re.search(r"can't allocate memory|out of memory|not enough memory|bad_alloc", str(error)):
+            raise
+        raise MemoryError("torch could not get the memory for a tensor") from error
 
 
 class Budget:

@@ -1,9 +1,9 @@
 """The processes of one run, under `torchrun`. A process on its own is rank 0 of 1, and sends nothing."""
 
+import atexit
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,20 +80,20 @@ def find_device(name: str) -> torch.device:
     return torch.device("cuda", index)
 
 
-@contextmanager
-def join(device_name: str) -> Iterator[Ranks]:
-    """Meet the other ranks, if `torchrun` started this process or the caller has made a process group."""
+def has_company() -> bool:
+    """Whether `torchrun` started this process beside others, or the caller has made a process group."""
+    is_launched = int(os.environ.get("WORLD_SIZE", 1)) > 1 and "MASTER_ADDR" in os.environ
+    return dist.is_available() and (is_launched or dist.is_initialized())
+
+
+def join(device_name: str) -> Ranks:
+    """Meet the other ranks, if there are any. The group lasts as long as the process: a second meeting would race."""
     device = find_device(device_name)
-    ours = not dist.is_available() or not dist.is_initialized()
-    if ours and (int(os.environ.get("WORLD_SIZE", 1)) == 1 or "MASTER_ADDR" not in os.environ):
-        yield Ranks(device=device)
-        return
-    if ours:
+    if not has_company():
+        return Ranks(device=device)
+    if not dist.is_initialized():
         if device.type == "cuda":
             torch.cuda.set_device(device)
         dist.init_process_group("gloo" if device.type == "cpu" else "cpu:gloo,cuda:nccl")
-    try:
-        yield Ranks(dist.get_rank(), dist.get_world_size(), device)
-    finally:
-        if ours:
-            dist.destroy_process_group()
+        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+    return Ranks(dist.get_rank(), dist.get_world_size(), device)

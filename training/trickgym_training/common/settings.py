@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from trickgym.support.errors import tidy
+from trickgym.support.errors import int_if_whole, tidy
 
 LARGEST_ROLLOUT = 2**22
 
@@ -22,6 +22,11 @@ class Section(BaseModel):
     """A section of a config. It refuses unknown keys and values of another type."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _whole(cls, value: object, field: ValidationInfo) -> object:
+        return int_if_whole(value) if cls.model_fields[str(field.field_name)].annotation in (int, int | None) else value
 
 
 class Settings(Section):

@@ -40,6 +40,8 @@ class Soap(torch.optim.Optimizer):
         settings = {"lr": lr, "betas": betas, "eps": eps, "refresh_every": refresh_every, "largest_side": largest_side}
         super().__init__(params, settings)
         self.threads = threads
+        for device in {own.device for group in self.param_groups for own in group["params"]}:
+            torch.linalg.eigh(torch.eye(2, device=device))  # two threads must not make a GPU's first call at once
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"threads": self.threads}
@@ -69,10 +71,12 @@ class Soap(torch.optim.Optimizer):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """torch would narrow the state to each parameter's type, and check nothing."""
         super().load_state_dict(state_dict)
-        parameters = [own for group in self.param_groups for own in group["params"]]
+        parameters = [(own, group) for group in self.param_groups for own in group["params"]]
         for index, kept in state_dict["state"].items():
-            parameter = parameters[index]
-            self.state[parameter] = new_state(parameter, max([0, *(len(kept[side]) for side in SIDES if side in kept)]))
+            parameter, group = parameters[index]
+            self.state[parameter] = new_state(
+                parameter, max([group["largest_side"], *(len(kept[side]) for side in SIDES if side in kept)])
+            )
             for name, tensor in self.state[parameter].items():
                 if name not in kept or kept[name].shape != tensor.shape:
                     raise ValueError(f"the optimizer needs {name} of shape {tuple(tensor.shape)} for parameter {index}")

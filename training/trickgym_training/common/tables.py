@@ -40,6 +40,8 @@ class Tables:
             self.scale[:, 0] = [game.spec.rules.scale(state) for state in states.view(np.recarray)]
         agent_seeds = (seeds(seed, Stream.AGENTS, len(against)) >> 32).tolist()
         players = [Player(who, game, own, threads=1) for (who, _), own in zip(against, agent_seeds, strict=True)]
+        for player in players:  # each thread has its own instances of a user's class, which may share its state
+            player.runs_alone = True
         self.batch = Batch(game, states, autoreset=False, skip_forced=True, history=history)
         self.stepper = OpponentStepper(self.batch, players, on_end=lambda tables: None)
         ends = np.cumsum([share for _, share in against]) * count

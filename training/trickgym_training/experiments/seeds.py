@@ -14,6 +14,7 @@ from trickgym.evaluation.match import match_length
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import whole_number
+from trickgym_training.common.ranks import join
 from trickgym_training.runs.building import opponents, starting_point
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.folder import STATE_FILE
@@ -42,6 +43,8 @@ def train_seeds(
     """
     config = starting_point(load_config(recipe, **changes), trusted)[0]
     match_length(deals, None)
+    if join(device).size > 1:
+        raise TrickgymError("seeds runs in one process; to use more machines, give each its own first seed (--seed)")
     if config.steps is None or config.minutes is not None:
         raise TrickgymError("runs over seeds need a fixed number of steps and no minutes; give steps (--steps)")
     if not config.score_against and not config.exploitability:

@@ -1,6 +1,5 @@
 """Torch modules as agents, and as checkpoints."""
 
-import threading
 from typing import Any
 
 import torch
@@ -13,14 +12,13 @@ from trickgym.networks.checkpoint import Checkpoint, ModuleShape
 from trickgym.support import files
 from trickgym.support.arrays import Rows
 from trickgym.support.errors import check_flag
+from trickgym.support.threads import lock_for
 from trickgym_training.networks.network import Network, network_of
 from trickgym_training.networks.registry import NetworkSettings, name_of, plain_args
 
 
 class ModuleAgent(CheckpointAgent):
     """A checkpoint of a user's own network. `trickgym.load_agent` makes one once the user trusts the file."""
-
-    _one_at_a_time = threading.Lock()  # a user's module may not expect threads
 
     def prepare(self) -> None:
         self.network = network_of(self.checkpoint, self.game, self.name)
@@ -29,7 +27,7 @@ class ModuleAgent(CheckpointAgent):
 
     @torch.no_grad()
     def logits(self, observations: Rows) -> Logits:
-        with self._one_at_a_time:
+        with lock_for(self.network):  # a user's module may not expect threads
             return self.network(torch.tensor(observations))[0].float().numpy()
 
 

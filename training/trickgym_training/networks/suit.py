@@ -70,9 +70,12 @@ class SuitLayers:
             views[name].copy_(torch.tensor(array))
 
 
-def can_compile(parameter: Tensor) -> bool:
+def can_compile(parameter: Tensor, features: Tensor) -> bool:
+    """The kernels take only zeros and ones."""
     is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
-    return not is_traced and parameter.is_cpu and parameter.dtype == torch.float32
+    if is_traced or not parameter.is_cpu or parameter.dtype != torch.float32 or features.requires_grad:
+        return False
+    return features.dtype in (torch.int8, torch.bool) or bool((features == features.bool()).all())
 
 
 class _Flat(torch.autograd.Function):
@@ -109,7 +112,7 @@ class SuitNetwork(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         matrices = list(self.matrices.parameters())
-        if not can_compile(matrices[0]):
+        if not can_compile(matrices[0], features):
             return self.layers.dense(dict(self.matrices), features)
         with self._tying:
             if [matrix.data_ptr() - self.flat.data_ptr() for matrix in matrices] != self._offsets:

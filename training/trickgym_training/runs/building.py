@@ -49,9 +49,14 @@ def opponents(names: Iterable[str], games: Sequence[Game], purpose: str, trusted
         raise TrickgymError(f"cannot {purpose} against it: {error}{advice * ('any_options=' in str(error))}") from error
 
 
-def build(config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | None) -> tuple[Algorithm, Setup]:
+def build(
+    config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | None, is_new: bool = True
+) -> tuple[Algorithm, Setup]:
     """This seeds torch's generator, so that a seed gives the same first weights, on every rank."""
     kind, settings = registry.find(config.algo), algorithm_settings(config)
+    for key in getattr(kind, "unused_settings", ()) if is_new else ():
+        if getattr(settings, key) != type(settings).model_fields[key].default:
+            raise TrickgymError(f"algo {config.algo} has no {key}; leave {config.section}.{key} out")
     source = (str(config.start_from), start) if start else None
     setup = Setup(
         config.games,

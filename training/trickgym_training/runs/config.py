@@ -53,7 +53,7 @@ class Keys(Section):
 
 
 class Config(registry.Sections, Keys):
-    """The keys above, and a section for each algorithm. A run stops at `minutes` or at `steps`, whichever comes first."""
+    """The keys above, and a section for each algorithm. A run stops at `minutes` or `steps`, whichever is first."""
 
     @property
     def rules(self) -> trickgym.Game:

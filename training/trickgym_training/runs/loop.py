@@ -66,7 +66,7 @@ class Loop:
         """Train from the state to its config's limit. The clock leaves out compiling."""
         self.writer, state, config = writer, self.state, self.config
         with noting_sigterm() as sigterm, install_listener("numba:compiler_lock", compiling := TimingListener()):
-            with progress_bar("Compiling", None, show):
+            with progress_bar("Starting", None, show):
                 if writer and not state.steps:
                     writer.log(self.checks.measure(self.agent()))
 
@@ -75,7 +75,7 @@ class Loop:
 
             start, done = clock() - state.seconds, config.progress(state.steps, state.seconds)
             if done >= 1:  # so that the policy is the state's, whatever stopped the last save
-                self._save(is_snapshot=False)
+                self._save()
             with progress_bar(f"Training seed {config.seed}", 1, show) as advance:
                 advance(done)
                 while done < 1:
@@ -88,7 +88,7 @@ class Loop:
                     if not goes_on:
                         break
                     if self.ranks.any(sigterm.is_set()) and done < 1:
-                        self._save(is_snapshot=False)
+                        self._save()
                         raise Terminated
         if self.ranks.leads and self.setup.collectors and not any(own.ends for own in self.setup.collectors):
             logging.getLogger("trickgym").warning(
@@ -121,26 +121,26 @@ class Loop:
         """Check, log and save, as each is due. Returns whether the callback lets the run go on."""
         state, writer = self.state, self.writer
         is_check, is_snapshot = (int(done * n) > int(before * n) for n in (self.config.checks, self.config.snapshots))
+        for network in self.setup.networks if is_check and self.ranks.size > 1 else ():
+            for tensor in network.state_dict().values():  # ranks on unlike processors round differently
+                tensor.copy_(self.ranks.follow(tensor.contiguous()))
         if writer:
             figures |= self.checks.measure(self.agent()) if is_check else {}
             writer.log(figures)
         is_first = not self._saved_at
         self._is_save_due |= is_check or state.steps - self._saved_at >= MOST_STEPS_UNSAVED * self.ranks.size
         if is_first or is_snapshot or done >= 1 or (self._is_save_due and getattr(self.algorithm, "can_save", True)):
-            self._save(is_snapshot)
+            self._save(is_snapshot, is_last=done >= 1)
         answer = callback(Event(state.steps, state.seconds, done, figures, self.agent)) if callback and writer else None
         if not self.ranks.any(isinstance(answer, bool | np.bool_) and not answer):
             return True
         if writer:
             writer.log(self.checks.measure(self.agent()))
-        self._save(is_snapshot=False)
+        self._save()
         return False
 
-    def _save(self, is_snapshot: bool) -> None:
-        for network in self.setup.networks if self.ranks.size > 1 else ():
-            for tensor in network.state_dict().values():  # ranks on unlike processors round differently
-                tensor.copy_(self.ranks.follow(tensor.contiguous()))
+    def _save(self, is_snapshot: bool = False, is_last: bool = True) -> None:
         self.state.keep(self.algorithm, self.ranks)
         if self.writer:
-            self.writer.save(self.checkpoint(), getattr(self.algorithm, "extra_files", dict)(), is_snapshot)
+            self.writer.save(self.checkpoint(), getattr(self.algorithm, "extra_files", dict)(), is_snapshot, is_last)
         self._saved_at, self._is_save_due = self.state.steps, False

@@ -16,6 +16,7 @@ from trickgym.agents.loading import POLICY_FILE, AgentLike
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag
+from trickgym_training.common.memory import plain_memory_errors
 from trickgym_training.common.ranks import Ranks, join
 from trickgym_training.common.tables import Opponents
 from trickgym_training.common.workers import torch_threads
@@ -78,18 +79,18 @@ def train(
     if check_flag("resume", resume) & check_flag("overwrite", overwrite):
         raise TrickgymError("give resume or overwrite, not both")
     check_flag("trusted", trusted)
-    with join(device) as ranks:
-        if resume:
-            out, state = _stored_run(recipe, out, changes, trusted, ranks)
-            start = None
-        else:
-            config, start = starting_point(load_config(recipe, **changes), trusted)
-            state = RunState(config)
-        config = state.config
-        against = opponents(config.against, config.games, "train", trusted)
-        shares = [(against[name], share) for name, share in config.against.items()]
-        judges = opponents(config.score_against, config.games[:1], "score", trusted)
-        return Trainer(state, ranks, shares, judges, start).fit(out, overwrite or resume, progress, callback, trusted)
+    ranks = join(device)
+    if resume:
+        out, state = _stored_run(recipe, out, changes, trusted, ranks)
+        start = None
+    else:
+        config, start = starting_point(load_config(recipe, **changes), trusted)
+        state = RunState(config)
+    config = state.config
+    against = opponents(config.against, config.games, "train", trusted)
+    shares = [(against[name], share) for name, share in config.against.items()]
+    judges = opponents(config.score_against, config.games[:1], "score", trusted)
+    return Trainer(state, ranks, shares, judges, start).fit(out, overwrite or resume, progress, callback, trusted)
 
 
 def _stored_run(
@@ -132,8 +133,11 @@ class Trainer:
         state, ranks = self.state, self.ranks
         if callback is not None and not callable(callback):
             raise TrickgymError(f"callback must be a function of one event, not {callback!r}")
-        with torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []):
-            algorithm, setup = build(state.config, ranks, self.against, self.start)
+        with (
+            plain_memory_errors(),
+            torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []),
+        ):
+            algorithm, setup = build(state.config, ranks, self.against, self.start, is_new=not state.trees)
             if state.trees:
                 state.restore(algorithm, ranks)
             loop = Loop(algorithm, setup, state, Checks(state, self.judges))

@@ -1,6 +1,8 @@
 """Writing a run's files, so that its folder always holds one whole run."""
 
+import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from trickgym import TrickgymError
@@ -26,7 +28,7 @@ class RunWriter:
         if self.has_saved:
             self._log.flush()
 
-    def save(self, checkpoint: Checkpoint, extras: Mapping[str, bytes], is_snapshot: bool) -> None:
+    def save(self, checkpoint: Checkpoint, extras: Mapping[str, bytes], is_snapshot: bool, is_last: bool) -> None:
         """The state takes its place first: resuming writes the policy again from it."""
         policy = checkpoint.to_bytes()
         contents = {STATE_FILE: self.state.to_bytes()} if self.is_resumable else {}
@@ -38,8 +40,14 @@ class RunWriter:
                 f"the run's state has grown to {size:,} bytes, and at most {LARGEST_FILE:,} can be read"
             )
         paths = {self.folder / name: data for name, data in contents.items()}
-        files.write_together(paths)
+        try:
+            files.write_together(paths)
+        except TrickgymError as error:
+            if is_last or not self.has_saved or not isinstance(error.__cause__, PermissionError):
+                raise
+            logging.getLogger("trickgym").warning("trickgym: %s; the run goes on, and will save again later", error)
         for path in self._outdated - paths.keys():
-            path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError, PermissionError):  # on Windows, TensorBoard may hold an old log
+                path.unlink()
         self.has_saved, self._outdated = True, set()
         self._log.flush()

@@ -1,9 +1,7 @@
 """MaskablePPO models as agents and as checkpoints."""
 
 import copy
-import hashlib
 import os
-import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,21 +16,23 @@ from torch import nn
 import trickgym
 from trickgym import Game, TrickgymError
 from trickgym.agents.policy import Logits, NetworkAgent
-from trickgym.networks.checkpoint import Checkpoint
+from trickgym.networks.checkpoint import Checkpoint, read_shape
 from trickgym.networks.graph import FlatShape
 from trickgym.support.arrays import Rows
+from trickgym.support.threads import lock_for
 from trickgym_training.networks.mlp import flat_weights
-from trickgym_training.sb3.policy import SuitPolicy, game_of
+from trickgym_training.sb3.archive import read_model
+from trickgym_training.sb3.policy import SuitPolicy
+from trickgym_training.sb3.wrappers import how_it_sees
 
 ACTIVATIONS: dict[type, str] = {nn.ReLU: "relu", nn.Tanh: "tanh"}
-_ONE_DISTRIBUTION = threading.Lock()  # a policy keeps just one, which threads would overwrite
 
 
 class ModelAgent(NetworkAgent):
     """A frozen copy of a model's policy."""
 
     def __init__(self, model: MaskablePPO, name: str, seed: int | None, deterministic: bool) -> None:
-        game, self.history = game_of(model.observation_space, model.action_space)
+        game, self.history, normaliser = how_it_sees(model)
         super().__init__(name, game, seed)
         self.deterministic = deterministic
         # The last distribution holds tensors that cannot be copied, and the optimiser is not needed.
@@ -43,19 +43,23 @@ class ModelAgent(NetworkAgent):
         self.policy = copy.deepcopy(model.policy, stand_ins)
         self.policy.set_training_mode(False)
         weights = b"".join(values.detach().cpu().numpy().tobytes() for values in self.policy.parameters())
-        self.fingerprint = hashlib.sha256(weights + bytes([deterministic])).hexdigest()
-        normaliser = model.get_vec_normalize_env()
+        weights += b"" if normaliser is None else normaliser.obs_rms.mean.tobytes() + normaliser.obs_rms.var.tobytes()  # type: ignore[union-attr]
+        self.identify_by(weights)
         self.normaliser = None if normaliser is None else copy.deepcopy(normaliser)
 
     @torch.no_grad()
     def logits(self, observations: Rows) -> Logits:
         seen = observations if self.normaliser is None else self.normaliser.normalize_obs(observations)
         inputs = torch.as_tensor(seen, device=self.policy.device)
-        if isinstance(self.policy, SuitPolicy):  # several times faster than building a distribution
+        if _is_plain(self.policy, SuitPolicy):  # several times faster than building a distribution
             return self.policy.mlp_extractor.forward_actor(inputs).cpu().numpy()
-        with _ONE_DISTRIBUTION:
+        with lock_for(self.policy):  # it keeps just one distribution, which threads would overwrite
             distribution: Any = self.policy.get_distribution(inputs)
             return distribution.distribution.logits.cpu().numpy()
+
+
+def _is_plain(policy: Any, kind: type) -> bool:
+    return type(policy) is kind and type(policy.pi_features_extractor) is FlattenExtractor
 
 
 def _check(model: object) -> MaskablePPO:
@@ -73,27 +77,27 @@ def as_agent(
 
 def load_zip(path: Path, deterministic: bool) -> ModelAgent:
     """What `trickgym.load_agent` calls for a zip that the user trusts."""
-    try:
-        model = MaskablePPO.load(path, device="cpu", custom_objects={"seed": None, "n_envs": 1})
-    except Exception as error:
-        raise TrickgymError(f"cannot load {path} as a MaskablePPO model: {type(error).__name__}: {error}") from error
-    return as_agent(model, deterministic=deterministic, name=str(path))
+    return as_agent(read_model(path), deterministic=deterministic, name=str(path))
 
 
 def to_checkpoint(model: MaskablePPO, game: Game, notes: dict[str, Any]) -> Checkpoint:
-    policy, (own_game, history) = model.policy, game_of(model.observation_space, model.action_space)
+    policy: Any = model.policy
+    own_game, history, normaliser = how_it_sees(model)
     if own_game.id != game.id:
         raise TrickgymError(f"the model plays {own_game.id}, not {game.id}")
-    if isinstance(policy, SuitPolicy):
+    if normaliser:
+        raise TrickgymError("a checkpoint cannot hold VecNormalize's statistics; as_agent plays such a model")
+    if _is_plain(policy, SuitPolicy):
         return replace(policy.mlp_extractor.network.checkpoint([game]), training=notes)
-    plain = type(policy) is MaskableActorCriticPolicy and type(policy.features_extractor) is FlattenExtractor
-    if not plain or history or policy.activation_fn not in ACTIVATIONS or model.get_vec_normalize_env():
+    if not _is_plain(policy, MaskableActorCriticPolicy) or history or policy.activation_fn not in ACTIVATIONS:
         raise TrickgymError(
-            "export takes SuitPolicy, or MlpPolicy with Tanh or ReLU on plain observations without history; "
-            "as_agent takes any model"
+            "export takes SuitPolicy, or MlpPolicy with Tanh or ReLU and no history, with no features extractor of "
+            f"your own; as_agent plays this {type(policy).__name__}"
         )
     hidden = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]
-    shape = FlatShape(tuple(layer.out_features for layer in hidden), ACTIVATIONS[policy.activation_fn])
+    shape = read_shape(
+        FlatShape(tuple(layer.out_features for layer in hidden), ACTIVATIONS[policy.activation_fn])._asdict()
+    )
     return Checkpoint((game,), shape, flat_weights([*hidden, policy.action_net]), notes)
 
 

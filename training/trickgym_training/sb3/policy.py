@@ -10,8 +10,11 @@ from torch import Tensor, nn
 
 import trickgym
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.networks.graph import Shape
+from trickgym.networks.graph import DEEPEST, WIDEST, Shape
+from trickgym.support.errors import whole_number
 from trickgym_training.networks.suit import SuitLayers, can_compile
+
+MLP_ARGUMENTS = ("net_arch", "activation_fn", "ortho_init")
 
 
 def game_of(observation_space: spaces.Space, action_space: spaces.Space) -> tuple[trickgym.Game, bool]:
@@ -33,7 +36,7 @@ class FlatSuitNetwork(nn.Module):
         self.flat = nn.Parameter(self.layers.initial())
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        if can_compile(self.flat):
+        if can_compile(self.flat, observations):
             return self.layers.compiled(self.flat, observations)
         return self.layers.dense(self.layers.plan.matrices(self.flat), observations)
 
@@ -63,13 +66,22 @@ class _Heads(nn.Module):
 
 
 class SuitPolicy(MaskableActorCriticPolicy):
-    """`MaskablePPO(SuitPolicy, env)`. It reads the observations as they are, so do not normalise them.
+    """`MaskablePPO(SuitPolicy, env)`. It is fastest on observations as they are, so do not normalise them.
 
     `policy_kwargs` may give `suit_width`, `table_width` and `depth`. Its critic sees only what the seat does.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.shape = Shape(**{key: kwargs.pop(key) for key in Shape._fields if key in kwargs})
+        limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
+        self.shape = Shape(
+            **{key: whole_number(key, kwargs.pop(key), 1, limits[key]) for key in limits if key in kwargs}
+        )
+        is_saved_whole = "features_extractor_kwargs" in kwargs and "optimizer_class" in kwargs  # by policy.save
+        if unused := [key for key in MLP_ARGUMENTS if kwargs.get(key) is not None and not is_saved_whole]:
+            raise trickgym.TrickgymError(
+                f"SuitPolicy has no {unused[0]}; its sizes are suit_width, table_width and depth. To load a model that "
+                'was saved with it, give MaskablePPO.load custom_objects={"policy_kwargs": …} without it'
+            )
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -81,4 +93,5 @@ class SuitPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | self.shape._asdict()
+        shared = super()._get_constructor_parameters()
+        return {key: value for key, value in shared.items() if key not in MLP_ARGUMENTS} | self.shape._asdict()

@@ -34,9 +34,12 @@ class SelfPlay:
     SB3's tables cannot be saved, so they and the pool start again after each save.
     """
 
+    unused_settings = ("call_entropy", "thinning")
+
     def __init__(self, setup: Setup) -> None:
         _check(setup)
         self.setup, ppo = setup, setup.settings
+        setup.torch_threads = setup.workers
         self.env = TrickVecEnv(setup.game, ppo.tables, "random", skip_forced=True)
         self.model = MaskablePPO(
             SuitPolicy,

@@ -1,28 +1,36 @@
 """The vector environment, in Stable-Baselines3's form."""
 
+import inspect
+import pickle
 import time
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn, tile_images
 
-from trickgym import Game
+from trickgym import Game, TrickgymError
 from trickgym.interop.opposition import Pool
 from trickgym.interop.vector import SoloVectorEnv
+from trickgym.support.errors import whole_number
 
 MOST_IMAGES = 4
+SPACES = ("observation_space", "action_space")
 
 
 class TrickVecEnv(VecEnv):
     """`num_envs` tables for MaskablePPO. It takes the arguments of `gymnasium.make_vec`, and a `seed`.
 
-    A slot follows one seat for a whole game. The tables share their attributes, and methods run once for all.
+    A slot follows one seat for a whole game. The tables share their opponents and their rules, so those change for
+    all or for none.
     """
 
     def __init__(
         self, game: str | Game, num_envs: int, opponents: Pool = "rule", *, seed: int | None = None, **settings: Any
     ) -> None:
+        if "autoreset_mode" in settings:
+            raise TrickgymError("a VecEnv always restarts a game in the same step; leave autoreset_mode out")
+        self._notes: dict[str, dict[int, Any]] = {}  # attributes of the user's own, by table
         self.env = SoloVectorEnv(game, num_envs, opponents, **settings)
         self.game = self.env.game
         super().__init__(self.env.num_envs, self.env.single_observation_space, self.env.single_action_space)
@@ -37,7 +45,17 @@ class TrickVecEnv(VecEnv):
         return self.env.action_masks()
 
     def reset(self) -> np.ndarray:
-        observations, _ = self.env.reset(seed=self._seeds[0], options=self._options[0])
+        is_alike = len({pickle.dumps(options) for options in self._options}) == 1
+        for options in self._options:
+            self.game.chosen_deal(options)  # a bad one is refused before any table changes
+        observations, info = self.env.reset(seed=self._seeds[0], options=self._options[0] if is_alike else None)
+        for table, options in enumerate(() if is_alike else self._options):
+            if options:
+                observations, info = self.env.reset(
+                    options={**options, "reset_mask": np.arange(self.num_envs) == table}
+                )
+        keys = [key for key in info if not key.startswith("_")]
+        self.reset_infos = [{key: info[key][table] for key in keys} for table in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -50,7 +68,7 @@ class TrickVecEnv(VecEnv):
         observations, rewards, ended, _, info = self.env.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         seconds = time.time() - self._start
         for table in np.flatnonzero(ended).tolist():
             infos[table] = {
@@ -66,17 +84,54 @@ class TrickVecEnv(VecEnv):
         self.env.close()
 
     def get_images(self) -> list[Any]:
-        return [self.env.render_one(table) for table in range(min(self.num_envs, MOST_IMAGES))]
+        return self.env_method("render")
+
+    def render(self, mode: str | None = None) -> Any:
+        """The first few tables, as one picture."""
+        if self.render_mode != "rgb_array" or mode not in (None, "rgb_array"):
+            return super().render(mode)
+        return tile_images(self.env_method("render", indices=range(min(self.num_envs, MOST_IMAGES))))
+
+    def _tables(self, indices: VecEnvIndices) -> list[int]:
+        chosen = [indices] if isinstance(indices, np.integer) else self._get_indices(indices)
+        return [
+            whole_number("a table's index", table, -self.num_envs, self.num_envs - 1) % self.num_envs
+            for table in chosen
+        ]
+
+    def _all_tables(self, indices: VecEnvIndices, what: str) -> None:
+        if indices is not None and len({*self._tables(indices)}) < self.num_envs:
+            raise TrickgymError(f"{what} is for all tables at once; leave indices out")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
+        tables, notes = self._tables(indices), self._notes.get(attr_name, {})
+        if notes.keys() >= {*tables}:
+            return [notes[table] for table in tables]
+        return [getattr(self.env, f"single_{attr_name}" if attr_name in SPACES else attr_name)] * len(tables)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        setattr(self.env, attr_name, value)
+        if attr_name == "opponents":
+            self._all_tables(indices, "opponents")
+            self.env.set_opponents(value)
+        elif hasattr(self.env, attr_name) or attr_name in {
+            *self.game.options,
+            *inspect.signature(SoloVectorEnv).parameters,
+        }:
+            raise TrickgymError(f"{attr_name} cannot change once the tables are made; only opponents can")
+        else:
+            self._notes.setdefault(attr_name, {}).update(dict.fromkeys(self._tables(indices), value))
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        result = getattr(self.env, method_name)(*args, **kwargs)
-        return [result[table] if method_name == "action_masks" else result for table in self._get_indices(indices)]
+        if method_name == "action_masks":
+            masks = self.env.action_masks(*args, **kwargs)
+            return list(masks if indices is None else masks[self._tables(indices)])
+        if method_name == "render":
+            self.env.action_masks()  # refuses before the first reset
+            return [self.env.render_one(table, *args, **kwargs) for table in self._tables(indices)]
+        if method_name in ("reset", "step"):
+            raise TrickgymError(f"call the VecEnv's own {method_name}, which keeps the episodes' returns")
+        self._all_tables(indices, method_name)
+        return [getattr(self.env, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._tables(indices)]

@@ -1,0 +1,183 @@
+"""A model plays as it was trained or is refused, and the VecEnv honours what it is given."""
+
+import base64
+import json
+import zipfile
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common import vec_env
+
+import trickgym
+from trickgym_training import train
+from trickgym_training.sb3 import SuitPolicy, TrickVecEnv, as_agent, export
+
+POTS = "okinawa_pots"
+
+
+class Flipped(vec_env.VecEnvWrapper):
+    def reset(self):
+        return self.change(self.venv.reset())
+
+    def step_wait(self):
+        observations, *rest = self.venv.step_wait()
+        return self.change(observations), *rest
+
+    def change(self, observations):
+        return 1 - observations
+
+
+class Watched(Flipped):
+    def change(self, observations):
+        return observations
+
+
+class Halved(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return reward / 2
+
+
+class Remapped(gymnasium.ActionWrapper):
+    def action(self, action):
+        return action
+
+
+def tables():
+    return TrickVecEnv(POTS, 4, max_deals=1)
+
+
+def single():
+    return gymnasium.make(f"trickgym/{POTS}-v0")
+
+
+def trained(env, policy=SuitPolicy, **settings):
+    return MaskablePPO(policy, env, n_steps=8, batch_size=8, n_epochs=1, seed=0, **settings).learn(32)
+
+
+def ways(model, folder):
+    model.save(folder / "model.zip")
+    return {
+        "as_agent": lambda: as_agent(model),
+        "zip": lambda: trickgym.load_agent(folder / "model.zip", POTS, trusted=True),
+        "export": lambda: (
+            export(model, folder / "p.safetensors", POTS) or trickgym.load_agent(folder / "p.safetensors", POTS)
+        ),
+    }
+
+
+def assert_plays_as(agent, model, change=lambda rows: rows):
+    observations, masks = trickgym.make_batch(POTS, 16, 0).reset()[:2]
+    expected = model.policy.get_distribution(torch.tensor(change(observations)), masks).distribution.probs
+    np.testing.assert_allclose(agent.probabilities_batch(observations, masks), expected.detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: vec_env.VecNormalize(vec_env.VecMonitor(tables()), norm_obs=False),
+        lambda: Watched(tables()),
+        lambda: Halved(single()),
+    ],
+    ids=["rewards normalised", "a user's VecEnvWrapper", "a reward wrapper"],
+)
+def test_harmless_wrappers_are_not_refused(make, tmp_path):
+    model = trained(make(), learning_rate=lambda left: 0.01 * left + 0.001, clip_range=lambda left: 0.2)
+    for way in ways(model, tmp_path).values():
+        assert_plays_as(way(), model)
+
+
+@pytest.mark.parametrize("policy", [SuitPolicy, "MlpPolicy"])
+def test_normalised_observations_play_only_where_the_statistics_are(policy, tmp_path):
+    model = trained(env := vec_env.VecNormalize(tables()), policy)
+    own = ways(model, tmp_path)
+    assert_plays_as(own.pop("as_agent")(), model, env.normalize_obs)
+    for way in own.values():
+        with pytest.raises(trickgym.TrickgymError, match="VecNormalize"):
+            way()
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (lambda: Flipped(tables()), "Flipped"),
+        (lambda: Flipped(vec_env.VecNormalize(tables())), "Flipped"),
+        (lambda: vec_env.VecFrameStack(tables(), 2), "VecFrameStack"),
+        (lambda: gymnasium.wrappers.NormalizeObservation(single()), "NormalizeObservation"),
+        (lambda: Remapped(single()), "Remapped"),
+    ],
+)
+def test_a_wrapper_that_changes_the_game_is_named(make, name, tmp_path):
+    for way, load in ways(trained(make(), "MlpPolicy"), tmp_path).items():
+        if (way, name) != ("zip", "Remapped"):  # a zip keeps no trace of a change to the actions
+            with pytest.raises(trickgym.TrickgymError, match=r"wrapper|VecNormalize" if way == "zip" else name):
+                load()
+
+
+def test_a_zip_from_another_python(tmp_path):
+    def from_elsewhere(model, **pickles):
+        model.save(tmp_path / "ours.zip")
+        with zipfile.ZipFile(tmp_path / "ours.zip") as ours, zipfile.ZipFile(tmp_path / "theirs.zip", "w") as theirs:
+            data = json.loads(ours.read("data")) | {
+                key: {":serialized:": base64.b64encode(own).decode()} for key, own in pickles.items()
+            }
+            changed = {"data": json.dumps(data), "system_info.txt": "- Python: 3.8.1"}
+            for name in ours.namelist():
+                theirs.writestr(name, changed.get(name) or ours.read(name))
+        return trickgym.load_agent(tmp_path / "theirs.zip", POTS, trusted=True)
+
+    class Local(torch.nn.ReLU):
+        def forward(self, values):
+            return values.abs()
+
+    model = trained(tables(), "MlpPolicy", policy_kwargs={"activation_fn": torch.nn.ReLU})
+    assert_plays_as(
+        from_elsewhere(model, learning_rate=b"foreign", lr_schedule=b"foreign", clip_range=b"foreign"), model
+    )
+    with pytest.raises(trickgym.TrickgymError, match="cannot load"):
+        from_elsewhere(model, policy_kwargs=b"foreign")
+    with pytest.raises(trickgym.TrickgymError, match=r"policy_kwargs holds code that was compiled by Python 3\.8"):
+        from_elsewhere(trained(tables(), "MlpPolicy", policy_kwargs={"activation_fn": Local}))
+
+
+def test_suit_policy_refuses_what_it_has_no_use_for_and_still_loads_alone(tmp_path):
+    for unused in ({"net_arch": [8]}, {"activation_fn": torch.nn.ELU}):
+        with pytest.raises(trickgym.TrickgymError, match=f"SuitPolicy has no {next(iter(unused))}"):
+            MaskablePPO(SuitPolicy, tables(), policy_kwargs=unused)
+    MaskablePPO(SuitPolicy, tables(), policy_kwargs={"suit_width": 8}).policy.save(tmp_path / "policy.pt")
+    assert SuitPolicy.load(tmp_path / "policy.pt").shape.suit_width == 8
+    with pytest.raises(trickgym.TrickgymError, match="algo sb3 has no thinning"):
+        train(POTS, algo="sb3", ppo={"thinning": 1}, out=tmp_path / "run")
+
+
+def test_each_table_gets_its_own_reset_options():
+    env = TrickVecEnv(POTS, 4, seat=0, seed=0)
+    env.set_options([{"dealer": dealer} for dealer in (3, 2, 1, 0)])
+    assert [env.game.decode(row)["dealer"] for row in env.reset()] == [3, 2, 1, 0]
+    assert [info["seat"] for info in env.reset_infos] == [0] * 4
+
+
+def test_attributes_and_methods_are_honoured_or_refused():
+    env = TrickVecEnv(POTS, 6, seed=0, render_mode="rgb_array")
+    env.reset()
+    env.set_attr("tag", 1)
+    env.set_attr("tag", 2, indices=[-1])
+    assert (env.get_attr("tag"), env.get_attr("observation_space", 0)) == ([1] * 5 + [2], [env.observation_space])
+    assert (len(env.get_images()), env.render().shape) == (6, (2 * 720, 2 * 960, 3))
+    for attempt in (
+        lambda: env.set_attr("opponents", "random", indices=0),
+        lambda: env.env_method("set_opponents", "random", indices=[1]),
+        lambda: env.set_attr("max_deals", 1),
+        lambda: env.set_attr("seat", 1),
+        lambda: env.env_method("reset"),
+        lambda: env.get_attr("game", 6),
+        lambda: TrickVecEnv(POTS, 2, autoreset_mode="NextStep"),
+    ):
+        with pytest.raises(trickgym.TrickgymError):
+            attempt()
+    env.set_attr("opponents", "stubs:Broken")
+    assert env.get_attr("opponents", 0) == ["stubs:Broken"]
+    with pytest.raises(trickgym.AgentError, match="no idea"):
+        env.reset()
