@@ -55,7 +55,7 @@ def exploiters(folder: str, minutes: float) -> None:
     from trickgym_training import train
 
     short, rows = {"players": 2, "ranks": 3, "max_deals": 1, "seed": SEED, "checks": 1, "progress": False}, []
-    trained = train("configs/short_pack_ppo.toml", steps=1_000_000, out=f"{folder}/ppo", **short).policy
+    trained = train("configs/okinawa_pots_ppo.toml", steps=1_000_000, out=f"{folder}/ppo", **short).policy
     for place, (label, agent) in enumerate({"rule": "rule", "ppo after a million decisions": trained}.items()):
         exact = trickgym.exploitability(POTS, agent, players=2, ranks=3).value
         gain = exploit(POTS, agent, minutes=minutes, deals=DEALS, out=f"{folder}/{place}", **short).gain

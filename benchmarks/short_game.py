@@ -1,4 +1,4 @@
-"""How closely each algorithm's recipe for okinawa_pots solves ranks=2; or with --minutes, one algorithm and ranks=3."""
+"""How closely each algorithm solves okinawa_pots with ranks=2; or with --minutes, the best recipe with ranks=3."""
 
 import argparse
 import tempfile
@@ -26,8 +26,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, help="train ranks=3 for this long on two threads")
     arguments = parser.parse_args()
     if arguments.minutes:
-        changes = {"minutes": arguments.minutes, "threads": 2, "max_deals": 1}
-        rows = [measure(f"configs/short_pack_{name}.toml", 3, changes) for name in arguments.algorithms]
+        rows = [measure("configs/short_pack.toml", 3, {"minutes": arguments.minutes})]
     else:
         jobs = [("okinawa_pots", 2, {"algo": name, "steps": STEPS, "threads": 1}) for name in arguments.algorithms]
         rows = list(on_all_cores(measure, jobs))

@@ -1,8 +1,8 @@
 """Tune each algorithm for each game with the same budget, and write its recipe into configs/.
 
 Every algorithm gets one run of the protocol from its starting point, and then one for each of its changes in turn. A
-change is kept if it scores better. Tuning has its own training seed and cards, and is judged by `rule` alone, or by
-exact exploitability, so `champion-v0` takes no part in it.
+change is kept if it scores better. Tuning has its own training seed and cards, and is judged by `rule` alone, so
+`champion-v0` takes no part in it.
 """
 
 import argparse
@@ -10,13 +10,13 @@ import itertools
 import tempfile
 
 import trickgym
-from protocol import ALGORITHMS, GAMES, on_all_cores
+from protocol import ALGORITHMS, on_all_cores
 from release import CHECKOUT
 
 SEED, DEALS = 1_000, 10_000
 
 # What the default recipes had already shown of each game, for the algorithms that have such keys.
-KNOWN = {"okinawa": (0.65, 25.0), "chamberlain": (0.8, 10.0), "okinawa_pots": (0.9, 1.0), "short_pack": (0.9, 1.0)}
+KNOWN = {"okinawa": (0.65, 25.0), "chamberlain": (0.8, 10.0), "okinawa_pots": (0.9, 1.0)}
 
 
 def starting_point(algo: str, game: str) -> dict:
@@ -49,12 +49,9 @@ CHANGES = {
 def score(game: str, algo: str, section: dict) -> float:
     from trickgym_training import Config, protocol_config, train
 
-    name, options = GAMES[game]
-    config = protocol_config(Config(game=name), algo=algo, seed=SEED, **options, **{algo: section})
+    config = protocol_config(Config(game=game), algo=algo, seed=SEED, **{algo: section})
     with tempfile.TemporaryDirectory() as folder:
-        agent = train(config, score_against=[], exploitability=False, checks=1, out=folder, progress=False).agent
-    if config.exploitability:
-        return -trickgym.exploitability(config.rules, agent, threads=1).value
+        agent = train(config, score_against=[], checks=1, out=folder, progress=False).agent
     return trickgym.evaluate(config.rules, agent, "rule-v0", deals=DEALS, seed=SEED).mean
 
 
@@ -69,22 +66,16 @@ def tune(game: str, algo: str) -> str:
         }
         scores.append(score(game, algo, trial))
         best = trial if scores[-1] > max(scores[:-1]) else best
-    name, options = GAMES[game]
-    lines = [
-        f"# The recipe of {algo} for {game}, as benchmarks/tuning.py left it.",
-        "version = 1",
-        f'game = "{name}"',
-        f'algo = "{algo}"',
-    ]
-    for title, section in (("options", options), (algo, best)):
-        lines += ["", f"[{title}]", *(f"{key} = {value}" for key, value in section.items())] if section else []
+    lines = [f"# The recipe of {algo} for {game}, as benchmarks/tuning.py left it.", "version = 1"]
+    lines += [f'game = "{game}"', f'algo = "{algo}"']
+    lines += ["", f"[{algo}]", *(f"{key} = {value}" for key, value in best.items())] if best else []
     (CHECKOUT / "configs" / f"{game}_{algo}.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return f"{game}, {algo}: {' '.join(f'{own:+.3f}' for own in scores)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", nargs="+", choices=GAMES, default=GAMES)
+    parser.add_argument("--games", nargs="+", choices=KNOWN, default=KNOWN)
     parser.add_argument("--algorithms", nargs="+", choices=ALGORITHMS, default=ALGORITHMS)
     arguments = parser.parse_args()
     for line in on_all_cores(tune, list(itertools.product(arguments.games, arguments.algorithms))):

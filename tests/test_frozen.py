@@ -170,6 +170,14 @@ def test_a_folder_of_seeds_carries_on(tmp_path):
     assert curves[2].seed == 2
 
 
+def test_folders_of_a_recipe_that_has_been_retuned_carry_on(tmp_path):
+    released = {"rollout_steps": 48, "minibatch": 4096, "learning_rate": 0.012, "thinning": 2}
+    small = {"steps": 1, "ppo.tables": 2, "progress": False}
+    train("okinawa", ppo=released, out=tmp_path / "seed-0", **small)
+    assert train("configs/okinawa.toml", out=tmp_path / "seed-0", resume=True, **small).steps == 96
+    assert [curve.steps[-1] for curve in train_seeds("okinawa", 2, tmp_path, deals=2, **small)] == [96, 96]
+
+
 def test_an_sb3_zip_and_its_run(tmp_path):
     assert choices(GOLDEN / "sb3-1/model.zip", "okinawa_pots") == choices(GOLDEN / "sb3-1", "okinawa_pots")
     folder = shutil.copytree(GOLDEN / "sb3-1", tmp_path / "run")

@@ -85,10 +85,10 @@ def test_a_wrappers_truncation_ends_the_game_for_all():
 
 def test_the_turn_based_parallel_wrapper_pays_each_seat():
     env, rng = turn_based_aec_to_parallel(trickgym.make("okinawa_pots", reward="raw")), np.random.default_rng(0)
-    (observations, infos), returns = env.reset(seed=3), np.zeros(4)
+    (observations, _), returns = env.reset(seed=3), np.zeros(4)
     while env.agents:
-        mover = infos[env.agents[0]]["active_agent"]
-        observations, rewards, _, _, infos = env.step({mover: random_action(observations[mover], rng)})
+        (mover,) = (agent for agent, seen in observations.items() if seen["action_mask"].any())
+        observations, rewards, *_ = env.step({mover: random_action(observations[mover], rng)})
         returns += list(rewards.values())
     assert returns.tolist() == env.unwrapped.table.scores != [0] * 4
 

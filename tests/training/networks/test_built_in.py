@@ -9,7 +9,7 @@ import torch
 import trickgym
 from helpers import every_game
 from trickgym.networks.graph import Shape
-from trickgym_training import MLP, SuitNetwork, save_agent
+from trickgym_training import MLP, Soap, SuitNetwork, save_agent
 
 
 def model_and_features(name, shape, sees_hands=True):
@@ -70,3 +70,14 @@ def test_the_policy_treats_suits_alike_and_never_sees_hidden_cards():
     before, after = model(features)[0], model(changed)[0]
     torch.testing.assert_close(after[:, :52], before[:, :52].roll(13, 1), atol=1e-4, rtol=0)
     torch.testing.assert_close(after[:, 67:], before[:, 67:].roll(1, 1), atol=1e-4, rtol=0)
+
+
+def test_a_game_with_no_calls():
+    game, features = copy.copy(trickgym.game("chamberlain")), model_and_features("chamberlain", Shape())[1]
+    game.num_actions = 52
+    model = SuitNetwork(game)
+    flat, optimizer, before = model.flat, Soap(model.parameters()), model(features)[0]
+    before.square().sum().backward()
+    optimizer.step()
+    torch.testing.assert_close(model(features), dense(model, features), atol=1e-4, rtol=0)
+    assert before.shape == (70, 52) and not torch.equal(model(features)[0], before) and model.flat is flat

@@ -140,7 +140,7 @@ def test_the_protocol_is_pure_self_play_judged_by_strangers():
     assert (short.exploitability, short.score_against, short.mmd) == (
         True,
         [],
-        load_config("configs/short_pack_mmd.toml").mmd,
+        load_config("configs/okinawa_pots_mmd.toml").mmd,
     )
     with pytest.raises(trickgym.TrickgymError, match="pure self-play"):
         protocol_config("okinawa", against={"rule": 0.5})

@@ -9,7 +9,7 @@ from trickgym.support import files
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.recipes import Recipe, load_config, names_a_game
 
-STEPS, CHECKS = 1_000_000, 5
+STEPS, CHECKS = 1_000_000, 4
 JUDGES = ("rule-v0", "champion-v0")
 
 
@@ -23,7 +23,7 @@ def protocol_config(recipe: Recipe, **changes: Any) -> Config:
         raise TrickgymError("the protocol trains from nothing, by pure self-play, for a number of steps")
     rules, is_solved = config.rules, is_short(config.rules)
     if names_a_game(recipe) and not config.code:
-        tuned = files.shipped("configs") / f"{'short_pack' if is_solved else rules.name}_{config.algo}.toml"
+        tuned = files.shipped("configs") / f"{rules.name}_{config.algo}.toml"
         recipe = tuned if tuned.exists() else recipe
     judges = [] if is_solved else [name for name in JUDGES if name.partition("-")[0] in agents.names(rules)]
     protocol = {"steps": STEPS, "threads": 1, "checks": CHECKS, "score_against": judges, "exploitability": is_solved}

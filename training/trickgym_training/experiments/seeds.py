@@ -18,6 +18,7 @@ from trickgym_training.common.ranks import join
 from trickgym_training.runs.building import opponents, starting_point
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.folder import STATE_FILE
+from trickgym_training.runs.migration import with_earlier_recipe
 from trickgym_training.runs.recipes import Recipe, differences, load_config, read_config
 from trickgym_training.runs.run import train
 
@@ -49,6 +50,8 @@ def train_seeds(
         raise TrickgymError("runs over seeds need a fixed number of steps and no minutes; give steps (--steps)")
     if not config.score_against and not config.exploitability:
         raise TrickgymError("runs over seeds need a result: give score_against an agent")
+    if stored := _stored_config(config, out):
+        config = with_earlier_recipe(config, stored)
     first = config.seed
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
     for own in configs:
@@ -60,11 +63,14 @@ def _folder(config: Config, out: files.PathLike) -> Path:
     return files.as_path(out) / f"seed-{config.seed}"
 
 
+def _stored_config(config: Config, out: files.PathLike) -> Config | None:
+    policy = _folder(config, out) / POLICY_FILE
+    return read_config(Checkpoint.load(policy).training.get("config", {})) if policy.exists() else None
+
+
 def _check_folder(config: Config, out: files.PathLike) -> None:
-    if (policy := _folder(config, out) / POLICY_FILE).exists():
-        stored = Checkpoint.load(policy).training.get("config")
-        if found := differences(read_config(stored), config) if stored else "it has none":
-            raise TrickgymError(f"{policy.parent} holds a run of another config ({found}); choose another folder")
+    if (stored := _stored_config(config, out)) and (found := differences(stored, config)):
+        raise TrickgymError(f"{_folder(config, out)} holds a run of another config ({found}); choose another folder")
 
 
 def one_seed(

@@ -108,14 +108,17 @@ class SuitNetwork(nn.Module):
         self.flat = self.layers.initial()
         self.matrices = nn.ParameterDict(list(self.layers.plan.matrices(self.flat).items()))
         self.views = [(own.shape, own.stride(), own.storage_offset()) for own in self.matrices.values()]
-        self._offsets = [offset * self.flat.element_size() for _, _, offset in self.views]
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         matrices = list(self.matrices.parameters())
         if not can_compile(matrices[0], features):
             return self.layers.dense(dict(self.matrices), features)
         with self._tying:
-            if [matrix.data_ptr() - self.flat.data_ptr() for matrix in matrices] != self._offsets:
+            start, size = self.flat.data_ptr(), self.flat.element_size()
+            if any(
+                own.data_ptr() not in (0, start + view[2] * size)
+                for own, view in zip(matrices, self.views, strict=True)
+            ):
                 self._tie()
         return self.layers.compiled(_Flat.apply(self, *matrices) if torch.is_grad_enabled() else self.flat, features)
 

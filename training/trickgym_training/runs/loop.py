@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -38,11 +38,15 @@ class Event:
 
     @cached_property
     def agent(self) -> CheckpointAgent:
-        """A frozen copy of the policy, made when it is first read."""
+        """A frozen copy of the policy at this point."""
         return self._make_agent()
 
 
 Callback = Callable[[Event], object]
+
+
+def _warn(message: str) -> None:
+    logging.getLogger("trickgym").warning("trickgym: %s", message)
 
 
 class Loop:
@@ -85,15 +89,13 @@ class Loop:
                     figures["speed/decisions_per_second"] = speed = state.steps / state.seconds
                     goes_on = self._after_rollout(before, done, figures, callback)
                     advance(done - before, f"{state.steps:,} steps, {speed:,.0f}/s{self.checks.note}")
-                    if not goes_on:
-                        break
-                    if self.ranks.any(sigterm.is_set()) and done < 1:
+                    if self.ranks.any(sigterm.is_set()):
                         self._save()
                         raise Terminated
+                    if not goes_on:
+                        break
         if self.ranks.leads and self.setup.collectors and not any(own.ends for own in self.setup.collectors):
-            logging.getLogger("trickgym").warning(
-                "trickgym: no episode ended in this run, so it saw no reward; train for longer, or at fewer tables"
-            )
+            _warn("no episode ended in this run, so it saw no reward; train for longer, or at fewer tables")
 
     def _improve(self, progress: float) -> dict[str, float]:
         setup, state, name = self.setup, self.state, self.config.algo
@@ -127,11 +129,16 @@ class Loop:
         if writer:
             figures |= self.checks.measure(self.agent()) if is_check else {}
             writer.log(figures)
+        if writer and not before and self.config.snapshots > math.ceil(1 / done):
+            _warn(f"a rollout gives at most one snapshot, so this run will keep fewer than {self.config.snapshots}")
         is_first = not self._saved_at
         self._is_save_due |= is_check or state.steps - self._saved_at >= MOST_STEPS_UNSAVED * self.ranks.size
         if is_first or is_snapshot or done >= 1 or (self._is_save_due and getattr(self.algorithm, "can_save", True)):
             self._save(is_snapshot, is_last=done >= 1)
-        answer = callback(Event(state.steps, state.seconds, done, figures, self.agent)) if callback and writer else None
+        answer = None
+        if callback and writer:
+            make_agent = partial(agent_of, "policy", self.checkpoint(), self.setup.game)
+            answer = callback(Event(state.steps, state.seconds, done, figures, make_agent))
         if not self.ranks.any(isinstance(answer, bool | np.bool_) and not answer):
             return True
         if writer:

@@ -1,4 +1,4 @@
-"""Version 1 of a run's state, which held the tensors of PPO or of Stable-Baselines3 under their layers' names."""
+"""Carrying on from what earlier releases stored."""
 
 import numpy as np
 import torch
@@ -10,9 +10,30 @@ from trickgym_training.runs.config import Config
 
 SOAP_PARTS = ("mean", "square", "left", "right", "left_basis", "right_basis")
 
+# The keys of [ppo] that a game's shipped recipe has changed: what each was, and what it is now.
+RETUNED = {
+    "okinawa-v0": {
+        "rollout_steps": (48, 24),
+        "minibatch": (4096, 6144),
+        "learning_rate": (0.012, 0.015),
+        "thinning": (2, 3),
+    }
+}
+
+
+def with_earlier_recipe(wanted: Config, stored: Config) -> Config:
+    """A folder that was begun from an earlier release's recipe keeps that recipe's settings."""
+    changes = RETUNED.get(stored.game, {}).items()
+    kept = {
+        key: getattr(stored.ppo, key)
+        for key, both in changes
+        if (getattr(stored.ppo, key), getattr(wanted.ppo, key)) == both
+    }
+    return wanted.model_copy(update={"ppo": wanted.ppo.model_copy(update=kept)})
+
 
 def tree_of_version_1(config: Config, steps: int, arrays: dict[str, np.ndarray]) -> Tree:
-    """It kept no tables, so new ones start, as they did then."""
+    """That state held tensors under their layers' names. It kept no tables, so new ones start, as they did then."""
     tensors = {name: torch.tensor(array) for name, array in arrays.items()}
     if config.algo == "sb3":
         return StateDict(tensors)

@@ -15,6 +15,7 @@ from trickgym_training.algorithms import registry
 from trickgym_training.networks import registry as networks
 from trickgym_training.networks.registry import NetworkSettings
 from trickgym_training.runs.config import Config
+from trickgym_training.runs.migration import with_earlier_recipe
 from trickgym_training.runs.validation import naming_faults, validate, with_tidy_keys
 
 LARGEST_FILE = 2**20
@@ -63,7 +64,7 @@ def resumed_config(stored: Config, recipe: Recipe, changes: dict[str, Any], trus
                 f"resuming would import {code[0]}; if you trust the run, pass trusted=True (--trust), or name it again"
             )
         recipe, changes = stored, changes | {"game": recipe or None}
-    wanted = load_config(recipe, **changes)
+    wanted = with_earlier_recipe(load_config(recipe, **changes), stored)
     if stored.start_from:
         wanted = wanted.model_copy(update={"network": stored.network})
     if found := differences(stored, wanted, FREE_ON_RESUMING):

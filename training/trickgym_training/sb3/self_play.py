@@ -39,8 +39,7 @@ class SelfPlay:
     def __init__(self, setup: Setup) -> None:
         _check(setup)
         self.setup, ppo = setup, setup.settings
-        setup.torch_threads = setup.workers
-        self.env = TrickVecEnv(setup.game, ppo.tables, "random", skip_forced=True)
+        self.env = TrickVecEnv(setup.game, ppo.tables, "random", skip_forced=True, threads=setup.workers)
         self.model = MaskablePPO(
             SuitPolicy,
             self.env,

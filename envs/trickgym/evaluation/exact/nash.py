@@ -15,6 +15,7 @@ from trickgym.evaluation.exact.best_response import POSITIONS_AT_ONCE
 from trickgym.evaluation.exact.positions import SEATS, is_short, relabelling, short_game
 from trickgym.evaluation.exact.tree import Tree, tree_of
 from trickgym.support.arrays import Floats, Ints, Rows
+from trickgym.support.progress import progress_bar
 
 TOLERANCE = 0.001  # in points a deal
 CHECK_EVERY, MOST_ITERATIONS = 20, 2_000
@@ -68,7 +69,9 @@ def _solution(game: Game) -> tuple[Ints, Ints, np.ndarray]:
         np.array([*cards_in(game.pack), *range(CARDS, game.num_actions)]),
         relabelling(game, tree.play.cut),
     )
-    for seat, reach in zip(tree.seats, solve(tree), strict=True):
+    with progress_bar("Solving the game for nash", None):
+        reaches = solve(tree)
+    for seat, reach in zip(tree.seats, reaches, strict=True):
         choices = np.flatnonzero(seat.treeplex.sizes > 1)
         for decisions in np.array_split(choices, len(choices) // POSITIONS_AT_ONCE + 1):
             states = seat.witnesses.states(game, decisions, labels)
