@@ -55,9 +55,12 @@ def against_search(name: str) -> None:
     for agent, opponent, size in matches:
         result = trickgym.evaluate(name, agent, opponent, deals=size, seed=SEED)
         rows.append([f"{agent} alone against {opponent}", f"{size:,}", figure(result.interval)])
+    print_table(f"{name}: against search", ("", "deals", "points a deal"), rows)
+
+
+def time_a_move(name: str) -> None:
     ours, theirs = microseconds_a_move(name)
-    title = f"{name}: a move in a batch takes {ours:.1f} µs, and search's {theirs:.0f} µs ({machine()})"
-    print_table(title, ("", "deals", "points a deal"), rows)
+    print(f"{name}: a move in a batch takes {ours:.1f} µs, and search's {theirs:.0f} µs ({machine()})")
 
 
 def strength(name: str, hands: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -113,7 +116,7 @@ def calls(name: str) -> None:
     print_table(f"{name}: the champion with one fixed change, alone against the champion", ("", "points a deal"), rows)
 
 
-PARTS = {"rule": against_rule, "search": against_search, "calls": calls}
+PARTS = {"rule": against_rule, "search": against_search, "time": time_a_move, "calls": calls}
 
 
 def main() -> None:

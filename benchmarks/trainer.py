@@ -29,7 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("game", nargs="?", default="okinawa")
     parser.add_argument("--commit", default=RELEASE)
-    parser.add_argument("--steps", type=int, default=5_000_000)
+    parser.add_argument("--steps", type=int, default=4_000_000)
     parser.add_argument("--seeds", type=int, default=4)
     arguments = parser.parse_args()
     workers = [Worker(tree, SETUP) for tree in (CHECKOUT, released_tree(arguments.commit))]

@@ -34,6 +34,18 @@ class Awkward(Net):
         )
         self.unused, self.tied = nn.Parameter(torch.ones(())), self.logits
         self.value.bias.requires_grad_(False)
+        self.register_buffer("causal", nn.Transformer.generate_square_subsequent_mask(3))
+        self.body.append(nn.LazyLinear(width))
+
+
+class Forgetful(Net):
+    def __init__(self, game):
+        super().__init__(game)
+        self.noise = torch.randn(game.num_actions)
+
+    def forward(self, observation):
+        logits, values = super().forward(observation)
+        return logits + self.noise, values
 
 
 class WideValues(Net):

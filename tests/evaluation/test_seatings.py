@@ -74,6 +74,8 @@ def test_a_comparison_is_paired_and_refuses_unlike_results(tmp_path, capsys):
     for key, change in unlike.items():
         with pytest.raises(trickgym.TrickgymError, match=f"must share their {key}"):
             trickgym.compare(one, match(**change))
+    with pytest.raises(trickgym.TrickgymError, match="deterministic in only one"):
+        trickgym.compare(match(opponent="champion"), match(opponent="champion", deterministic=True))
     other.save(tmp_path / "b.json")
     assert main(["eval", "okinawa_pots", "champion", "--save", str(tmp_path / "a.json")]) == 0
     capsys.readouterr()

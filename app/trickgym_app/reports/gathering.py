@@ -12,6 +12,9 @@ from trickgym.evaluation.curves import CURVE_FILE
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 
+NO_PART_OF_A_METHOD = {"seed", "threads", "checks", "snapshots", "score_against", "exploitability"}
+WHOLE = ("against", "args")  # in these, a missing key is a difference
+
 
 def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None) -> list[Curve]:
     """The curves in files and folders: each run's first, or those against `opponent`, or "" for exploitability."""
@@ -39,18 +42,32 @@ def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None)
 def _told_apart(runs: dict[Path, Curve]) -> dict[Path, Curve]:
     """One method's runs get their folders in their names, if they share a seed or have different configs."""
     folders = {path: path.parent.parent if path.name.startswith("curve") else path.parent for path in runs}
-    if len({*folders.values()}) == 1:
-        return runs
-    configs = [config for path in runs if (config := _config_beside(path))]
-    is_alike = all(config[key] == configs[0][key] for config in configs for key in config.keys() & configs[0].keys())
-    if is_alike and len({curve.seed for curve in runs.values()}) == len(runs):
+    configs = {path: _config_beside(path) for path in runs}
+    for folder in {*folders.values()}:
+        if not _are_alike([config for path, config in configs.items() if folders[path] == folder]):
+            raise TrickgymError(
+                f"{folder} holds runs of different configs under one method's name; give each its own folder"
+            )
+    has_own_seeds = len({curve.seed for curve in runs.values()}) == len(runs)
+    if len({*folders.values()}) == 1 or (has_own_seeds and _are_alike(list(configs.values()))):
         return runs
     root = os.path.commonpath(list(folders.values()))
     names = {path: folder.relative_to(root).as_posix() for path, folder in folders.items()}
     return {path: replace(curve, method=f"{curve.method} ({names[path]})") for path, curve in runs.items()}
 
 
+def _are_alike(values: list[Any]) -> bool:
+    """A key that only some of the configs have, as an earlier release's may lack one, makes no difference."""
+    if not all(isinstance(value, dict) for value in values):
+        return all(value == values[0] for value in values)
+    return all(
+        _are_alike(own) if key not in WHOLE else own.count(own[0]) == len(own)
+        for key in {key for value in values for key in value} - NO_PART_OF_A_METHOD
+        if (own := [value[key] for value in values if key in value])
+    )
+
+
 def _config_beside(path: Path) -> dict[str, Any]:
     policy = path.with_name(POLICY_FILE)
     config = Checkpoint.load(policy).training.get("config") if policy.exists() else None
-    return {key: value for key, value in config.items() if key != "seed"} if isinstance(config, dict) else {}
+    return config if isinstance(config, dict) else {}

@@ -68,8 +68,8 @@ def make_app(menu: Menu, hosts: Iterable[str] = (), seed: int | None = None) -> 
 
     _add_tables(app, app.state.tables, menu, seed)
     _add_reviews(app, app.state.reviews, menu)
-    for ending, kind in MEDIA_TYPES.items():  # Windows' registry may have wrong ones, which browsers refuse
-        mimetypes.add_type(kind, ending)
+    for ending, media_type in MEDIA_TYPES.items():  # Windows' registry may have wrong ones, which browsers refuse
+        mimetypes.add_type(media_type, ending)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 

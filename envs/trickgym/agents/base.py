@@ -45,11 +45,11 @@ class BatchAgent(ABC):
         """`act_batch` for checked arrays."""
 
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        """`probabilities` for checked arrays."""
+        """`probabilities_batch` for checked arrays."""
         return np.eye(masks.shape[1])[self.choose(observations, masks)] * masks
 
     def prefer(self, observations: Rows, masks: Rows) -> Floats:
-        """What a hint shows: the probabilities, before an agent that is deterministic takes the likeliest."""
+        """`probabilities` for checked arrays."""
         return self.weigh(observations, masks)
 
     def reseed(self, seed: int | None) -> None:
@@ -72,11 +72,11 @@ class BatchAgent(ABC):
         return self.choose(*self._many(observations, masks))
 
     def probabilities(self, observation: Mapping[str, Any]) -> Floats:
-        """How likely the agent is to take each action."""
-        return self.weigh(*self._one(observation))[0]
+        """How much the agent favours each action. A deterministic policy takes the likeliest."""
+        return self.prefer(*self._one(observation))[0]
 
     def probabilities_batch(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
-        """`probabilities` for each row. A row with no legal action gets zeros."""
+        """How likely the agent is to take each action, so 1 for a deterministic one's. A finished table gets zeros."""
         return self.weigh(*self._many(observations, masks))
 
     def _one(self, observation: Mapping[str, Any]) -> tuple[Rows, Rows]:

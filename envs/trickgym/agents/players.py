@@ -49,7 +49,8 @@ class Player:
         self._agent: Any = found(seed) if isinstance(found, Factory) else found
         self._factory = found if isinstance(found, Factory) and not hasattr(self._agent, "act_batch") else None
         # What tells this agent from all others, in this process or a later one; None if nothing does.
-        marks = [agent if isinstance(agent, str) else None, getattr(self._agent, "fingerprint", None)]
+        self.fingerprint: str | None = getattr(self._agent, "fingerprint", None)
+        marks = [agent if isinstance(agent, str) else None, self.fingerprint]
         self.identity = marks if any(marks) else None
         self.is_rule_bot = type(self._agent) is RuleAgent
         self.treats_suits_alike = isinstance(self._agent, BatchAgent) and self._agent.treats_suits_alike

@@ -79,11 +79,14 @@ def evaluate(
             style[name] = total + float(values[own].sum()), number + int(own.sum())
         if progress:
             progress(len(states) // len(seatings))
-    names = players[AGENT].name, " + ".join(player.name for player in players[FIRST_OPPONENT:][:opponents])
+    field = players[FIRST_OPPONENT:][:opponents]
+    names = players[AGENT].name, " + ".join(player.name for player in field)
     played = np.concatenate(scores), np.concatenate(lengths)
-    return Result(
-        rules.id, rules.stored_options, *names, seed, by, *played, style, None if partner is None else players[-1].name
+    mate, marks = (
+        None if partner is None else players[-1].name,
+        " ".join(str(own.fingerprint) for own in field if own.fingerprint),
     )
+    return Result(rules.id, rules.stored_options, *names, seed, by, *played, style, mate, marks or None)
 
 
 def _play(

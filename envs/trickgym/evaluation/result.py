@@ -35,6 +35,7 @@ class Result:
     lengths: Ints  # shuffles × seatings: the deals played
     style: dict[str, tuple[float, int]]  # by deals: the sum and the number of each of the agent's style figures
     partner: str | None = None  # if it is another agent
+    opponent_fingerprint: str | None = None  # tells apart policies of one name, and greedy play from sampling
 
     @property
     def shuffles(self) -> int:
@@ -136,7 +137,8 @@ class Result:
 
     def save(self, path: files.PathLike) -> None:
         """Write the summary and every game's scores as JSON."""
-        whole = {"scores": self.scores.tolist(), "lengths": self.lengths.tolist(), "style": self.style}
+        whole: dict[str, Any] = {"scores": self.scores.tolist(), "lengths": self.lengths.tolist(), "style": self.style}
+        whole |= {"opponent_fingerprint": self.opponent_fingerprint} if self.opponent_fingerprint else {}
         files.write(path, json.dumps(self.summary() | whole))
 
     @classmethod
@@ -153,13 +155,22 @@ class Result:
                 raise TrickgymError("each of its lengths must be one deal or more")
             if scores.shape[1] % scores.shape[2] or stored["by"] not in ("deals", "games"):
                 raise TrickgymError('it must be by "deals" or "games", with as many seatings for each of its sides')
-            if not all(isinstance(stored.get(key, ""), str) for key in ("game", "agent", "opponent", "partner")):
+            if not all(
+                isinstance(stored.get(key, ""), str)
+                for key in ("game", "agent", "opponent", "partner", "opponent_fingerprint")
+            ):
                 raise TrickgymError("its game and its agents must be names")
             style = {name: (float(total), int(number)) for name, (total, number) in stored["style"].items()}
             if not all(math.isfinite(total) and number >= 0 for total, number in style.values()):
                 raise TrickgymError("its style must hold finite sums, and counts of 0 or more")
             known = {key: stored[key] for key in ("game", "options", "agent", "opponent", "seed", "by")}
-            return cls(**known, scores=scores, lengths=lengths, style=style, partner=stored.get("partner"))
+            known |= {key: stored[key] for key in ("partner", "opponent_fingerprint") if key in stored}
+            return cls(
+                **known,
+                scores=scores,
+                lengths=lengths,
+                style=style,
+            )
 
         return files.read_json(path, "result", FORMAT_VERSION, LARGEST_FILE, build)
 
@@ -177,4 +188,9 @@ def compare(result: Result | files.PathLike, other: Result | files.PathLike) -> 
             raise TrickgymError(
                 f"results to compare must share their {what}: {getattr(one, key)!r} and {getattr(two, key)!r}"
             )
+    if len({one.opponent_fingerprint, two.opponent_fingerprint} - {None}) > 1:
+        raise TrickgymError(
+            f"results to compare must share their opponent, and {one.opponent} had other weights in one, or was "
+            "deterministic in only one"
+        )
     return mean_interval(one.effects - two.effects)

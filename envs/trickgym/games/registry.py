@@ -3,7 +3,6 @@
 A plug-in is imported only when a name is not found or all games are listed, so it cannot slow or stop the others.
 """
 
-import logging
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -11,7 +10,7 @@ from importlib.metadata import EntryPoint, entry_points
 
 from trickgym.engine import game_api
 from trickgym.engine.spec import Spec
-from trickgym.support.errors import TrickgymError, unknown
+from trickgym.support.errors import TrickgymError, unknown, warn
 
 GROUP = "trickgym.games"
 
@@ -66,7 +65,7 @@ def _load(plugin: EntryPoint) -> None:
         _failures[plugin.name] = (
             f"the game {plugin.name} ({plugin.value}) did not load: {type(error).__name__}: {error}"
         )
-        logging.getLogger("trickgym").warning("trickgym: %s", _failures[plugin.name])
+        warn(str(_failures[plugin.name]))
 
 
 def find(name: object) -> Spec:

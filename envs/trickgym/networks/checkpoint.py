@@ -69,8 +69,8 @@ class Checkpoint:
             weights = {name: as_float32(name, array) for name, array in weights.items()}
             if not isinstance(shape, ModuleShape):
                 check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
-                if whole := [name for name, array in weights.items() if array.dtype.kind != "f"]:
-                    raise TrickgymError(f"the tensor {whole[0]} must hold finite floating-point numbers")
+                if odd := [name for name, own in weights.items() if own.dtype.kind != "f" or np.isinf(own).any()]:
+                    raise TrickgymError(f"the tensor {odd[0]} must hold finite floating-point numbers")
             greedy = check_flag("greedy", metadata.get("greedy", False))
             return cls(settings, shape, weights, dict(metadata["training"]), greedy)
         except KeyError as error:
@@ -110,10 +110,10 @@ def read_shape(stored: dict[str, Any]) -> Shape | FlatShape | ModuleShape:
 
 
 def as_float32(name: str, array: np.ndarray) -> np.ndarray:
-    """Floating-point weights as finite float32. A module's whole numbers, such as counters, stay as they are."""
+    """Floating-point weights as float32. A module's counters stay whole numbers, and its masks may be infinite."""
     with np.errstate(over="ignore"):
         narrow = array.astype(np.float32) if array.dtype.kind == "f" else array
-    if not np.isfinite(narrow).all():
+    if np.isnan(narrow).any() or (np.isinf(narrow) != np.isinf(array)).any():
         raise TrickgymError(f"the tensor {name} must hold finite floating-point numbers, within the range of float32")
     return narrow
 

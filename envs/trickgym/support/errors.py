@@ -1,6 +1,7 @@
 """The errors that bad input raises, and the checks that many callers share."""
 
 import difflib
+import logging
 import operator
 import reprlib
 import sys
@@ -19,6 +20,10 @@ class TrickgymError(ValueError):
 
 class IllegalActionError(TrickgymError):
     """An action that the rules do not allow now. Nothing has moved."""
+
+
+def warn(message: str) -> None:
+    logging.getLogger("trickgym").warning("trickgym: %s", message)
 
 
 def unknown(kind: str, name: object, allowed: Iterable[str]) -> TrickgymError:

@@ -1,5 +1,6 @@
 """Users' code, named as `module:attribute`."""
 
+import itertools
 import pkgutil
 import re
 import sys
@@ -20,7 +21,11 @@ def name_among(given: object, built_in: Mapping[str, object], what: str) -> str:
     if names := [name for name, own in built_in.items() if own is given or name == tidy(given)]:
         return names[0]
     if isinstance(given, type):
-        _given[name := f"{given.__module__}:{given.__qualname__.replace('<locals>', 'locals')}"] = given
+        name = stem = f"{given.__module__}:{given.__qualname__.replace('<locals>', 'locals')}"
+        numbers = itertools.count(2)
+        while "<locals>" in given.__qualname__ and _given.get(name, given) is not given:  # one function made both
+            name = f"{stem}_{next(numbers)}"
+        _given[name] = given
         return name
     if not isinstance(given, str) or not is_import(given.strip()):
         raise unknown(what, given, [*built_in, f"my_module:My{what.title()}"])

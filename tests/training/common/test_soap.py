@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from trickgym_training import Soap
+from trickgym_training.common.workers import torch_threads
 
 
 def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
@@ -35,7 +36,9 @@ def test_it_copes_with_any_parameters_and_resumes(dtype):
         loss.backward()
         return loss
 
-    first = optimizer.step(closure)
+    with torch_threads(2):
+        first = optimizer.step(closure)
+        assert torch.get_num_threads() == 2
     optimizer.load_state_dict(copy.deepcopy(optimizer.state_dict()))
     before = [own.detach().clone() for own in [*parameters[:-1], embedding.weight[1]]]
     assert [optimizer.step(closure) for _ in range(150)][-1] < 0.5 * first

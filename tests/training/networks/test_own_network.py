@@ -14,7 +14,7 @@ from helpers import python
 from nets import TINY
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym_app.cli import main
-from trickgym_training import export_onnx, load_config, save_agent, train, train_seeds
+from trickgym_training import MLP, export_onnx, load_config, save_agent, train, train_seeds
 
 POTS, QUICK = "okinawa_pots", {"ppo": TINY, "steps": 512, "checks": 1, "progress": False}
 
@@ -93,7 +93,9 @@ def test_a_saved_model_plays_and_is_trained_on_from(tmp_path):
             < np.abs(Checkpoint.load(run.policy).weights["logits.weight"] - model.logits.weight.detach().numpy()).max()
             < 0.01
         )
-    for start, network in ((path, nets.Awkward), ("champion", nets.Net), ("champion", "mlp")):
+    save_agent(MLP(trickgym.game(POTS), [4], "tanh"), tanh := tmp_path / "tanh.safetensors", POTS)
+    relu = {"module": "mlp", "args": {"widths": [4]}}
+    for start, network in ((tanh, relu), (path, nets.Awkward), ("champion", nets.Net), ("champion", "mlp")):
         with pytest.raises(trickgym.TrickgymError, match="does not fit the network"):
             train(POTS, start_from=start, network=network, out=tmp_path / "other", **QUICK)
 
@@ -104,6 +106,7 @@ def test_a_saved_model_plays_and_is_trained_on_from(tmp_path):
         (nets.WideValues, r"values of shape \(rows,\); for 7 rows it returned \(7, 54\) and \(7, 1\)"),
         (nets.OnlyLogits, r"it returned \(7, 54\)$"),
         (nets.NotANumber, "logits that are not finite"),
+        (nets.Forgetful, "other logits when it is made again"),
         (nets.Raises, "nets:Raises raised RuntimeError: mat1"),
         ("no_such_module:Net", "cannot import the network no_such_module:Net: ModuleNotFoundError"),
         ("nets:TINY", "must be a subclass of torch.nn.Module"),

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 
+import stubs
 import trickgym
 from helpers import ROOT
 from trickgym.networks.checkpoint import Checkpoint
@@ -127,6 +128,13 @@ def test_resuming_a_finished_run_writes_its_policy_again_from_its_state(unbroken
     assert train(tmp_path, resume=True, progress=False).policy.read_bytes() == unbroken.policy.read_bytes()
 
 
+def test_a_run_resumes_against_an_opponent_that_does_not_repeat_itself(recipe, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(stubs, "Shared", stubs.RandomCards(trickgym.game("okinawa_pots")), raising=False)
+    train(recipe, steps=1, against={"stubs:Shared": 1}, threads=1, out=tmp_path, progress=False)
+    assert train(tmp_path, steps=4_000, resume=True, trusted=True, progress=False).steps == 6_144
+    assert "new tables start" in caplog.text
+
+
 def test_an_sb3_run_resumes(tmp_path, monkeypatch):
     from trickgym_training.sb3 import self_play
 
@@ -182,7 +190,7 @@ def test_what_cannot_be_resumed(unbroken, tmp_path):
         (changed("0/policy/module.matrices.value", lambda own: own[1:]), "size mismatch for module.matrices.value"),
         (changed("0/policy/module.matrices.value", lambda own: own * np.nan), "needs finite module.matrices.value"),
         (changed("0/optimizer/state/0/left", lambda own: own[1:, 1:]), "the optimizer needs left"),
-        (changed("0/collector/moves/0", lambda own: own + 60), "is illegal"),
+        (changed("0/collector/moves/0", lambda own: own[:, 1:]), "one for each table"),
         (changed("0/collector/waiting/0", lambda own: own + 99), "a seat that the game lacks"),
     ]:
         (tmp_path / "state.safetensors").write_bytes(data)
@@ -199,7 +207,9 @@ def test_a_run_that_cannot_start_replaces_nothing_and_others_logs_stay(recipe, t
     assert {path: path.read_bytes() for path in before} == before
     with pytest.raises(trickgym.TrickgymError, match="would import stubs:NeverFold"):
         train(tmp_path, resume=True)
+    (tmp_path / "curve.json").write_text("of the old run")
     train(recipe, steps=1, out=tmp_path, overwrite=True, progress=False)
+    assert not (tmp_path / "curve.json").exists()
     assert [path.suffix for path in sorted(tmp_path.glob("events.*"))] == [".theirs", ".trickgym"]
 
 

@@ -143,7 +143,7 @@ def test_the_protocol_is_pure_self_play_judged_by_strangers():
         load_config("configs/okinawa_pots_mmd.toml").mmd,
     )
     with pytest.raises(trickgym.TrickgymError, match="pure self-play"):
-        protocol_config("okinawa", against={"rule": 0.5})
+        protocol_config("okinawa", **{"against.rule": 0.5})
 
 
 @pytest.mark.parametrize("path", sorted(shipped("configs").glob("*.toml")), ids=lambda path: path.name)
@@ -164,7 +164,10 @@ def test_keywords_change_a_config(tmp_path):
 def test_an_option_holds_for_all_settings_and_leaves_their_mix_alone():
     recipe = "configs/chamberlain_champion.toml"
     assert load_config(recipe, exact_bid=True).settings == load_config(recipe).settings
-    assert [game.players for game in load_config(recipe, players=3).games] == [3, 3]
+    for change in ({"players": 3}, {"options": {"players": 3}}, {"options.players": 3}):
+        assert [game.players for game in load_config(recipe, **change).games] == [3, 3]
+    with pytest.raises(trickgym.TrickgymError, match="would have no effect"):
+        load_config(recipe, algo="dqn")
 
 
 def test_a_config_as_people_save_it(tmp_path):

@@ -35,6 +35,14 @@ class Watched(Flipped):
         return observations
 
 
+class Reversed(Watched):
+    def step_async(self, actions):
+        self.venv.step_async(53 - actions)
+
+    def env_method(self, name, *args, **kwargs):
+        return [mask[::-1] for mask in self.venv.env_method(name, *args, **kwargs)]
+
+
 class Halved(gymnasium.RewardWrapper):
     def reward(self, reward):
         return reward / 2
@@ -107,11 +115,12 @@ def test_normalised_observations_play_only_where_the_statistics_are(policy, tmp_
         (lambda: vec_env.VecFrameStack(tables(), 2), "VecFrameStack"),
         (lambda: gymnasium.wrappers.NormalizeObservation(single()), "NormalizeObservation"),
         (lambda: Remapped(single()), "Remapped"),
+        (lambda: Reversed(tables()), "Reversed"),
     ],
 )
 def test_a_wrapper_that_changes_the_game_is_named(make, name, tmp_path):
     for way, load in ways(trained(make(), "MlpPolicy"), tmp_path).items():
-        if (way, name) != ("zip", "Remapped"):  # a zip keeps no trace of a change to the actions
+        if way != "zip" or name not in ("Remapped", "Reversed"):  # a zip keeps no trace of a change to the actions
             with pytest.raises(trickgym.TrickgymError, match=r"wrapper|VecNormalize" if way == "zip" else name):
                 load()
 

@@ -111,6 +111,7 @@ class Setup:
                 self._claim_network(chosen.build(self.game, sees_hands))
         network = Network(chosen.build(self.game, sees_hands), chosen, self.game)
         if chosen.module not in BUILT_IN:
+            network.check()  # which also gives lazy layers their weights
             self._claim_network(network)
         if self.start:
             network.load(self.start[1], self.start[0])
@@ -168,7 +169,7 @@ class Setup:
     def learning_rate(self, is_new: bool = False) -> float:
         """Fine-tuning is gentler on trained weights, and waits for the new value head, which no checkpoint holds."""
         first, last = self.settings.learning_rate, self.settings.final_learning_rate
-        gentleness = FINE_TUNING_RATE * min(10 * self.progress, 1) if self.is_fine_tuning and not is_new else 1
+        gentleness = FINE_TUNING_RATE * min(0.1 + 9 * self.progress, 1) if self.is_fine_tuning and not is_new else 1
         return (first + self.progress * (last - first)) * gentleness
 
     def _share_and_clip(self, parameters: list[nn.Parameter]) -> None:

@@ -1,6 +1,8 @@
 """Playing networks at many tables, to gather each seat's own transitions."""
 
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from trickgym.engine.cards import NONE
 from trickgym.engine.jit import Kernel
 from trickgym.engine.rng import fraction, uniform
 from trickgym.support.arrays import Flags, Floats, Ints
+from trickgym.support.errors import IllegalActionError, warn
 from trickgym_training.common.behaviours import Softmax
 from trickgym_training.common.ranks import Ranks
 from trickgym_training.common.settings import Settings
@@ -123,23 +126,39 @@ class Collector:
     def _arrangement(self) -> list[int]:
         return [self.ranks.rank, self.ranks.size, len(self.tables)]
 
+    def _positions(self) -> list[int]:
+        return [zlib.crc32(own.position.observation.data) for own in self.tables]
+
     def state_dict(self) -> dict[str, Any]:
         moves = [np.array(own.moves, np.uint8).reshape(-1, len(own.episodes)) for own in self.tables]
         counts = {"steps": self.steps, "stage": self.stage, "ends": self.ends, "arrangement": self._arrangement()}
-        return counts | {"moves": moves, "waiting": [self.columns.to_bytes(rows) for rows in self.waiting]}
+        return counts | {
+            "positions": self._positions(),
+            "moves": moves,
+            "waiting": [self.columns.to_bytes(rows) for rows in self.waiting],
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Play the stage's moves again. With other threads or ranks than before, new tables start."""
-        is_alike = state["arrangement"] == self._arrangement()
-        self.steps = int(state["stage"] if is_alike else state["steps"])
-        self._begin_stage()
+        """Play the stage's moves again. With other threads, ranks or opponents' moves than before, new tables start."""
+        is_alike = state["arrangement"] == self._arrangement() and self._catch_up(state)
         self.steps, self.ends = int(state["steps"]), int(state["ends"])
-        for thread, tables in enumerate(self.tables) if is_alike else ():
-            for actions in state["moves"][thread]:
-                tables.step(actions)
-            self.waiting[thread] = self.columns.from_bytes(state["waiting"][thread])
-            if not np.isin(self.waiting[thread]["table"], self.numbers[thread]).all():
-                raise ValueError("a transition is of a table that the run lacks")
+        if not is_alike:
+            self._begin_stage()
+            return
+        self.waiting = [self.columns.from_bytes(rows) for rows in state["waiting"]]
+        if not all(np.isin(rows["table"], own).all() for rows, own in zip(self.waiting, self.numbers, strict=True)):
+            raise ValueError("a transition is of a table that the run lacks")
+
+    def _catch_up(self, state: dict[str, Any]) -> bool:
+        self.steps = int(state["stage"])
+        self._begin_stage()
+        with suppress(IllegalActionError):
+            for tables, moves in zip(self.tables, state["moves"], strict=True):
+                for actions in moves:
+                    tables.step(actions)
+        if not (is_alike := self._positions() == state["positions"]):
+            warn("the run's games went another way when played again, as an opponent's may; new tables start")
+        return is_alike
 
 
 def _lots(rows: np.ndarray, seed: int) -> Floats:

@@ -1,7 +1,7 @@
 """Threads that each run a whole network, which uses the cores far better than torch's do within small layers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 import torch
@@ -23,7 +23,8 @@ def side_by_side(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list
             torch.set_num_threads(1)
         outcomes[part.start] = work(items[part.start])
 
-    in_parts(run, len(items), len(items))
+    with torch_threads(1) if torch.get_num_threads() > 1 else nullcontext():
+        in_parts(run, len(items), len(items))
     return [outcomes[index] for index in range(len(items))]
 
 

@@ -19,7 +19,9 @@ def protocol_config(recipe: Recipe, **changes: Any) -> Config:
     A game that can be solved is played one deal at a time, and judged by exact exploitability.
     """
     config = load_config(recipe, **changes)
-    if changes.get("against") or config.start_from or changes.get("minutes"):
+    if config.start_from or any(
+        own and key.partition(".")[0] in ("against", "minutes") for key, own in changes.items()
+    ):
         raise TrickgymError("the protocol trains from nothing, by pure self-play, for a number of steps")
     rules, is_solved = config.rules, is_short(config.rules)
     if names_a_game(recipe) and not config.code:

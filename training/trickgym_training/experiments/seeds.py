@@ -54,8 +54,9 @@ def train_seeds(
         config = with_earlier_recipe(config, stored)
     first = config.seed
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
-    for own in configs:
-        _check_folder(own, out)
+    for folder in files.as_path(out).glob("seed-*"):
+        if (seed := folder.name.removeprefix("seed-")).isdecimal():
+            _check_folder(config.model_copy(update={"seed": int(seed)}), out)
     return [one_seed(own, out, method, deals, progress=progress, device=device, trusted=trusted) for own in configs]
 
 
@@ -69,7 +70,7 @@ def _stored_config(config: Config, out: files.PathLike) -> Config | None:
 
 
 def _check_folder(config: Config, out: files.PathLike) -> None:
-    if (stored := _stored_config(config, out)) and (found := differences(stored, config)):
+    if (stored := _stored_config(config, out)) and (found := differences(stored, config, ("threads",))):
         raise TrickgymError(f"{_folder(config, out)} holds a run of another config ({found}); choose another folder")
 
 

@@ -13,7 +13,7 @@ from trickgym.support import files
 from trickgym.support.arrays import Rows
 from trickgym.support.errors import check_flag
 from trickgym.support.threads import lock_for
-from trickgym_training.networks.network import Network, network_of
+from trickgym_training.networks.network import Network, check_rebuilding, network_of
 from trickgym_training.networks.registry import NetworkSettings, name_of, plain_args
 
 
@@ -56,6 +56,5 @@ def save_agent(
     if not isinstance(model, Network):
         settings = NetworkSettings.model_construct(module=name_of(type(model)), args=plain_args(args or {}))
         model = Network(model, settings, rules)
-    checkpoint = model.checkpoint([rules], check_flag("greedy", greedy))
-    agent_of("the model, made again from its class and args,", checkpoint, rules)
-    checkpoint.save(path)
+    check_rebuilding(model)
+    model.checkpoint([rules], check_flag("greedy", greedy)).save(path)

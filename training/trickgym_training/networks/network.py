@@ -67,6 +67,8 @@ class Network(nn.Module):
             check_weights(checkpoint.weights, {k: own.shape for k, own in self.checkpoint([], False).weights.items()})
         except TrickgymError as error:
             raise TrickgymError(f"{source} does not fit the network {self.settings.module}: {error}") from error
+        if self.is_built_in and checkpoint.shape != self.module.shape:
+            raise TrickgymError(f"{source} does not fit the network: it is {checkpoint.shape}, not {self.module.shape}")
         if self.is_built_in:
             self.module.load_policy(checkpoint.weights)
         else:
@@ -91,6 +93,22 @@ class Network(nn.Module):
                 raise TrickgymError(f"the network {name} returned {what} that are not finite numbers (NaN or infinite)")
 
 
+def check_rebuilding(network: Network) -> None:
+    """Refuse a module whose class, `args` and `state_dict` are not enough to make it again, as loading will."""
+    twin = network_of(network.checkpoint([], False), network.game, "the model, made again from its class and args,")
+    observations, was_training, logits = sample_observations(network.game, network.history), network.training, []
+    for own in (network.eval(), twin):
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            logits.append(own(observations)[0].float().cpu())
+    network.train(was_training)
+    if not torch.allclose(logits[0], logits[1], atol=0.01, rtol=0.01):
+        raise TrickgymError(
+            f"the network {network.settings.module} gives other logits when it is made again from its class, its args "
+            "and its state_dict; give all its args, and keep what it needs in parameters or persistent buffers"
+        )
+
+
 def sample_observations(game: Game, history: bool, rows: int = SAMPLE_ROWS) -> Tensor:
     """Observations from random play, each a move later in its game than the one before."""
     batch, agent = trickgym.make_batch(game, 1, 0, history=history), trickgym.load_agent("random", game, 0)
@@ -105,5 +123,6 @@ def network_of(checkpoint: Checkpoint, game: Game, source: object) -> Network:
     settings = NetworkSettings.of(checkpoint.shape)
     with torch.random.fork_rng(devices=[]):
         network = Network(settings.build(game), settings, game)
+        network.check()  # which also gives lazy layers their weights
     network.load(checkpoint, source)
     return network.eval().requires_grad_(False)

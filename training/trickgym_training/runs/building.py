@@ -10,10 +10,12 @@ from trickgym.agents.loading import AgentLike, load_checkpoint, resolve
 from trickgym.agents.policy import CheckpointAgent
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files, imports
+from trickgym.support.errors import warn
 from trickgym_training.algorithms import registry
 from trickgym_training.algorithms.base import Algorithm, Setup
 from trickgym_training.common.ranks import Ranks
 from trickgym_training.common.tables import Opponents
+from trickgym_training.networks.network import Network, check_rebuilding
 from trickgym_training.networks.registry import NetworkSettings
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.validation import algorithm_settings
@@ -50,13 +52,16 @@ def opponents(names: Iterable[str], games: Sequence[Game], purpose: str, trusted
 
 
 def build(
-    config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | None, is_new: bool = True
+    config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | None, is_strict: bool = False
 ) -> tuple[Algorithm, Setup]:
     """This seeds torch's generator, so that a seed gives the same first weights, on every rank."""
     kind, settings = registry.find(config.algo), algorithm_settings(config)
-    for key in getattr(kind, "unused_settings", ()) if is_new else ():
+    for key in getattr(kind, "unused_settings", ()):
         if getattr(settings, key) != type(settings).model_fields[key].default:
-            raise TrickgymError(f"algo {config.algo} has no {key}; leave {config.section}.{key} out")
+            message = f"algo {config.algo} has no {key}; leave {config.section}.{key} out"
+            if is_strict:
+                raise TrickgymError(message)
+            warn(message)  # it is from a file, which an earlier release ran
     source = (str(config.start_from), start) if start else None
     setup = Setup(
         config.games,
@@ -73,4 +78,6 @@ def build(
     algorithm = kind(setup)
     if not hasattr(getattr(algorithm, "policy", None), "checkpoint"):
         raise TrickgymError(f"the algorithm {config.algo} must set self.policy to a network from setup.network()")
+    if isinstance(algorithm.policy, Network) and not algorithm.policy.is_built_in:
+        check_rebuilding(algorithm.policy)
     return algorithm, setup

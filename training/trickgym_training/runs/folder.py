@@ -14,6 +14,7 @@ from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support import files
 
 STATE_FILE, SNAPSHOTS = "state.safetensors", "snapshots/step-*.safetensors"
+WARM_START = "warm-start"  # a second exploiter's folder, inside the first one's
 DRAFTS = ".*.safetensors.*.part"
 
 

@@ -1,6 +1,5 @@
 """The loop of a run: rollouts, with checks, saves and the user's callback on the way."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -14,7 +13,7 @@ from numba.core.event import TimingListener, install_listener
 
 from trickgym.agents.policy import CheckpointAgent
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.support.errors import TrickgymError
+from trickgym.support.errors import TrickgymError, warn
 from trickgym.support.progress import progress_bar
 from trickgym_training.algorithms.base import Algorithm, Setup
 from trickgym_training.networks.agent import agent_of
@@ -43,10 +42,6 @@ class Event:
 
 
 Callback = Callable[[Event], object]
-
-
-def _warn(message: str) -> None:
-    logging.getLogger("trickgym").warning("trickgym: %s", message)
 
 
 class Loop:
@@ -95,7 +90,7 @@ class Loop:
                     if not goes_on:
                         break
         if self.ranks.leads and self.setup.collectors and not any(own.ends for own in self.setup.collectors):
-            _warn("no episode ended in this run, so it saw no reward; train for longer, or at fewer tables")
+            warn("no episode ended in this run, so it saw no reward; train for longer, or at fewer tables")
 
     def _improve(self, progress: float) -> dict[str, float]:
         setup, state, name = self.setup, self.state, self.config.algo
@@ -130,7 +125,7 @@ class Loop:
             figures |= self.checks.measure(self.agent()) if is_check else {}
             writer.log(figures)
         if writer and not before and self.config.snapshots > math.ceil(1 / done):
-            _warn(f"a rollout gives at most one snapshot, so this run will keep fewer than {self.config.snapshots}")
+            warn(f"a rollout gives at most one snapshot, so this run will keep fewer than {self.config.snapshots}")
         is_first = not self._saved_at
         self._is_save_due |= is_check or state.steps - self._saved_at >= MOST_STEPS_UNSAVED * self.ranks.size
         if is_first or is_snapshot or done >= 1 or (self._is_save_due and getattr(self.algorithm, "can_save", True)):

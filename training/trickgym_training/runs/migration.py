@@ -23,12 +23,11 @@ RETUNED = {
 
 def with_earlier_recipe(wanted: Config, stored: Config) -> Config:
     """A folder that was begun from an earlier release's recipe keeps that recipe's settings."""
-    changes = RETUNED.get(stored.game, {}).items()
-    kept = {
-        key: getattr(stored.ppo, key)
-        for key, both in changes
-        if (getattr(stored.ppo, key), getattr(wanted.ppo, key)) == both
-    }
+    changes = RETUNED.get(stored.game, {})
+    pairs = {key: (getattr(stored.ppo, key), getattr(wanted.ppo, key)) for key in changes}
+    if any(pair == (changes[key][1],) * 2 for key, pair in pairs.items()):  # it was begun from today's recipe
+        return wanted
+    kept = {key: pair[0] for key, pair in pairs.items() if pair == changes[key]}
     return wanted.model_copy(update={"ppo": wanted.ppo.model_copy(update=kept)})
 
 

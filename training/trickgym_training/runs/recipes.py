@@ -11,6 +11,7 @@ import trickgym
 from trickgym.games.registry import specs
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, tidy, unknown
+from trickgym.support.imports import require_trust
 from trickgym_training.algorithms import registry
 from trickgym_training.networks import registry as networks
 from trickgym_training.networks.registry import NetworkSettings
@@ -40,7 +41,6 @@ def load_config(recipe: Recipe, **changes: Any) -> Config:
     values = (recipe if isinstance(recipe, Config) else _read(recipe, algo)).stored()
     for key in [key for key in changes if key.partition(".")[0] not in Config.model_fields]:
         _check_option(key, values["game"])
-        values["settings"] = _without(key, values["settings"])
         changes[f"options.{key}"] = changes.pop(key)
     values = _changed(values, changes)
     if values.get("minutes") is None and values.get("steps") is None:
@@ -66,6 +66,8 @@ def resumed_config(stored: Config, recipe: Recipe, changes: dict[str, Any], trus
         recipe, changes = stored, changes | {"game": recipe or None}
     wanted = with_earlier_recipe(load_config(recipe, **changes), stored)
     if stored.start_from:
+        if stored.network.module in stored.code and stored.network.module != wanted.network.module:
+            require_trust(trusted, f"resuming would import {stored.network.module}")
         wanted = wanted.model_copy(update={"network": stored.network})
     if found := differences(stored, wanted, FREE_ON_RESUMING):
         raise TrickgymError(f"a resumed run may change only {', '.join(FREE_ON_RESUMING)}; {found}")
@@ -92,9 +94,12 @@ def _check_option(key: str, game: str) -> None:
 
 def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     values = values | ({"minutes": None, "steps": None} if changes.keys() & {"minutes", "steps"} else {})
-    if "algo" in changes:  # the old algorithm's section goes with it
-        section = registry.section_of(registry.name_of(changes["algo"]))
-        values = {key: value for key, value in values.items() if key == section or key not in registry.SECTIONS}
+    options = changes.get("options")
+    for key in [
+        *(options if isinstance(options, Mapping) else ()),
+        *(key.partition(".")[2] for key in changes if key.startswith("options.")),
+    ]:
+        values["settings"] = _without(str(tidy(key)), values["settings"])
     for key, value in sorted(changes.items(), key=lambda change: ("." in change[0], change[0] != "network.module")):
         if key == "network" and not isinstance(value, Mapping | NetworkSettings):
             value = {"module": value}
@@ -135,7 +140,12 @@ def _read(recipe: str | os.PathLike[str], algo: str | None, within: tuple[Path, 
     with naming_faults(prefix):
         values = with_tidy_keys(written, "extends")
         if (base := values.pop("extends", None)) is not None:
-            values = _changed(_base(base, path, values.get("algo", algo), within).stored(), values)
+            inherited = _base(base, path, values.get("algo", algo), within)
+            is_other = registry.section_of(registry.name_of(values.get("algo", inherited.algo))) != inherited.section
+            values = _changed(
+                {key: own for key, own in inherited.stored().items() if not is_other or key != inherited.section},
+                values,
+            )
     return validate(values, prefix)
 
 

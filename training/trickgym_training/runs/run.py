@@ -90,7 +90,10 @@ def train(
     against = opponents(config.against, config.games, "train", trusted)
     shares = [(against[name], share) for name, share in config.against.items()]
     judges = opponents(config.score_against, config.games[:1], "score", trusted)
-    return Trainer(state, ranks, shares, judges, start).fit(out, overwrite or resume, progress, callback, trusted)
+    is_strict = not resume and any(key.partition(".")[0] == config.section for key in changes)
+    return Trainer(state, ranks, shares, judges, start, is_strict=is_strict).fit(
+        out, overwrite or resume, progress, callback, trusted
+    )
 
 
 def _stored_run(
@@ -120,6 +123,7 @@ class Trainer:
     judges: Mapping[str, AgentLike]
     start: Checkpoint | None
     is_resumable: bool = True
+    is_strict: bool = False  # the user has just given settings, so one that the algorithm has no use for is refused
 
     def fit(
         self,
@@ -137,11 +141,10 @@ class Trainer:
             plain_memory_errors(),
             torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []),
         ):
-            algorithm, setup = build(state.config, ranks, self.against, self.start, is_new=not state.trees)
+            algorithm, setup = build(state.config, ranks, self.against, self.start, self.is_strict)
             if state.trees:
                 state.restore(algorithm, ranks)
             loop = Loop(algorithm, setup, state, Checks(state, self.judges))
-            loop.agent()  # a network that cannot be made again from its checkpoint is refused now
             chosen = new_folder(setup.game.name) if out is None and ranks.leads else out or ""
             folder = Path(os.fsdecode(ranks.data(os.fsencode(files.as_path(chosen)))))
             with claim(folder, may_hold_a_run) if ranks.leads else nullcontext(), torch_threads(setup.torch_threads):

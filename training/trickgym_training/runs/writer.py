@@ -1,6 +1,5 @@
 """Writing a run's files, so that its folder always holds one whole run."""
 
-import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +8,21 @@ from trickgym import TrickgymError
 from trickgym.agents.loading import POLICY_FILE
 from trickgym.networks.checkpoint import LARGEST_FILE, Checkpoint
 from trickgym.support import files
-from trickgym_training.runs.folder import SNAPSHOTS, STATE_FILE
+from trickgym.support.errors import warn
+from trickgym_training.runs.folder import SNAPSHOTS, STATE_FILE, WARM_START
 from trickgym_training.runs.log import LOGS, Log
 from trickgym_training.runs.state import RunState
+
+OF_A_RUN = (
+    LOGS,
+    SNAPSHOTS,
+    STATE_FILE,
+    "model.zip",
+    "curve.json",
+    "curve-*.json",
+    f"{WARM_START}/{POLICY_FILE}",
+    f"{WARM_START}/{LOGS}",
+)
 
 
 class RunWriter:
@@ -20,7 +31,13 @@ class RunWriter:
     def __init__(self, folder: Path, state: RunState, is_resumable: bool) -> None:
         self.folder, self.state, self.is_resumable = folder, state, is_resumable
         self.has_saved, self._log = state.steps > 0, Log(folder, state.steps)
-        patterns = () if self.has_saved else (LOGS, SNAPSHOTS, STATE_FILE)
+        patterns = (
+            ()
+            if self.has_saved
+            else OF_A_RUN
+            if any((folder / name).exists() for name in (POLICY_FILE, STATE_FILE))
+            else (LOGS,)
+        )
         self._outdated = {path for pattern in patterns for path in folder.glob(pattern)}
 
     def log(self, figures: Mapping[str, float]) -> None:
@@ -45,7 +62,7 @@ class RunWriter:
         except TrickgymError as error:
             if is_last or not self.has_saved or not isinstance(error.__cause__, PermissionError):
                 raise
-            logging.getLogger("trickgym").warning("trickgym: %s; the run goes on, and will save again later", error)
+            warn(f"{error}; the run goes on, and will save again later")
         for path in self._outdated - paths.keys():
             with suppress(FileNotFoundError, PermissionError):  # on Windows, TensorBoard may hold an old log
                 path.unlink()

@@ -43,7 +43,8 @@ class ModelAgent(NetworkAgent):
         self.policy = copy.deepcopy(model.policy, stand_ins)
         self.policy.set_training_mode(False)
         weights = b"".join(values.detach().cpu().numpy().tobytes() for values in self.policy.parameters())
-        weights += b"" if normaliser is None else normaliser.obs_rms.mean.tobytes() + normaliser.obs_rms.var.tobytes()  # type: ignore[union-attr]
+        statistics: Any = normaliser and normaliser.obs_rms
+        weights += statistics.mean.tobytes() + statistics.var.tobytes() if statistics else b""
         self.identify_by(weights)
         self.normaliser = None if normaliser is None else copy.deepcopy(normaliser)
 
@@ -59,7 +60,7 @@ class ModelAgent(NetworkAgent):
 
 
 def _is_plain(policy: Any, kind: type) -> bool:
-    return type(policy) is kind and type(policy.pi_features_extractor) is FlattenExtractor
+    return (type(policy), type(policy.pi_features_extractor)) == (kind, FlattenExtractor)
 
 
 def _check(model: object) -> MaskablePPO:

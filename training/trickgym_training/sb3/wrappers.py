@@ -1,6 +1,7 @@
 """Whether a model met the game as an agent will, or through wrappers that changed it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -39,7 +40,7 @@ def how_it_sees(model: MaskablePPO) -> tuple[Game, bool, vec_env.VecNormalize | 
         for own in layers
         if isinstance(own, vec_env.VecEnvWrapper | gymnasium.ObservationWrapper) and not isinstance(own, HARMLESS)
     ]
-    if changing := [own for own in layers if isinstance(own, gymnasium.ActionWrapper)] + normalisers[1:]:
+    if changing := [own for own in layers if _changes_actions(own)] + normalisers[1:]:
         raise _refusal(changing, "changes its actions, or normalises a second time")
     try:
         game, history = game_of(model.observation_space, model.action_space)
@@ -62,6 +63,14 @@ def how_it_sees(model: MaskablePPO) -> tuple[Game, bool, vec_env.VecNormalize | 
             unknown or layers, "changes its observations" if last is not None else "may change its observations"
         )
     return game, history, normalisers[0] if normalisers else None
+
+
+def _changes_actions(layer: Any) -> bool:
+    """A vector wrapper that moves the actions about has to move their masks too."""
+    if isinstance(layer, vec_env.VecEnvWrapper) and not isinstance(layer, HARMLESS):
+        with suppress(TrickgymError):  # there are no masks before the first reset
+            return not np.array_equal(layer.env_method("action_masks"), layer.venv.env_method("action_masks"))
+    return isinstance(layer, gymnasium.ActionWrapper)
 
 
 def _are_real(game: Game, observations: np.ndarray) -> bool:
