@@ -150,11 +150,22 @@ def test_the_tree_with_discards_gives_what_real_deals_do(history):
     assert first @ tree.values(0, dealer) == pytest.approx(margins.mean(), abs=3 * margins.std() / len(margins) ** 0.5)
 
 
-def test_three_cuts_stand_for_all_only_for_an_agent_that_treats_suits_alike():
-    champion = trickgym.load_agent("champion", POTS, any_options=True, **TWO)
-    quick = trickgym.exploitability(POTS, champion, **TWO).value
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_an_agent_that_treats_suits_alike_is_asked_less_to_the_same_end(deterministic):
+    champion = trickgym.load_agent(
+        "champion", POTS, any_options=True, deterministic=deterministic, fold="any_trick", **TWO
+    )
+    quick = trickgym.exploitability(champion.game, champion).value
     champion.treats_suits_alike = False
-    assert trickgym.exploitability(POTS, champion, **TWO).value == pytest.approx(quick, abs=1e-5)
+    assert trickgym.exploitability(champion.game, champion).value == pytest.approx(quick, abs=1e-5)
+
+
+def test_twins_stand_for_decisions_with_discards_too():
+    rules = trickgym.game(POTS, max_deals=1, **THREE)
+    player, labels = Player("champion", rules, 0, any_options=True), relabelling(rules, 51)
+    quick = _reach(rules, player, seat := tree_of(rules, False).seats[1], labels)
+    player.is_symmetric = False
+    np.testing.assert_allclose(quick, _reach(rules, player, seat, labels), atol=1e-4)
 
 
 def test_an_agent_with_only_act_is_deterministic_or_refused():

@@ -30,7 +30,8 @@ class BatchAgent(ABC):
 
     history = False
     reads_observations = True
-    treats_suits_alike = False  # whether swapping two suits always swaps its moves in the same way
+    treats_suits_alike = False  # whether only the order of the side suits matters to it, and not which suits they are
+    breaks_no_ties = False  # whether not even that order matters, because equal moves get equal probabilities
     threads = 1  # that it may share a batch among; its moves do not depend on that
 
     def __init__(self, name: str, game: Game, seed: int | None = None) -> None:

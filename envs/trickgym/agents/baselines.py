@@ -27,7 +27,7 @@ def _pick(masks: Rows, rng: Rng, actions: Ints) -> None:
 class RandomAgent(BatchAgent):
     """Every legal action is equally likely."""
 
-    treats_suits_alike, reads_observations = True, False
+    treats_suits_alike, breaks_no_ties, reads_observations = True, True, False
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__("random-v0", game, seed)

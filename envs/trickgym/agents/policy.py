@@ -166,6 +166,10 @@ class CheckpointAgent(TrainedAgent):
 class PolicyAgent(CheckpointAgent):
     """A checkpoint of a built-in network."""
 
+    @property
+    def breaks_no_ties(self) -> bool:  # type: ignore[override]
+        return not self.deterministic
+
     def prepare(self) -> None:
         shape = cast(Shape | FlatShape, self.checkpoint.shape)
         self._runner, self.treats_suits_alike = (

@@ -12,14 +12,15 @@ from trickgym.core.batch import Batch
 from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
 from trickgym.engine.options import Value
-from trickgym.evaluation.exact.positions import SEATS, cuts, relabelling, short_game
+from trickgym.evaluation.exact.positions import POSITIONS_AT_ONCE, SEATS, cuts, relabelling, short_game
+from trickgym.evaluation.exact.symmetry import twins_of
 from trickgym.evaluation.exact.tree import Seat, tree_of
 from trickgym.support.arrays import Floats, Ints, Rows
 from trickgym.support.errors import TrickgymError, whole_number
 from trickgym.support.threads import MOST_THREADS, cores, in_parts
 
 FORMAT_VERSION = 1
-POSITIONS_AT_ONCE, POSITIONS_ASKED_TWICE = 2_048, 128
+POSITIONS_ASKED_TWICE = 128
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ def exploitability(
     tree = tree_of(rules, player.history)
     jobs = [(cut, seat) for cut in cuts(rules, player.treats_suits_alike) for seat in SEATS]
     gains = np.zeros(len(jobs))
+    for seat in tree.seats if player.is_symmetric else ():
+        twins_of(rules, seat)  # once, before the threads want it
 
     def work(part: slice) -> None:
         for job, (cut, seat) in list(enumerate(jobs))[part]:
@@ -85,8 +88,9 @@ def _reach(game: Game, player: Player, seat: Seat, labels: Rows) -> Floats:
     """How likely the agent's own moves make each sequence. It is not asked where it never goes."""
     treeplex = seat.treeplex
     policy, reach = np.ones(len(treeplex.actions)), treeplex.new_reach()
+    is_asked, twins = twins_of(game, seat) if player.is_symmetric else (treeplex.sizes > 1, slice(None))
     for level in treeplex.levels:
-        asked = level.start + np.flatnonzero((treeplex.sizes[level] > 1) & (reach[treeplex.parents[level]] > 0))
+        asked = level.start + np.flatnonzero(is_asked[level] & (reach[treeplex.parents[level]] > 0))
         for start in range(0, len(asked), POSITIONS_AT_ONCE):
             decisions = asked[start : start + POSITIONS_AT_ONCE]
             probabilities = _ask(game, player, seat, decisions, labels)
@@ -95,7 +99,7 @@ def _reach(game: Game, player: Player, seat: Seat, labels: Rows) -> Floats:
                 _check_repeatable(player, probabilities[:POSITIONS_ASKED_TWICE], again)
             rows, children = treeplex.children(decisions)
             policy[children] = probabilities[rows, labels[treeplex.actions[children]]]
-        treeplex.spread(policy, reach, level)
+        treeplex.spread(policy[twins], reach, level)
     return reach
 
 

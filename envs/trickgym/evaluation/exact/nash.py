@@ -11,8 +11,7 @@ from trickgym.core import kernels
 from trickgym.core.batch import Batch
 from trickgym.core.game import Game
 from trickgym.engine.cards import CARDS, cards_in
-from trickgym.evaluation.exact.best_response import POSITIONS_AT_ONCE
-from trickgym.evaluation.exact.positions import SEATS, is_short, relabelling, short_game
+from trickgym.evaluation.exact.positions import POSITIONS_AT_ONCE, SEATS, is_short, relabelling, short_game
 from trickgym.evaluation.exact.tree import Tree, tree_of
 from trickgym.support.arrays import Floats, Ints, Rows
 from trickgym.support.progress import progress_bar

@@ -15,6 +15,7 @@ from trickgym.support.errors import TrickgymError
 FIRST, DEALER = SEATS = range(2)  # the first seat is at the dealer's left
 DRAW = CARDS + rules.DRAW
 MOST_RANKS = 3
+POSITIONS_AT_ONCE = 2_048
 
 
 def is_short(game: Game) -> bool:
