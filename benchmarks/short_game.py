@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, help="train ranks=3 for this long on two threads")
     arguments = parser.parse_args()
     if arguments.minutes:
-        rows = [measure("configs/short_pack.toml", 3, {"minutes": arguments.minutes})]
+        rows = [measure("configs/short_pack.toml", 3, {"minutes": arguments.minutes, "exploitability": False})]
     else:
         jobs = [("okinawa_pots", 2, {"algo": name, "steps": STEPS, "threads": 1}) for name in arguments.algorithms]
         rows = list(on_all_cores(measure, jobs))

@@ -1,4 +1,4 @@
-"""Your own network: a small transformer over the deal's moves, trained by self-play and against the rule bot."""
+"""Your own network: a small transformer over the deal's moves, trained here against the rule bot."""
 
 import tempfile
 
@@ -36,17 +36,18 @@ class Transformer(nn.Module):
 
 if __name__ == "__main__":
     game = trickgym.game("okinawa_pots", players=2)  # a deal has at most 14 moves
-    ppo = {"tables": 256, "rollout_steps": 8, "minibatch": 512, "learning_rate": 0.005}
+    ppo = {"tables": 256, "rollout_steps": 4, "minibatch": 256, "learning_rate": 0.015}
     print("Before:", trickgym.evaluate(game, "random", "search:8"))
     with tempfile.TemporaryDirectory() as folder:
         run = train(
             game.name,
             players=2,
             network=Transformer,
-            against={"rule": 0.5},
+            against={"rule": 1},
             ppo=ppo,
-            steps=60_000,
+            steps=50_000,
             checks=2,
+            threads=1,
             out=folder,
         )
     print("After: ", trickgym.evaluate(game, run.agent, "search:8"))

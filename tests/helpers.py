@@ -49,7 +49,7 @@ TABLES = [
     ("chamberlain", {"players": 3, "low_ace_best": True, "trick_points": 1}),
     ("okinawa_pots", {}),
     ("okinawa_pots", {"players": 8, "fold": "any_trick", "matching": "lost_tricks"}),
-    ("okinawa_pots", {"players": 2, "ranks": 3}),
+    ("okinawa_pots", {"players": 5, "ranks": 6}),
 ]
 every_setting = pytest.mark.parametrize(("name", "options"), as_params(ALL_SETTINGS))
 every_table = pytest.mark.parametrize(("name", "options"), as_params(TABLES))

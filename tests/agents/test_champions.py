@@ -7,6 +7,7 @@ import pytest
 
 import trickgym
 from helpers import as_params, combinations, every_game
+from trickgym.evaluation.intervals import difference_interval
 from trickgym.support.files import shipped
 from trickgym_app import flags
 from trickgym_app.cli import make_parser
@@ -56,7 +57,8 @@ def test_calls_follow_the_cards(name):
         is_bold = states["folded"][:, :4] == 0
     else:
         is_bold = np.arange(4) == states["bidder" if name == "okinawa" else "holder"][:, None]
-    assert is_bold[strength > strength.mean() + 1].mean() > is_bold[strength < strength.mean()].mean() + 0.1
+    strong, weak = is_bold[strength > strength.mean() + 1], is_bold[strength < strength.mean()]
+    assert difference_interval(strong, weak).low > 0.02
 
 
 def test_a_setting_with_no_champion_gives_the_command_that_trains_one():

@@ -197,7 +197,9 @@ class _Guess:
 
     def _in_pack(self, card: int) -> int:
         if not self.game.pack >> card & 1:
-            raise TrickgymError(f"{pretty(card)} is not in this table's pack of {self.game.pack.bit_count()} cards")
+            raise TrickgymError(
+                f"{pretty(card)} is not in the pack, which has {self.game.pack.bit_count()} cards at this table"
+            )
         return card
 
     def _place(self, card: int) -> int:
