@@ -70,7 +70,7 @@ def exploiters(folder: str, minutes: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=("agents", "exploiters"), default=("agents", "exploiters"))
-    parser.add_argument("--minutes", type=float, default=0.5)
+    parser.add_argument("--minutes", type=float, default=0.25)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if "agents" in arguments.parts:
