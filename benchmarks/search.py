@@ -7,7 +7,7 @@ import numpy as np
 
 import trickgym
 from timing import BUILT_IN, figure, machine
-from trickgym.agents.search import SearchAgent
+from trickgym.agents.search.pimc import SearchAgent
 from trickgym.evaluation.intervals import mean_interval
 from trickgym_app.tables import print_table
 

@@ -2,6 +2,7 @@
 
 from trickgym.agents.base import Agent
 from trickgym.agents.loading import AgentError, load_agent
+from trickgym.agents.searching import with_search
 from trickgym.core.batch import Batch, Step
 from trickgym.core.game import Game, game, make_batch
 from trickgym.evaluation.curves import Curve
@@ -45,6 +46,7 @@ __all__ = [
     "make_batch",
     "register",
     "replay",
+    "with_search",
 ]
 
 GAMES: tuple[str, ...]  # the names of all games, those from outside included

@@ -7,7 +7,7 @@ import scipy.stats
 
 import trickgym
 from helpers import Script, every_game, every_table, fill, positions, round_of, suit
-from trickgym.agents.search import SearchAgent
+from trickgym.agents.search.pimc import SearchAgent
 from trickgym.engine.cards import cards_in
 
 

@@ -53,6 +53,10 @@ class BatchAgent(ABC):
         """`probabilities` for checked arrays."""
         return self.weigh(observations, masks)
 
+    def likeliest(self, observations: Rows, masks: Rows) -> Ints:
+        """The action that `prefer` favours most."""
+        return self.prefer(observations, masks).argmax(axis=1)
+
     def reseed(self, seed: int | None) -> None:
         self.rng = seeds(seed, Stream.AGENTS)
 
@@ -61,6 +65,7 @@ class BatchAgent(ABC):
         if game.id != self.game.id:
             raise TrickgymError(f"the agent {self.name} plays {self.game.id}, not {game.id}")
         twin = copy.copy(self)
+        twin.game = game
         twin.reseed(seed)
         return twin
 

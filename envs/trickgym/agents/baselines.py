@@ -71,3 +71,5 @@ class RuleAgent(BatchAgent):
         actions, views = np.empty(len(masks), np.int64), np.zeros(1, self.game.spec.dtype)
         _advise[self.game.spec](observations, masks, views, actions)
         return actions
+
+    likeliest = choose

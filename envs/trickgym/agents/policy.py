@@ -86,6 +86,9 @@ class NetworkAgent(BatchAgent):
             actions[choices] = sample(logits, masks[choices], self.rng, self.deterministic)[0]
         return actions
 
+    def likeliest(self, observations: Rows, masks: Rows) -> Ints:
+        return sample(self._checked_logits(observations, masks), masks, self.rng, greedy=True)[0]
+
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
         return (super().weigh if self.deterministic else self.prefer)(observations, masks)
 

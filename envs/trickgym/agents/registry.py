@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trickgym.agents.base import BatchAgent
 from trickgym.agents.baselines import RandomAgent, RuleAgent
 from trickgym.agents.champions import has_champion, load_champion
-from trickgym.agents.search import DEFAULT_WORLDS, SearchAgent
+from trickgym.agents.search.pimc import DEFAULT_WORLDS, SearchAgent
 from trickgym.core.game import Game
 
 

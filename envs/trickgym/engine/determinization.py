@@ -83,7 +83,7 @@ def _pick_suit(pool: int, placed: int, voids: int, ways: Ways, rng: Rng) -> int:
 
 
 @compiled
-def _pick(cards: int, n: int, rng: Rng) -> int:
+def pick(cards: int, n: int, rng: Rng) -> int:
     """A set of `n` of `cards`."""
     left = cards
     for _ in range(n):
@@ -98,15 +98,21 @@ def deal_hidden(world: GameState, ways: Ways, rng: Rng) -> None:
     for seat in range(1, world.players):
         for _ in range(_missing(world, seat) if world.voids[seat] else 0):
             suit = _pick_suit(pool & ~placed, placed, world.voids[seat], ways, rng)
-            card = _pick(pool & ~placed & whole_suit(suit), 1, rng)
+            card = pick(pool & ~placed & whole_suit(suit), 1, rng)
             world.hand[seat] |= card
             placed |= card
     pool &= ~placed
     for seat in range(1, world.players):
-        world.hand[seat] |= _pick(pool, _missing(world, seat), rng)
+        world.hand[seat] |= pick(pool, _missing(world, seat), rng)
         pool &= ~world.hand[seat]
-        world.discards[seat] = _pick(pool, game_api.holding(world, seat)[1], rng)
+        world.discards[seat] = pick(pool, game_api.holding(world, seat)[1], rng)
         pool &= ~world.discards[seat]
+    restock(world, pool, rng)
+
+
+@compiled
+def restock(world: GameState, pool: int, rng: Rng) -> None:
+    """Make `pool` the undealt cards, in a random order."""
     size = min(count(world.pack), CARDS)
     world.dealt = size - count(pool)
     for place in range(world.dealt, size):

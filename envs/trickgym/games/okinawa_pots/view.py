@@ -27,6 +27,7 @@ from trickgym.games.okinawa_pots.rules import (
     PHASES,
     POTS,
     SEATS,
+    ante,
     pack,
     players_in,
 )
@@ -117,6 +118,8 @@ def state_from_observation(observation: Row, state: GameState) -> None:
         state.pots[pot], state.takers[pot] = get(bits, CHIPS[pot]), get(bits, TAKERS[pot])
     state.matching, state.fold = get(bits, LOST_TRICKS), get(bits, ANY_TRICK)
     state.ante_every_deal, state.pot_cap = get(bits, ANTE_EVERY_DEAL), get(bits, POT_CAP)
+    for pot in range(POTS):
+        state.matched[pot] = state.pots[pot] - ante(state) * state.players
     state.shown, state.discards[0] = get(bits, SHOWN), get(bits, DISCARDS)
     get_each(bits, PLAYED, state.played)
     absent = get(bits, OUT) & ~(state.shown | state.discards[0])

@@ -5,62 +5,23 @@ import math
 import numpy as np
 
 from trickgym.agents.base import BatchAgent
+from trickgym.agents.search.clues import follow_clues
+from trickgym.agents.search.moves import equals
 from trickgym.core.game import Game
 from trickgym.engine import flow, game_api
-from trickgym.engine.bits import count, has, highest, lowest, nth
-from trickgym.engine.cards import ACE, CARDS, LOW_ACE_BEST, NONE, TWOS, suit_of, whole_suit
+from trickgym.engine.bits import has, lowest
+from trickgym.engine.cards import CARDS, NONE
 from trickgym.engine.determinization import WAYS_SHAPE, Ways, count_ways, deal_hidden
 from trickgym.engine.jit import Kernel, compiled
-from trickgym.engine.rng import Rng, below, uniform
+from trickgym.engine.rng import Rng
 from trickgym.engine.state import GameState
-from trickgym.engine.tricks import outstanding, unseen
 from trickgym.support.arrays import Floats, Ints, Rows, States
 from trickgym.support.errors import whole_number
 from trickgym.support.threads import cores, in_parts
 
 DEFAULT_WORLDS, MOST_WORLDS = 64, 1_000_000
-SWAPS_A_SEAT = 12  # Metropolis steps that pull a world towards what the others have bid and kept
 DOUBT = 0.8  # standard errors by which a move must beat the rule bot's
 VIEW, WORLD, TRIAL = range(3)
-
-
-@compiled
-def _exchange(world: GameState, one: int, other: int) -> None:
-    """Let two hidden cards change places."""
-    both = 1 << one | 1 << other
-    for seat in range(1, world.players):
-        world.hand[seat] ^= both if count(world.hand[seat] & both) == 1 else 0
-        world.discards[seat] ^= both if count(world.discards[seat] & both) == 1 else 0
-
-
-@compiled
-def _fit(world: GameState, one: int, other: int) -> float:
-    """The likelihood of the seats that have either card; 0 if one holds a suit that it has shown it lacks."""
-    fit = 1.0
-    for seat in range(1, world.players):
-        if (world.hand[seat] | world.discards[seat]) & (1 << one | 1 << other):
-            fit *= game_api.likelihood(world, seat)
-            for card in (one, other):
-                fit *= 0.0 if has(world.hand[seat], card) and has(world.voids[seat], suit_of(card)) else 1.0
-    return fit
-
-
-@compiled
-def _follow_clues(world: GameState, rng: Rng) -> None:
-    """Swap hidden cards at random, keeping each swap by how much better it explains the others' moves."""
-    hidden, held = unseen(world, 0), 0
-    for seat in range(1, world.players):
-        held |= world.hand[seat] & hidden
-    for _ in range(SWAPS_A_SEAT * (world.players - 1) if held else 0):
-        one, other = nth(held, below(rng, count(held))), nth(hidden, below(rng, count(hidden)))
-        before = _fit(world, one, other)
-        _exchange(world, one, other)
-        if uniform(rng) * before >= _fit(world, one, other):
-            _exchange(world, one, other)
-        elif not has(held, other):
-            held ^= 1 << one | 1 << other
-            for place in range(world.dealt, count(world.pack)):
-                world.deck[place] = one if world.deck[place] == other else world.deck[place]
 
 
 @compiled
@@ -78,16 +39,6 @@ def _play_out(state: GameState, action: int) -> float:
 
 
 @compiled
-def _equals(view: GameState, card: int) -> int:
-    """The cards that play just as `card` does: those of its suit with no card that still matters in between."""
-    apart = game_api.distinct_cards(view) | (TWOS << ACE if view.ranking == LOW_ACE_BEST else 0)
-    if card >= CARDS or has(apart, card):
-        return 1 << card if card < CARDS else 0
-    walls = outstanding(view, 0) | view.trick | apart & view.hand[0] | ~whole_suit(suit_of(card))
-    return (1 << lowest(walls & -(1 << card))) - (1 << highest(walls & (1 << card) - 1) + 1)
-
-
-@compiled
 def _list_moves(view: GameState, cards: int, calls: int, weigh_calls: bool, moves: Ints) -> int:
     """Put the moves to try in `moves`, the rule bot's first, and return how many there are."""
     advice, size = game_api.advise(view), 0
@@ -95,11 +46,11 @@ def _list_moves(view: GameState, cards: int, calls: int, weigh_calls: bool, move
         moves[0], size = advice, 1
         if calls and not weigh_calls:
             return size
-        cards &= ~_equals(view, advice)
+        cards &= ~equals(view, advice)
         calls &= game_api.worth_trying(view) & ~(1 << advice - CARDS if advice >= CARDS else 0)
     while cards:
         moves[size], size = lowest(cards), size + 1
-        cards &= cards - 1 & ~_equals(view, lowest(cards))
+        cards &= cards - 1 & ~equals(view, lowest(cards))
     while calls:
         moves[size], size = CARDS + lowest(calls), size + 1
         calls &= calls - 1
@@ -136,7 +87,7 @@ def _search(
             states[WORLD] = states[VIEW]
             deal_hidden(states[WORLD], ways, rng)
             if infer and game_api.has_clues(states[WORLD]):
-                _follow_clues(states[WORLD], rng)
+                follow_clues(states[WORLD], rng)
             usual = 0.0
             for move in range(size):
                 states[TRIAL] = states[WORLD]

@@ -1,0 +1,143 @@
+"""Worlds that fit what the others did: importance sampling, by how likely a policy finds their moves."""
+
+import numpy as np
+
+from trickgym.agents.base import BatchAgent
+from trickgym.agents.search.clues import follow_clues
+from trickgym.agents.search.playouts import weigh_choices
+from trickgym.agents.search.replaying import FACE_DOWN, Course, course_of, deal_again, replay
+from trickgym.core.batch import Batch
+from trickgym.engine import game_api
+from trickgym.engine.bits import count, lowest
+from trickgym.engine.cards import CARDS
+from trickgym.engine.determinization import WAYS_SHAPE, Ways, count_ways, deal_hidden, pick, restock
+from trickgym.engine.jit import Kernel, compiled
+from trickgym.engine.rng import Rng
+from trickgym.engine.state import GameState
+from trickgym.engine.tricks import unseen
+from trickgym.support.arrays import Floats, Ints, Rows, States
+
+MOVES_A_WORLD = 64  # that are weighed, over all the candidates that it is drawn from
+FEWEST_CANDIDATES, MOST_CANDIDATES = 2, 16  # for each world
+STRANGENESS = 0.05  # the share of moves that the others are taken to make at random, for they may not be the policy
+LEAST_EFFECTIVE = 0.25  # the effective sample size, as a share of the worlds, that the weights are flattened to keep
+OFFERS_A_SEAT = 16
+
+
+def likely_worlds(policy: BatchAgent, view: States, observation: Rows, n: int, random: np.random.Generator) -> States:
+    """`n` worlds for one observation, some of which may be equal. With no history, the game's clues stand in."""
+    game, rng = policy.game, random.integers(2**63, size=1, dtype=np.uint64).view(np.uint64)
+    if course := course_of(game, view, observation, rng):
+        moves = _telling_moves(course)
+        each = np.clip(MOVES_A_WORLD // len(moves), FEWEST_CANDIDATES, MOST_CANDIDATES) if moves else 1
+        candidates = deal_again(game, view, course, n * each, rng)
+        by_seat = _weigh(policy, candidates, course, moves, random)
+        seen = Batch(game, candidates).observe().observation
+        by_seat[(seen != observation[: game.observation_size]).any(axis=1)] = -np.inf
+        if np.isfinite(joint := by_seat.sum(axis=1)).any():
+            worlds = candidates[_resample(_flattened(joint, LEAST_EFFECTIVE * n), n, random)]
+            if moves and worlds["dealt"][0] < int(view["pack"][0]).bit_count() - 1:
+                offers = [_resample(_flattened(own, 1), n * OFFERS_A_SEAT, random) for own in by_seat.T[1:]]
+                _recombine[game.spec](candidates, np.stack(offers, axis=1), course, rng, worlds)
+            return worlds
+    worlds = np.zeros(n, view.dtype)
+    if not _follow_clues[game.spec](view, np.empty(WAYS_SHAPE), rng, worlds):
+        raise game.impossible()
+    return worlds
+
+
+def _telling_moves(course: Course) -> list[int]:
+    """The others' moves, less those made from a hand that has since been played out, and so is known."""
+    moves, known = [], set()
+    for move in reversed(range(len(course.seats))):
+        seat, action = course.seats[move], course.actions[move]
+        if course.held[move] == 1 and 0 <= action < CARDS:
+            known.add(seat)
+        if seat and (seat not in known or action == FACE_DOWN):
+            moves.append(move)
+    return moves[::-1]
+
+
+def _weigh(policy: BatchAgent, worlds: States, course: Course, moves: list[int], random: np.random.Generator) -> Floats:
+    """Play `worlds` up to the present. Returns the log-likelihood of each seat's moves in each.
+
+    The policy itself picks the face-down cards, from those that the seat did not play later.
+    """
+    game, batch = policy.game, Batch(policy.game, worlds, history=policy.history)
+    by_seat, discards = np.zeros((len(worlds), worlds["players"][0])), np.zeros(len(worlds), np.int64)
+    stops = [*moves, len(course.seats)]
+    replay(game, worlds, course, range(stops[0]), discards, by_seat)
+    for move, stop in zip(moves, stops[1:], strict=True):
+        seat, action, out = course.seats[move], course.actions[move], batch.observe()
+        fitting = np.setdiff1d(range(CARDS), course.actions[course.seats == seat]) if action == FACE_DOWN else [action]
+        at_random = out.action_mask[:, fitting] / out.action_mask.sum(axis=1, keepdims=True).clip(min=1)
+        own = weigh_choices(policy, out.observation, out.action_mask)[:, fitting]
+        sums = ((1 - STRANGENESS) * own + STRANGENESS * at_random).cumsum(axis=1)
+        discards = np.take(fitting, (sums >= (1 - random.random((len(sums), 1))) * sums[:, -1:]).argmax(axis=1))
+        with np.errstate(divide="ignore"):
+            by_seat[:, seat] += np.log(sums[:, -1])
+        replay(game, worlds, course, range(move, stop), discards, by_seat)
+    return by_seat
+
+
+def _flattened(log_weights: Floats, least_effective: float) -> Floats:
+    """Weights that add up to 1, raised to the largest power that leaves an effective sample of that size."""
+    weights = np.exp(log_weights - log_weights.max())
+    for _ in range(16):
+        if weights.sum() ** 2 >= least_effective * (weights @ weights):
+            break
+        weights **= 0.8
+    return weights / weights.sum()
+
+
+def _resample(weights: Floats, n: int, random: np.random.Generator) -> Ints:
+    """Systematic resampling, which repeats rows as little as it can, in a random order."""
+    rows = np.flatnonzero(weights)
+    picks = np.searchsorted(weights[rows].cumsum(), (np.arange(n) + random.random()) / n)
+    return random.permutation(rows.take(picks, mode="clip"))
+
+
+@compiled
+def _mend_discards(world: GameState, course: Course, rng: Rng) -> None:
+    """Replace discards that another seat now has, and shuffle what nobody has."""
+    pool = unseen(world, 0)
+    for seat in range(1, world.players):
+        pool &= ~world.hand[seat]
+    for seat in range(1, world.players):
+        world.discards[seat] &= pool
+        pool &= ~world.discards[seat]
+    for seat in range(1, world.players):
+        missing = game_api.holding(world, seat)[1] - count(world.discards[seat])
+        world.discards[seat] |= pick(pool, min(missing, count(pool)), rng)
+        pool, cards = pool & ~world.discards[seat], world.discards[seat]
+        for move, action in enumerate(course.actions):
+            if course.seats[move] == seat and action == FACE_DOWN and cards:
+                world.move_action[move], cards = lowest(cards), cards & cards - 1
+    restock(world, pool, rng)
+
+
+@Kernel
+def _recombine(candidates: States, offers: Ints, course: Course, rng: Rng, worlds: States) -> None:
+    """A seat's moves depend on its own cards alone. So where many cards are undealt, a world can take each seat's
+    hand from another candidate, if the hands do not overlap. Few candidates are likely for all seats at once."""
+    for index, world in enumerate(worlds):
+        for offer in offers[index :: len(worlds)]:
+            for seat in range(1, world.players):
+                other, taken = candidates[offer[seat - 1]], 0
+                for each in range(1, world.players):
+                    taken |= world.hand[each] * (each != seat)
+                if not other.hand[seat] & taken:
+                    world.hand[seat], world.discards[seat] = other.hand[seat], other.discards[seat]
+        _mend_discards(world, course, rng)
+
+
+@Kernel
+def _follow_clues(views: States, ways: Ways, rng: Rng, worlds: States) -> bool:
+    if not count_ways(views[0], ways):
+        return False
+    for index in range(len(worlds)):
+        worlds[index] = views[0]
+        deal_hidden(worlds[index], ways, rng)
+        if game_api.has_clues(worlds[index]):
+            follow_clues(worlds[index], rng)
+    return True

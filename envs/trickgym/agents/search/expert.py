@@ -1,0 +1,148 @@
+"""A policy with search at play time: it tries a few moves in likely worlds, and leaves its own only on evidence."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from trickgym.agents.base import BatchAgent
+from trickgym.agents.search.beliefs import likely_worlds
+from trickgym.agents.search.moves import sort_moves
+from trickgym.agents.search.playouts import play_out
+from trickgym.core import kernels
+from trickgym.core.batch import Batch
+from trickgym.core.game import Game
+from trickgym.support.arrays import Floats, Ints, Rows, States
+from trickgym.support.errors import whole_number
+from trickgym.support.threads import cores, in_parts
+
+DEFAULT_WORLDS, MOST_WORLDS = 128, 10_000
+MOST_MOVES = 4  # that are tried, if the policy ranks them
+UNLIKELY = 1e-3  # a move that the policy gives less than this is not tried
+DOUBT = 1.0  # standard errors by which a move must beat the policy's
+ROUNDS = (0.25, 0.5, 1.0)  # shares of the worlds, after each of which the moves that are clearly behind drop out
+
+
+class MoveValues(np.ndarray):
+    """An array with each action's expected result, and NaN for the illegal ones.
+
+    `errors` are their standard errors. `gap_errors` are those of each move's difference from the best one, which
+    are smaller, because all moves are tried in the same worlds.
+    """
+
+    errors: Floats
+    gap_errors: Floats
+
+
+def mean_and_error(results: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """Of each column, when each row is a world that was drawn `counts` times."""
+    shares = counts / counts.sum()
+    means, repeats = shares @ results, shares @ shares
+    return means, np.sqrt(shares**2 @ (results - means) ** 2 / (1 - repeats if repeats < 1 else 1))
+
+
+class Searcher(BatchAgent):
+    """`policy` ranks the moves, judges which hidden cards fit the others' moves, and plays the worlds out.
+
+    A batch is shared among all cores, with the same result.
+    """
+
+    history = True
+
+    def __init__(self, name: str, policy: BatchAgent, seed: int | None, worlds: object = DEFAULT_WORLDS) -> None:
+        self.worlds = whole_number("the number of worlds to search", worlds, 2, MOST_WORLDS)
+        super().__init__(f"{name}:{self.worlds}", policy.game, seed)
+        self.policy, self.threads = policy, cores()
+        if mark := getattr(policy, "fingerprint", None):
+            self.fingerprint = f"{self.name} {mark} {self.game.options['reward'] == 'win'}"
+
+    def for_game(self, game: Game, seed: int | None) -> Self:
+        twin = super().for_game(game, seed)
+        twin.policy = self.policy.for_game(game, 0)
+        return twin
+
+    def choose(self, observations: Rows, masks: Rows) -> Ints:
+        randoms, actions = self._randoms(len(masks)), masks.argmax(axis=1)
+        rows = np.flatnonzero(masks.sum(axis=1) > 1)
+        priors = self.prefer(observations[rows], masks[rows]) if len(rows) else []
+
+        def work(part: slice) -> None:
+            for row, prior in zip(rows[part], priors[part], strict=True):
+                actions[row] = self._decide(observations[row], masks[row], prior, np.random.default_rng(randoms[row]))
+
+        in_parts(work, len(rows), self.threads)
+        return actions
+
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
+        """The policy's own probabilities."""
+        return self.policy.prefer(self.game.rows(observations, 2, self.policy.history), masks)
+
+    def move_values(self, observation: Any) -> MoveValues:
+        """Each legal move's expected points in this deal over the other sides' mean, if the policy plays on.
+
+        Under `reward="win"`, they are chances of winning the game.
+        """
+        (row,), (mask,) = self._one(observation)
+        view, legal = self._view(row, mask), np.flatnonzero(mask)
+        moves, places = np.unique(sort_moves(self.game, view, mask)[0][legal], return_inverse=True)
+        worlds, counts = self._worlds(view, row, np.random.default_rng(self._randoms(1)[0]))
+        results = play_out(self.policy, worlds, moves)
+        means, errors = mean_and_error(results, counts)
+        figures = np.full((3, len(mask)), np.nan)
+        figures[:, legal] = np.array(
+            [means, errors, mean_and_error(results - results[:, [means.argmax()]], counts)[1]]
+        )[:, places]
+        values = figures[0].view(MoveValues)
+        values.errors, values.gap_errors = figures[1:]
+        return values
+
+    def _decide(self, observation: Rows, mask: Rows, prior: Floats, random: np.random.Generator) -> int:
+        view = self._view(observation, mask)
+        moves = self._candidates(view, mask, prior)
+        if len(moves) == 1:
+            return moves[0]
+        (worlds, counts), results = self._worlds(view, observation, random), np.empty((0, len(moves)))
+        for share in ROUNDS:
+            if len(new := worlds[len(results) : int(np.ceil(share * len(worlds)))]):
+                results = np.concatenate([results, play_out(self.policy, new, moves)])
+            gains, errors = mean_and_error(results - results[:, :1], counts[: len(results)])
+            kept = (gains + DOUBT * errors > 0) | (moves == moves[0])
+            if kept.sum() == 1:
+                return moves[0]
+            moves, results, worth = moves[kept], results[:, kept], (gains - DOUBT * errors)[kept]
+        return moves[worth.argmax()]
+
+    def _candidates(self, view: States, mask: Rows, prior: Floats) -> Ints:
+        """The moves to try, the policy's likeliest first, and only one of those that play alike."""
+        kinds, is_usual = sort_moves(self.game, view, mask)
+        order = np.argsort(-prior, kind="stable")
+        ranks_moves = np.count_nonzero(prior) > 1  # a bot gives only its own move
+        order = order[(np.bincount(kinds, prior)[kinds] >= UNLIKELY)[order] | (is_usual[order] & (not ranks_moves))]
+        order = order[mask[order] != 0]
+        return order[np.sort(np.unique(kinds[order], return_index=True)[1])][: MOST_MOVES if ranks_moves else None]
+
+    def _view(self, observation: Rows, mask: Rows) -> States:
+        view, seen = self.game.new_states(1, 0), observation[None, : self.game.observation_size]
+        kernels.states_from_observations[self.game.spec](seen, view)
+        out = Batch(self.game, view).observe() if view["pack"][0] else None
+        if (
+            out is None
+            or out.player[0] != 0
+            or not np.array_equal(out.observation, seen)
+            or (mask > out.action_mask).any()
+        ):
+            raise self.game.impossible()
+        return view
+
+    def _worlds(self, view: States, observation: Rows, random: np.random.Generator) -> tuple[States, Ints]:
+        """Different worlds in a random order, and how often each was drawn."""
+        worlds = likely_worlds(self.policy, view, observation, self.worlds, random)
+        cards = np.hstack([worlds["hand"], worlds["discards"], worlds["deck"][:, worlds["dealt"][0] :]])
+        _, firsts, counts = np.unique(cards.view(f"V{cards[0].nbytes}"), return_index=True, return_counts=True)
+        order = random.permutation(len(firsts))
+        return worlds[firsts[order]], counts[order]
+
+    def _randoms(self, n: int) -> list[int]:
+        """A seed for each row, so that no result depends on the threads."""
+        states = np.random.SeedSequence(int(self.rng[0])).generate_state(n + 1, np.uint64)
+        self.rng = states[:1].view(np.uint64)
+        return states[1:].tolist()

@@ -1,0 +1,49 @@
+"""Search on top of any agent."""
+
+import numpy as np
+
+from trickgym.agents.base import BatchAgent
+from trickgym.agents.loading import AgentLike, resolve
+from trickgym.agents.players import Player
+from trickgym.agents.search.expert import DEFAULT_WORLDS, Searcher
+from trickgym.core import kernels
+from trickgym.core.game import Game
+from trickgym.core.game import game as find_game
+from trickgym.support.arrays import Floats, Ints, Rows
+
+
+class _UsersPolicy(BatchAgent):
+    """A user's agent, whose answers are checked. It is asked about unrelated positions, so it must keep no memory."""
+
+    def __init__(self, player: Player) -> None:
+        super().__init__(player.name, player.game, 0)
+        self.player, self.history = player, player.history
+
+    def weigh(self, observations: Rows, masks: Rows) -> Floats:
+        views, seen = self.game.new_states(len(masks), 0), self.game.rows(observations, ndim=2)
+        kernels.states_from_observations[self.game.spec](seen, views)  # an error shows the position
+        return self.player.weigh(views, observations, masks)
+
+    def choose(self, observations: Rows, masks: Rows) -> Ints:
+        return np.argmax(self.weigh(observations, masks), axis=1)
+
+
+def with_search(
+    policy: AgentLike,
+    game: str | Game,
+    worlds: int = DEFAULT_WORLDS,
+    seed: int | None = None,
+    *,
+    any_options: bool = False,
+    trusted: bool = False,
+    **options: object,
+) -> Searcher:
+    """An agent that plays as `policy` does, unless a search in `worlds` worlds finds a clearly better move.
+
+    `policy` is anything that `load_agent` takes. The result's `move_values` gives each legal move's worth.
+    """
+    rules = find_game(game, **options)
+    found = resolve(policy, rules, 0, any_options=any_options, trusted=trusted)
+    guide = found if isinstance(found, BatchAgent) else _UsersPolicy(Player(policy, rules, 0, trusted=trusted))
+    guide.threads = 1
+    return Searcher(f"{guide.name} with search", guide, seed, worlds)

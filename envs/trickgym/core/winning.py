@@ -1,0 +1,86 @@
+"""Each seat's chance of winning a game, from the standings between two deals.
+
+It is a softmax of the scores. The temperature grows as the root of the deals that are still expected, as a random
+walk's spread does. Its constants are fitted to games between rule bots under the same options.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from trickgym.core.batch import Batch
+from trickgym.core.game import Game
+from trickgym.engine import flow, game_api
+from trickgym.engine.jit import Kernel
+from trickgym.support.arrays import Floats, Ints, States
+
+GAMES_FITTED, MOST_DEALS_FITTED, MOST_STANDINGS = 512, 100, 4_096
+SPREADS_TRIED = np.geomspace(0.05, 20, 40)  # in units of the game's scale
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    game: Game
+    spread: float  # the temperature with one deal to go, in points
+    pace: float  # what a deal adds to the highest score
+    length: float  # the most deals that are ever expected to be left
+    standings: States  # at the starts of the rule bots' deals
+
+    def temperatures(self, states: States) -> Floats:
+        left = np.minimum(states["max_deals"] - states["deals"], self.length)
+        if "target" in self.game.options and self.pace > 0:
+            to_go = states["target"] - self._scores(states["score"], states["players"]).max(axis=1)
+            left = np.minimum(left, 1 + to_go / self.pace)
+        stake = self.game.spec.stake
+        return self.spread * np.sqrt(left.clip(min=1)) * (stake(states) if stake else 1)
+
+    def chances(self, states: States) -> Floats:
+        """As tables × seats, for states at the start of a deal or at the end of a game. Partners share one chance."""
+        scores = self._scores(states["score"], states["players"])
+        weights = np.exp((scores - scores.max(axis=1, keepdims=True)) / self.temperatures(states)[:, None])
+        return np.where(states["over"][:, None], self.wins(states["score"], states["players"]), self._shares(weights))
+
+    def wins(self, final_scores: Ints, players: Ints) -> Floats:
+        """Equal highest scores share the win."""
+        scores = self._scores(final_scores, players)
+        return self._shares(scores == scores.max(axis=1, keepdims=True))
+
+    def _scores(self, scores: Ints, players: Ints) -> Floats:
+        return np.where(np.arange(scores.shape[1]) < players[:, None], scores, -np.inf)
+
+    def _shares(self, weights: np.ndarray) -> Floats:
+        return weights * (len(self.game.sides[0]) / weights.sum(axis=1, keepdims=True))
+
+
+@Kernel
+def _play_a_deal(states: States) -> None:
+    for state in states:
+        while not state.over:
+            action = game_api.advise(state)
+            if not flow.is_legal(state, action):
+                raise ValueError("the rule bot chose an illegal action")
+            if flow.move(state, action):
+                break
+        if not state.over:
+            flow.next_deal(state, state.over)
+
+
+@lru_cache(maxsize=256)
+def race_of(game: Game) -> Race:
+    """The same options always give the same constants."""
+    states, starts, tables = game.new_states(GAMES_FITTED, 0), [], []
+    states["max_deals"] = min(int(game.options["max_deals"]), MOST_DEALS_FITTED)
+    Batch(game, states).reset()
+    while len(playing := np.flatnonzero(~states["over"])):
+        starts.append(states[playing])
+        tables.append(playing)
+        _play_a_deal[game.spec](states)
+    kept = np.random.default_rng(0).permutation(states["deals"].sum())[:MOST_STANDINGS]
+    standings, length = np.concatenate(starts, dtype=states.dtype)[kept], states["deals"].mean()
+    pace = states["score"][:, : game.players].max(axis=1).mean() / length
+    race = Race(game, 1.0, pace, length if length < MOST_DEALS_FITTED / 2 else np.inf, standings)
+    wins = race.wins(states["score"], states["players"])[np.concatenate(tables)[kept]]
+    scale = game.spec.rules.scale(states.view(np.recarray)[0])
+    races = [replace(race, spread=scale * own) for own in SPREADS_TRIED[np.argsort(abs(np.log(SPREADS_TRIED)))]]
+    return max(races, key=lambda own: (wins * np.log(own.chances(standings) + 1e-6)).sum())
