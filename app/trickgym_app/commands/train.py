@@ -5,6 +5,7 @@ from typing import Any
 
 import trickgym
 from trickgym.agents import registry
+from trickgym.core.winning import match_size
 from trickgym.support.console import say
 from trickgym_app import flags
 from trickgym_app.tables import print_results
@@ -33,14 +34,11 @@ def run(arguments: argparse.Namespace) -> None:
     say(f"Trained for {done.steps:,} decisions in {done.seconds:,.0f} s ({done.steps / done.seconds:,.0f} a second).")
     say(f"Learning curves: tensorboard --logdir {done.folder}\n")
     config = done.config
-    opponents = dict.fromkeys(map(registry.versioned, ["random", *config.score_against]))
+    opponents = dict.fromkeys(registry.versioned(config.pinned(name)) for name in ["random", *config.score_against])
     if config.score_against == ["rule"] and "champion" in registry.names(config.rules):
         opponents[registry.versioned("champion")] = None
-    match: dict[str, Any] = {
-        "deals": FINAL_DEALS,
-        "threads": config.threads,
-        "trusted": True,
-    }  # the run has loaded them all already
+    size = match_size(config.rules, FINAL_DEALS)
+    match: dict[str, Any] = {**size, "threads": config.threads, "trusted": True}  # the run has loaded them all already
     print_results([trickgym.evaluate(config.rules, done.policy, opponent, **match) for opponent in opponents])
     for opponent in opponents:
         if is_familiar(opponent, config):

@@ -124,14 +124,14 @@ class TrainedAgent(NetworkAgent):
     ) -> None:
         super().__init__(name, game, seed)
         self.settings, self.deterministic, self.any_options = settings, deterministic, any_options
-        self._check_rules(game)
+        self.check_rules(game)
         self.identify_by(content)
 
     def for_game(self, game: Game, seed: int | None) -> Self:
-        self._check_rules(game)
+        self.check_rules(game)
         return super().for_game(game, seed)
 
-    def _check_rules(self, game: Game) -> None:
+    def check_rules(self, game: Game) -> None:
         if self.settings[0].id != game.id:
             raise TrickgymError(f"{self.name} was trained for {self.settings[0].id}, not {game.id}")
         if not self.any_options and not covers(self.settings, game):

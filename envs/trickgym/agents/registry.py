@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from trickgym.agents.base import BatchAgent
 from trickgym.agents.baselines import RandomAgent, RuleAgent
-from trickgym.agents.champions import has_champion, load_champion
+from trickgym.agents.search import expert
 from trickgym.agents.search.pimc import DEFAULT_WORLDS, SearchAgent
+from trickgym.agents.shipped import knows, load_shipped
 from trickgym.core.game import Game
+
+EXPERTS_POLICY = "champion-v1"
 
 
 class Request(NamedTuple):
@@ -61,6 +65,10 @@ def find(name: str) -> tuple[BuiltIn, int | str | None] | None:
     return max(found, key=lambda agent: agent.version), number if colon else None
 
 
+def newest_version(name: str) -> int:
+    return max(agent.version for agent in _agents if agent.name == name)
+
+
 def versioned(name: str) -> str:
     """`rule-v0` for `rule`, as results name it. Any other name stays as it is."""
     found = find(name)
@@ -71,7 +79,22 @@ def _search(wanted: Request) -> SearchAgent:
     return SearchAgent(wanted.game, wanted.seed, DEFAULT_WORLDS if wanted.effort is None else wanted.effort)
 
 
-register(BuiltIn("champion", 0, lambda wanted: load_champion(*wanted[:4]), has_champion))
+def _expert(wanted: Request) -> expert.Searcher:
+    policy = load_shipped(EXPERTS_POLICY, wanted.game, 0, False, wanted.any_options)
+    worlds = expert.DEFAULT_WORLDS if wanted.effort is None else wanted.effort
+    return expert.Searcher("expert-v0", policy, wanted.seed, worlds)
+
+
+def _shipped(name: str, version: int) -> BuiltIn:
+    folder = f"{name}-v{version}"
+    return BuiltIn(name, version, lambda wanted: load_shipped(folder, *wanted[:4]), partial(knows, folder))
+
+
+register(BuiltIn("expert", 0, _expert, partial(knows, EXPERTS_POLICY), takes_effort=True))
+register(_shipped("champion", 1))
+register(_shipped("champion", 0))
 register(BuiltIn("search", 0, _search, takes_effort=True))
+register(_shipped("casual", 0))
+register(_shipped("beginner", 0))
 register(BuiltIn("rule", 0, lambda wanted: RuleAgent(wanted.game, wanted.seed)))
 register(BuiltIn("random", 0, lambda wanted: RandomAgent(wanted.game, wanted.seed)))

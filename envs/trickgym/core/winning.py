@@ -6,6 +6,7 @@ walk's spread does. Its constants are fitted to games between rule bots under th
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from trickgym.engine.jit import Kernel
 from trickgym.support.arrays import Floats, Ints, States
 
 GAMES_FITTED, MOST_DEALS_FITTED, MOST_STANDINGS = 512, 100, 4_096
+FEWEST_GAMES = 50
 SPREADS_TRIED = np.geomspace(0.05, 20, 40)  # in units of the game's scale
 
 
@@ -25,6 +27,7 @@ class Race:
     spread: float  # the temperature with one deal to go, in points
     pace: float  # what a deal adds to the highest score
     length: float  # the most deals that are ever expected to be left
+    deals_a_game: float
     standings: States  # at the starts of the rule bots' deals
 
     def temperatures(self, states: States) -> Floats:
@@ -53,6 +56,13 @@ class Race:
         return weights * (len(self.game.sides[0]) / weights.sum(axis=1, keepdims=True))
 
 
+def match_size(game: Game, deals: int) -> dict[str, Any]:
+    """`evaluate`'s keyword for about that many deals. They are in whole games if the reward is for winning."""
+    if game.options["reward"] != "win":
+        return {"deals": deals}
+    return {"games": max(round(deals / race_of(game).deals_a_game), FEWEST_GAMES)}
+
+
 @Kernel
 def _play_a_deal(states: States) -> None:
     for state in states:
@@ -79,7 +89,7 @@ def race_of(game: Game) -> Race:
     kept = np.random.default_rng(0).permutation(states["deals"].sum())[:MOST_STANDINGS]
     standings, length = np.concatenate(starts, dtype=states.dtype)[kept], states["deals"].mean()
     pace = states["score"][:, : game.players].max(axis=1).mean() / length
-    race = Race(game, 1.0, pace, length if length < MOST_DEALS_FITTED / 2 else np.inf, standings)
+    race = Race(game, 1.0, pace, length if length < MOST_DEALS_FITTED / 2 else np.inf, length, standings)
     wins = race.wins(states["score"], states["players"])[np.concatenate(tables)[kept]]
     scale = game.spec.rules.scale(states.view(np.recarray)[0])
     races = [replace(race, spread=scale * own) for own in SPREADS_TRIED[np.argsort(abs(np.log(SPREADS_TRIED)))]]

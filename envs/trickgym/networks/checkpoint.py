@@ -8,12 +8,12 @@ import numpy as np
 
 from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
-from trickgym.networks.graph import DEEPEST, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
+from trickgym.networks.graph import DEEPEST, LARGEST_SIZES, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
 from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, check_version, unknown, whole_number
 from trickgym.support.tensors import pack_tensors, unpack_tensors
 
-FORMAT_VERSION = 2  # adds users' modules and greedy play; a policy with neither is written as version 1
+FORMAT_VERSION = 2  # adds users' modules, greedy play and standings; a policy with none of them is written as version 1
 LARGEST_FILE = 2**30
 MOST_SETTINGS = 64
 
@@ -51,11 +51,12 @@ class Checkpoint:
         files.write(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:
+        network = {key: own for key, own in self.shape._asdict().items() if key != "standings" or own}
         metadata = {
             "format": "policy",
-            "version": FORMAT_VERSION if self.greedy or isinstance(self.shape, ModuleShape) else 1,
+            "version": FORMAT_VERSION if self.greedy or network.keys() & {"module", "standings"} else 1,
             **describe_settings(self.settings),
-            "network": self.shape._asdict(),
+            "network": network,
             "training": self.training,
         }
         return pack_tensors(self.weights, metadata | ({"greedy": True} if self.greedy else {}))
@@ -99,8 +100,8 @@ def read_shape(stored: dict[str, Any]) -> Shape | FlatShape | ModuleShape:
             raise TrickgymError(f"its network's module must be named as module:name, not {stored['module']!r}")
         return ModuleShape(stored["module"], dict(stored["args"]), check_flag("history", stored["history"]))
     if "widths" not in stored:
-        limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
-        return Shape(*(whole_number(key, stored[key], 1, most) for key, most in limits.items()))
+        suit, table, depth = (whole_number(key, stored[key], 1, most) for key, most in LARGEST_SIZES.items())
+        return Shape(suit, table, depth, check_flag("standings", stored.get("standings", False)))
     if stored["activation"] not in ("relu", "tanh"):
         raise unknown("activation", stored["activation"], ("relu", "tanh"))
     whole_number("the number of layers", len(stored["widths"]), 0, DEEPEST)

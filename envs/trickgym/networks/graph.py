@@ -5,14 +5,13 @@ Between them, the suits are pooled into a summary of the table, which then infor
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from trickgym.core.game import Game
 from trickgym.engine.cards import CARDS, RANKS, SUITS
-
-Array = Any  # of NumPy or of torch
+from trickgym.networks.standings import Array, standings_size
 
 WIDEST, DEEPEST = 2_048, 16
 
@@ -21,6 +20,10 @@ class Shape(NamedTuple):
     suit_width: int = 64
     table_width: int = 128
     depth: int = 1
+    standings: bool = False  # whether the global block is followed by every seat's standing in the game
+
+
+LARGEST_SIZES = {"suit_width": WIDEST, "table_width": WIDEST, "depth": DEEPEST}
 
 
 class FlatShape(NamedTuple):
@@ -65,13 +68,13 @@ def _flat_graph(game: Game, shape: FlatShape) -> Graph:
 
 
 def policy_graph(game: Game, shape: Shape | FlatShape) -> Graph:
-    """The suit-sharing network reads an observation's suit blocks and global block, and nothing else."""
+    """The suit-sharing network reads an observation's suit blocks and global block, and perhaps the standings."""
     if isinstance(shape, FlatShape):
         return _flat_graph(game, shape)
-    blocks, (suit, table, depth) = game.layout.blocks, shape
+    blocks, (suit, table, depth, standings) = game.layout.blocks, shape
     graph: Graph = {
         "suit_blocks": Input(0, blocks.suit, SUITS),
-        "global_block": Input(SUITS * blocks.suit, blocks.global_, 1),
+        "global_block": Input(SUITS * blocks.suit, blocks.global_ + standings * standings_size(game), 1),
         "spread_0": Layer("global_block", suit),
         "suits_0": Layer("suit_blocks", suit, SUITS, plus="spread_0", relu=True),
         "table_0": Layer("global_block", table),

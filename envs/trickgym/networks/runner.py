@@ -10,6 +10,7 @@ from trickgym.networks import graph
 from trickgym.networks.forward import forward
 from trickgym.networks.graph import FlatShape, Shape
 from trickgym.networks.plan import Plan, aligned_zeros
+from trickgym.networks.standings import with_standings
 from trickgym.support.arrays import Rows
 from trickgym.support.threads import in_parts
 
@@ -22,6 +23,7 @@ class Runner:
     def __init__(self, game: Game, shape: Shape | FlatShape, weights: Mapping[str, np.ndarray]) -> None:
         self._game, self._graph, self._weights = game, graph.policy_graph(game, shape), weights
         self._plan = Plan(self._graph) if isinstance(shape, Shape) else None
+        self._has_standings = isinstance(shape, Shape) and shape.standings
         if self._plan:
             self._parameters = self._plan.flatten(weights)
             places = {name: self._plan.places(name) for name in ("suit_out", "table_out")}
@@ -35,9 +37,8 @@ class Runner:
         plan, logits = self._plan, np.empty((len(rows), self._game.num_actions), np.float32)
 
         def work(part: slice) -> None:
-            logits[part] = forward(
-                plan, self._places, rows[part], self._parameters, aligned_zeros(plan.activations)[None]
-            )
+            inputs = with_standings(self._game, rows[part]) if self._has_standings else rows[part]
+            logits[part] = forward(plan, self._places, inputs, self._parameters, aligned_zeros(plan.activations)[None])
 
         in_parts(work, len(rows), min(threads, len(rows) // FEWEST_ROWS_A_THREAD))
         return logits

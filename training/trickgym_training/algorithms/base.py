@@ -64,6 +64,7 @@ class Setup:
         against: Opponents,
         start: tuple[str, Checkpoint] | None,
         is_fine_tuning: bool,
+        is_gentle: bool,
         seed: int,
         threads: int,
         ranks: Ranks,
@@ -71,6 +72,7 @@ class Setup:
         self.games, self.game, self.against, self.seed, self.ranks = games, games[0], against, seed, ranks
         self.settings: Any = settings
         self.network_settings, self.start, self.is_fine_tuning = network, start, is_fine_tuning
+        self.is_gentle = is_fine_tuning and is_gentle
         self.device, self.progress, self.rng = ranks.device, 0.0, np.random.default_rng(seed)
         self.workers = threads if network.module == "suit" and self.device.type == "cpu" else 1
         self.torch_threads = threads // self.workers  # they would only compete with the workers
@@ -79,11 +81,18 @@ class Setup:
         self.collectors: list[Collector] = []
         self._figures: list[Figures] = []
         self.other_steps = 0  # an algorithm that plays without a collector adds its decisions to this
+        self.other_rewards: int | None = None  # and may count here those that were paid
 
     @property
     def steps(self) -> int:
         """A count that rises with each decision that this rank makes."""
         return self.other_steps + sum(collector.steps for collector in self.collectors)
+
+    @property
+    def is_unpaid(self) -> bool:
+        """Whether it is known that no decision has had a reward."""
+        counts = [own for own in (self.other_rewards, *(each.ends for each in self.collectors)) if own is not None]
+        return bool(counts) and not any(counts)
 
     def begin_rollout(self, steps: int, progress: float) -> None:
         """The run calls this."""
@@ -97,8 +106,8 @@ class Setup:
         return {name: float(np.mean([float(own[name]) for own in self._figures if name in own])) for name in names}
 
     def between(self, first: float, last: float) -> float:
-        """A value that moves linearly over the run. Fine-tuning, which needs little exploring, stays at the last."""
-        return last if self.is_fine_tuning else first + self.progress * (last - first)
+        """A value that moves linearly over the run. Gentle fine-tuning, which explores little, stays at the last."""
+        return last if self.is_gentle else first + self.progress * (last - first)
 
     def network(self, *, sees_hands: bool = False) -> Network:
         """A new network of the config's kind, with the weights of `start_from` if it names some.
@@ -167,10 +176,14 @@ class Setup:
         return optimizer
 
     def learning_rate(self, is_new: bool = False) -> float:
-        """Fine-tuning is gentler on trained weights, and waits for the new value head, which no checkpoint holds."""
+        """Trained weights wait for the new value head, which no checkpoint holds, and may be treated gently."""
         first, last = self.settings.learning_rate, self.settings.final_learning_rate
-        gentleness = FINE_TUNING_RATE * min(0.1 + 9 * self.progress, 1) if self.is_fine_tuning and not is_new else 1
-        return (first + self.progress * (last - first)) * gentleness
+        rate = first + self.progress * (last - first)
+        if is_new or not self.is_fine_tuning:
+            return rate
+        if self.is_gentle:
+            return rate * FINE_TUNING_RATE * min(0.1 + 9 * self.progress, 1)
+        return rate * min(0.01 + 20 * self.progress, 1)
 
     def _share_and_clip(self, parameters: list[nn.Parameter]) -> None:
         parameters = parameters if self.ranks.size > 1 else [own for own in parameters if own.grad is not None]

@@ -50,7 +50,7 @@ class Collector:
         self.whole_episodes, self.seed, self.ranks = whole_episodes, seed, ranks
         self.numbers = np.array_split(np.arange(settings.tables), threads)  # of each thread's tables
         self.steps = 0  # the decisions made, by this rank
-        self.ends = 0  # the transitions that have ended an episode
+        self.ends = 0  # the transitions that have ended an episode with a reward
         self._begin_stage()
 
     def _seeds(self, purpose: int) -> np.ndarray:
@@ -84,7 +84,7 @@ class Collector:
         for network in learning:
             network.train()
         rows = self.columns.join(parts) if len(parts) > 1 else parts[0]
-        self.steps, self.ends = self.steps + self.settings.rollout, self.ends + int(rows["end"].sum())
+        self.steps, self.ends = self.steps + self.settings.rollout, self.ends + int(np.count_nonzero(rows["reward"]))
         return Transitions(self.columns, rows)
 
     @torch.no_grad()

@@ -8,8 +8,11 @@ from trickgym import Batch, Game
 from trickgym.agents.loading import AgentLike
 from trickgym.agents.opponents import CALLER, OpponentStepper
 from trickgym.agents.players import Player
+from trickgym.core.kernels import redeal
+from trickgym.core.winning import race_of
 from trickgym.engine.rng import Stream, generator, seeds
-from trickgym.support.arrays import Flags, Floats, Ints
+from trickgym.support.arrays import Flags, Floats, Ints, States
+from trickgym_training.common.win_rewards import WinRewards
 
 ONE_DEAL_SHARE = 0.25  # of tables play one-deal games, so that a game's last deal is familiar
 
@@ -22,19 +25,20 @@ class Tables:
     `against` gives agents, each with its share of the tables. There the learner holds one side and the agent all
     others. At the remaining tables the learner holds every seat.
 
-    With rewards after each deal, a deal is an episode: later deals would only add noise to its returns. Its rewards
-    are divided by its stake, which leaves the best play as it is and keeps large pots from drowning out the rest.
+    A deal is an episode: later deals would only add noise to its returns. Its rewards are divided by its stake, which
+    leaves the best play as it is and keeps large pots from drowning out the rest. Under `reward="win"` the rewards are
+    `WinRewards`, and the tables start at all stages of a game.
 
     The seed and the learner's `moves` decide everything, so they are all that a run has to save.
     """
 
     def __init__(self, games: Sequence[Game], against: Opponents, count: int, seed: int, history: bool) -> None:
         self.game = game = games[0]
-        self.by_deal = game.options["reward"] != "win"
+        to_win, random = game.options["reward"] == "win", generator(seed, Stream.TRAINING)
         states = game.new_states(count, seed)
         for first, own in enumerate(games):
             states[first :: len(games)] = own.new_states(count, seed)[first :: len(games)]
-        states["max_deals"][generator(seed, Stream.TRAINING).random(count) < ONE_DEAL_SHARE * self.by_deal] = 1
+        states["max_deals"][random.random(count) < ONE_DEAL_SHARE * (not to_win)] = 1
         self.scale = np.ones((count, 1))
         if game.options["reward"] == "raw":
             self.scale[:, 0] = [game.spec.rules.scale(state) for state in states.view(np.recarray)]
@@ -48,16 +52,38 @@ class Tables:
         opponents = np.searchsorted(ends, np.arange(count) + 0.5)  # for each table; past the last is self-play
         others = np.setdiff1d(range(game.layout.seats), game.sides[0])  # the dealer is by lot
         self.stepper.seating[:, others] = np.where(opponents < len(players), opponents, CALLER)[:, None]
-        self.position = self.stepper.reset()
+        self.batch.reset()
+        self.races = [
+            _start_anywhere(own, states[first :: len(games)], random) for first, own in enumerate(games) if to_win
+        ]
+        self.position = self.stepper.start(self.batch.observe(), np.arange(count))
         self.episodes = np.zeros(count, np.uint32)
         self.moves: list[np.ndarray] = []
 
     def step(self, actions: Ints) -> tuple[Floats, Flags]:
         """Move at every table. Returns each seat's reward, and whether the episode has ended."""
         stake = self.game.spec.stake
-        scale = self.scale * stake(self.batch.states)[:, None] if stake and self.by_deal else self.scale
-        self.position = self.stepper.step(actions)
+        scale = self.scale * stake(self.batch.states)[:, None] if stake else self.scale
+        self.position = out = self.stepper.step(actions)
         self.moves.append(actions.astype(np.uint8))
-        ended = self.position.deal_done if self.by_deal else self.position.done
-        self.episodes += ended
-        return self.position.rewards / scale, ended
+        self.episodes += out.deal_done
+        return self._win_rewards() if self.races else out.rewards / scale, out.deal_done
+
+    def _win_rewards(self) -> Floats:
+        out, turns = self.position, len(self.races)
+        rewards, ended = np.zeros_like(out.rewards), np.flatnonzero(out.deal_done)
+        for first in np.unique(ended % turns):
+            own = ended[ended % turns == first]
+            paid = self.races[first].pay(own // turns, self.batch.states[own], out.done[own], out.final_scores[own])
+            rewards[own] = paid[:, : rewards.shape[1]]
+        return rewards
+
+
+def _start_anywhere(game: Game, states: States, random: np.random.Generator) -> WinRewards:
+    """Move newly dealt tables to standings from other games. They keep their own decks."""
+    chosen = random.choice(race_of(game).standings, len(states))
+    for member in ("rng", "deck", "max_deals"):
+        chosen[member] = states[member]
+    redeal[game.spec](chosen, np.arange(len(chosen)))
+    states[:] = chosen
+    return WinRewards(game, states)

@@ -42,7 +42,7 @@ def train_seeds(
     Each ends with `deals` deals against each of its `score_against`, and leaves a curve file for each. The first
     curves are returned. Seeds that `out` already holds carry on where they stopped.
     """
-    config = starting_point(load_config(recipe, **changes), trusted)[0]
+    config = load_config(recipe, **changes)
     match_length(deals, None)
     if join(device).size > 1:
         raise TrickgymError("seeds runs in one process; to use more machines, give each its own first seed (--seed)")
@@ -52,6 +52,7 @@ def train_seeds(
         raise TrickgymError("runs over seeds need a result: give score_against an agent")
     if stored := _stored_config(config, out):
         config = with_earlier_recipe(config, stored)
+    config = starting_point(config, trusted)[0]
     first = config.seed
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
     for folder in files.as_path(out).glob("seed-*"):
@@ -78,6 +79,7 @@ def one_seed(
     config: Config, out: files.PathLike, method: str | None = None, deals: int = PROTOCOL_DEALS, **running: Any
 ) -> Curve:
     """Finish the config's run and its curves under `out`, and return the first. `running` is for `train`."""
+    config = starting_point(config, running.get("trusted", False))[0]
     _check_folder(config, out)
     folder, rules, trusted = _folder(config, out), config.rules, running.get("trusted", False)
     names = [EXPLOITABILITY] * config.exploitability + config.score_against
@@ -94,7 +96,7 @@ def one_seed(
         begun = (folder / STATE_FILE).exists()
         points = train(config, out=folder, resume=begun, overwrite=not begun, **running).curves
     agent = trickgym.load_agent(folder / POLICY_FILE, rules, trusted=True)  # its config is the caller's own
-    judges, curves = opponents(config.score_against, [rules], "score", trusted), []
+    judges, curves = opponents(config, "score", trusted), []
     for name in names:
         steps, scores = map(list, zip(*points[name], strict=True))
         about: dict[str, Any] = {"measure": EXPLOITABILITY}
@@ -113,4 +115,5 @@ def one_seed(
 
 def is_familiar(opponent: str, config: Config) -> bool:
     """Whether a run of `config` trains against that agent."""
-    return registry.versioned(opponent) in [registry.versioned(name) for name, share in config.against.items() if share]
+    met = [registry.versioned(config.pinned(name)) for name, share in config.against.items() if share]
+    return registry.versioned(config.pinned(opponent)) in met

@@ -168,7 +168,6 @@ class _Network(torch.autograd.Function):
         return gradient, None, None, None, None
 
 
-def run(plan: Plan, places: Array, parameters: Tensor, inputs: Tensor) -> Tensor:
+def run(plan: Plan, places: Array, parameters: Tensor, rows: Array) -> Tensor:
     """The activations at `places`, for rows of zeros and ones."""
-    rows = inputs.to(torch.int8).contiguous().numpy()
     return _Network.apply(parameters, rows, plan, places, torch.is_grad_enabled())

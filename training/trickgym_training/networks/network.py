@@ -10,6 +10,7 @@ from torch import Tensor, nn
 import trickgym
 from trickgym import Game, TrickgymError
 from trickgym.networks.checkpoint import Checkpoint, ModuleShape, Weights, as_float32, check_weights
+from trickgym.networks.graph import Shape
 from trickgym.support.errors import blaming
 from trickgym_training.networks.mlp import MLP
 from trickgym_training.networks.registry import BUILT_IN, NetworkSettings
@@ -62,7 +63,11 @@ class Network(nn.Module):
         return weights
 
     def load(self, checkpoint: Checkpoint, source: object) -> None:
-        """Take a checkpoint's weights, if they have this network's names and shapes."""
+        """Take a checkpoint's weights, if they have this network's names and shapes, or lack only standings."""
+        own_shape = self.module.shape if self.is_built_in else None
+        if isinstance(own_shape, Shape) and checkpoint.shape == own_shape._replace(standings=False):
+            self.module.load_policy(checkpoint.weights)
+            return
         try:
             check_weights(checkpoint.weights, {k: own.shape for k, own in self.checkpoint([], False).weights.items()})
         except TrickgymError as error:

@@ -28,11 +28,15 @@ def name_of(given: object) -> str:
 
 
 class NetworkSettings(Section):
-    """`module` is made as `module(game, **args)`. The three sizes are the suit-sharing network's."""
+    """`module` is made as `module(game, **args)`. The three sizes and `standings` are the suit-sharing network's.
+
+    Unless `standings` is given, a run has them if it trains on wins.
+    """
 
     suit_width: int = Field(default=64, ge=1, le=WIDEST)
     table_width: int = Field(default=128, ge=1, le=WIDEST)
     depth: int = Field(default=1, ge=1, le=DEEPEST)
+    standings: bool | None = None
     module: str = "suit"
     args: dict[str, Any] = Field(default_factory=dict)
 
@@ -51,19 +55,23 @@ class NetworkSettings(Section):
         if self.module == "suit" and self.args:
             raise ValueError("the network suit takes suit_width, table_width and depth, and no args")
         if self.module != "suit" and self.shape != Shape():
-            raise ValueError(f"suit_width, table_width and depth are for the network suit; give {self.module} its args")
+            raise ValueError(
+                f"suit_width, table_width, depth and standings are for the network suit; give {self.module} its args"
+            )
         return self
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.suit_width, self.table_width, self.depth)
+        return Shape(self.suit_width, self.table_width, self.depth, bool(self.standings))
 
     @classmethod
     def of(cls, shape: Shape | FlatShape | ModuleShape) -> Self:
         """The network that a checkpoint is of."""
         if isinstance(shape, ModuleShape):
             return cls(module=shape.module, args=shape.args)
-        return cls(**shape._asdict()) if isinstance(shape, Shape) else cls(module="mlp", args=shape._asdict())
+        if isinstance(shape, FlatShape):
+            return cls(module="mlp", args=shape._asdict())
+        return cls(**shape._asdict() | {"standings": shape.standings or None})
 
     def build(self, game: Game, sees_hands: bool = False) -> nn.Module:
         """Only the suit-sharing network has a critic that can see all hands."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from trickgym.networks import graph
 from trickgym.networks.checkpoint import Weights
 from trickgym.networks.graph import Graph, Input, Layer, Shape
 from trickgym.networks.plan import Plan, split_matrices
+from trickgym.networks.standings import standings_size, with_standings
 from trickgym_training.networks import backward
 
 CRITIC_WIDTH = 64
@@ -24,7 +26,8 @@ def critic_graph(game: Game, shape: Shape, sees_hands: bool) -> Graph:
     """The value head, on the policy's last features. All hands may follow the observation in the input."""
     suits, layers = f"suits_{shape.depth}", Graph()
     if sees_hands:
-        layers["hands"] = Input(game.observation_size, game.hands_size // SUITS, SUITS)
+        start = game.observation_size + shape.standings * standings_size(game)
+        layers["hands"] = Input(start, game.hands_size // SUITS, SUITS)
         layers["critic_known"] = Layer(suits, CRITIC_WIDTH, SUITS)
         layers["critic_suits"] = Layer("hands", CRITIC_WIDTH, SUITS, plus="critic_known", relu=True)
     layers["critic_table"] = Layer(f"table_{shape.depth}", CRITIC_WIDTH)
@@ -50,11 +53,16 @@ class SuitLayers:
         return flat
 
     def compiled(self, flat: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = backward.run(self.plan, self.places, flat, features).split(self.game.num_actions, 1)
+        rows = features.to(torch.int8).contiguous().numpy()
+        rows = with_standings(self.game, rows) if self.shape.standings else rows
+        logits, values = backward.run(self.plan, self.places, flat, rows).split(self.game.num_actions, 1)
         return logits, values[:, 0]
 
     def dense(self, matrices: Mapping[str, Tensor], features: Tensor) -> tuple[Tensor, Tensor]:
         """The same as `compiled`, in torch's own operations, for any device and for export."""
+        if self.shape.standings:
+            floats = partial(torch.as_tensor, dtype=torch.float32, device=features.device)
+            features = with_standings(self.game, features, torch.cat, floats)
         values = graph.run(self.plan.graph, split_matrices(matrices), features.to(matrices["value"]))
         return graph.logits(self.game, values, torch.cat), values["value"][:, 0, 0]
 
@@ -65,9 +73,10 @@ class SuitLayers:
 
     @torch.no_grad()
     def load_policy(self, matrices: Mapping[str, Tensor], weights: Weights) -> None:
+        """A policy that had no standings starts by ignoring them."""
         views = split_matrices(matrices)
         for name, array in weights.items():
-            views[name].copy_(torch.tensor(array))
+            views[name].zero_()[: len(array)] = torch.tensor(array)
 
 
 def can_compile(parameter: Tensor, features: Tensor) -> bool:
@@ -100,10 +109,16 @@ class SuitNetwork(nn.Module):
     _tying = threading.Lock()
 
     def __init__(
-        self, game: Game, suit_width: int = 64, table_width: int = 128, depth: int = 1, sees_hands: bool = False
+        self,
+        game: Game,
+        suit_width: int = 64,
+        table_width: int = 128,
+        depth: int = 1,
+        standings: bool = False,
+        sees_hands: bool = False,
     ):
         super().__init__()
-        self.shape, self.sees_hands = Shape(suit_width, table_width, depth), sees_hands
+        self.shape, self.sees_hands = Shape(suit_width, table_width, depth, standings), sees_hands
         self.layers = SuitLayers(game, self.shape, sees_hands)
         self.flat = self.layers.initial()
         self.matrices = nn.ParameterDict(list(self.layers.plan.matrices(self.flat).items()))

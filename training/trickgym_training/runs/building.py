@@ -1,10 +1,10 @@
 """From a config to an algorithm that is ready to train. Whatever is wrong shows here, before anything is written."""
 
-from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import torch
 
-from trickgym import Game, TrickgymError
+from trickgym import TrickgymError
 from trickgym.agents import registry as agents
 from trickgym.agents.loading import AgentLike, load_checkpoint, resolve
 from trickgym.agents.policy import CheckpointAgent
@@ -22,13 +22,23 @@ from trickgym_training.runs.validation import algorithm_settings
 
 
 def starting_point(config: Config, trusted: bool) -> tuple[Config, Checkpoint | None]:
-    """The policy that `start_from` names, which may be of other options; and the config, with that policy's network.
+    """The config with all that a new run settles for good, and the policy that `start_from` names."""
+    newest = {name: agents.newest_version(name) for name in config.bare_agents}
+    config = config.model_copy(
+        update={"agent_versions": {k: config.agent_versions.get(k, v) for k, v in newest.items()}}
+    )
+    config, start = _with_first_policy(config, trusted) if config.start_from else (config, None)
+    if config.network.module == "suit" and config.network.standings is None and config.rules.options["reward"] == "win":
+        config = config.model_copy(update={"network": config.network.model_copy(update={"standings": True})})
+    return config, start
+
+
+def _with_first_policy(config: Config, trusted: bool) -> tuple[Config, Checkpoint]:
+    """The policy may be of other options, and the config takes its network.
 
     A module that the config itself names stays, and takes the weights if they fit. Nothing else is imported then.
     """
-    source, is_named = config.start_from, imports.is_import(config.network.module)
-    if not source:
-        return config, None
+    source, is_named = config.pinned(str(config.start_from)), imports.is_import(config.network.module)
     if not agents.find(source) and (path := files.as_path(source)).exists() and path.suffix not in (".zip", ".onnx"):
         checkpoint = load_checkpoint(path, trusted or is_named)
     elif isinstance(agent := resolve(source, config.rules, 0, any_options=True, trusted=trusted), CheckpointAgent):
@@ -39,13 +49,18 @@ def starting_point(config: Config, trusted: bool) -> tuple[Config, Checkpoint | 
         raise TrickgymError(f"{source} was trained for {checkpoint.settings[0].id}, not {config.rules.id}")
     own = NetworkSettings.of(checkpoint.shape)
     adopts = config.network == NetworkSettings() or (own.module == config.network.module and not config.network.args)
+    if config.network.standings is not None:
+        own = own.model_copy(update={"standings": config.network.standings})
     return config.model_copy(update={"network": own}) if adopts else config, checkpoint
 
 
-def opponents(names: Iterable[str], games: Sequence[Game], purpose: str, trusted: bool) -> dict[str, AgentLike]:
-    """Each must be able to play all of `games`."""
+def opponents(config: Config, purpose: Literal["train", "score"], trusted: bool) -> dict[str, AgentLike]:
+    """Those that a run trains against must be able to play under all its settings."""
+    names, games = (config.against, config.games) if purpose == "train" else (config.score_against, [config.rules])
     try:
-        return {name: [resolve(name, game, 0, trusted=trusted) for game in games].pop() for name in names}
+        return {
+            name: [resolve(config.pinned(name), game, 0, trusted=trusted) for game in games].pop() for name in names
+        }
     except TrickgymError as error:
         advice = ". Training takes no such flag, so fine-tune the policy for these options first"
         raise TrickgymError(f"cannot {purpose} against it: {error}{advice * ('any_options=' in str(error))}") from error
@@ -70,6 +85,7 @@ def build(
         against,
         source,
         bool(config.start_from),
+        config.gentle,
         config.seed,
         config.threads,
         ranks,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import trickgym
 from trickgym.agents.base import Agent
 from trickgym.agents.loading import AgentLike
+from trickgym.core.winning import match_size
 from trickgym.evaluation.curves import EXPLOITABILITY
 from trickgym.evaluation.exact.positions import short_game
 from trickgym_training.runs.state import RunState
@@ -31,12 +32,15 @@ class Checks:
             figures[f"score/{EXPLOITABILITY}"] = value
             notes.append(f"exploitability {value:.3f}")
         for place, (name, opponent) in enumerate(self.opponents.items()):
-            result = trickgym.evaluate(
-                config.rules, agent, opponent, deals=CHECK_DEALS, seed=CHECK_SEED + steps, threads=1
-            )
+            size = match_size(config.rules, CHECK_DEALS)
+            result = trickgym.evaluate(config.rules, agent, opponent, seed=CHECK_SEED + steps, threads=1, **size)
             self.state.curves.setdefault(name, []).append((steps, result.mean))
-            figures[f"score/against_{'rule' if result.opponent.startswith('rule-v') else name}"] = result.mean
+            label = "rule" if result.opponent.startswith("rule-v") else name
+            figures[f"score/against_{label}"] = result.mean
             figures |= {f"style/{habit.replace(' ', '_')}": own for habit, own in result.habits.items() if not place}
-            notes.append(f"{result.mean:+.2f} against {result.opponent}")
+            if result.win_rate is not None:
+                figures[f"score/wins_against_{label}"] = result.win_rate
+            score = f"{result.mean:+.2f}" if result.win_rate is None else f"{result.win_rate:.0%} wins"
+            notes.append(f"{score} against {result.opponent}")
         self.last, self.note = steps, "".join(f", {note}" for note in notes)
         return figures

@@ -2,11 +2,12 @@
 
 import math
 import os
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
 import trickgym
+from trickgym.agents import registry as agents
 from trickgym.agents.loading import names_code
 from trickgym.networks.checkpoint import MOST_SETTINGS
 from trickgym.support import imports
@@ -24,6 +25,7 @@ class Keys(Section):
     options: dict[str, Any] = {}
     settings: list[dict[str, Any]] = Field(default=[], max_length=MOST_SETTINGS)
     start_from: str | None = None
+    gentle: bool = True
     minutes: float | None = Field(default=None, gt=0, le=1e6)
     steps: int | None = Field(default=None, ge=1, le=MOST_STEPS)
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -34,6 +36,7 @@ class Keys(Section):
     checks: int = Field(default=20, ge=1, le=10_000)
     snapshots: int = Field(default=0, ge=0, le=10_000)
     network: NetworkSettings = NetworkSettings()
+    agent_versions: dict[str, Annotated[int, Field(ge=0)]] = {}  # what bare names meant when the run began
 
     @field_validator("algo", mode="before")
     @classmethod
@@ -74,6 +77,17 @@ class Config(registry.Sections, Keys):
         """What training would import."""
         own = [name for name in (self.algo, self.network.module) if imports.is_import(name)]
         return [*own, *filter(names_code, [*self.against, *self.score_against])]
+
+    @property
+    def bare_agents(self) -> list[str]:
+        """The built-in agents that it names with no version."""
+        named = (name.partition(":")[0] for name in [self.start_from or "", *self.against, *self.score_against])
+        return [name for name in dict.fromkeys(named) if name in agents.names()]
+
+    def pinned(self, agent: str) -> str:
+        """An agent's name with the version that this run means by it."""
+        name, colon, effort = agent.partition(":")
+        return f"{name}-v{self.agent_versions[name]}{colon}{effort}" if name in self.agent_versions else agent
 
     def stored(self) -> dict[str, Any]:
         """As plain values, without the other algorithms' sections."""

@@ -89,8 +89,8 @@ class Loop:
                         raise Terminated
                     if not goes_on:
                         break
-        if self.ranks.leads and self.setup.collectors and not any(own.ends for own in self.setup.collectors):
-            warn("no episode ended in this run, so it saw no reward; train for longer, or at fewer tables")
+        if self.ranks.leads and self.setup.is_unpaid:
+            warn("this run saw no reward, so it learnt nothing; train for longer, or at fewer tables")
 
     def _improve(self, progress: float) -> dict[str, float]:
         setup, state, name = self.setup, self.state, self.config.algo

@@ -22,7 +22,11 @@ RETUNED = {
 
 
 def with_earlier_recipe(wanted: Config, stored: Config) -> Config:
-    """A folder that was begun from an earlier release's recipe keeps that recipe's settings."""
+    """A folder keeps what was settled when it began: agents' versions, standings, and a recipe's earlier settings."""
+    settled: dict[str, object] = {"agent_versions": stored.agent_versions}
+    if wanted.network.standings is None:
+        settled["network"] = wanted.network.model_copy(update={"standings": stored.network.standings})
+    wanted = wanted.model_copy(update=settled)
     changes = RETUNED.get(stored.game, {})
     pairs = {key: (getattr(stored.ppo, key), getattr(wanted.ppo, key)) for key in changes}
     if any(pair == (changes[key][1],) * 2 for key, pair in pairs.items()):  # it was begun from today's recipe

@@ -49,8 +49,12 @@ def load_config(recipe: Recipe, **changes: Any) -> Config:
 
 
 def read_config(stored: dict[str, Any]) -> Config:
-    """The config that a run has stored."""
-    return validate(stored, "its config is broken: ")
+    """The config that a run has stored. The first release noted no versions of agents, and had no standings."""
+    config = validate(stored, "its config is broken: ")
+    settled: dict[str, Any] = {"agent_versions": dict.fromkeys(config.bare_agents, 0) | config.agent_versions}
+    if config.network.module == "suit" and config.rules.options["reward"] == "win" and not config.network.standings:
+        settled["network"] = config.network.model_copy(update={"standings": False})
+    return config.model_copy(update=settled)
 
 
 def resumed_config(stored: Config, recipe: Recipe, changes: dict[str, Any], trusted: bool) -> Config:

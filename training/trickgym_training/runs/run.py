@@ -87,9 +87,9 @@ def train(
         config, start = starting_point(load_config(recipe, **changes), trusted)
         state = RunState(config)
     config = state.config
-    against = opponents(config.against, config.games, "train", trusted)
+    against = opponents(config, "train", trusted)
     shares = [(against[name], share) for name, share in config.against.items()]
-    judges = opponents(config.score_against, config.games[:1], "score", trusted)
+    judges = opponents(config, "score", trusted)
     is_strict = not resume and any(key.partition(".")[0] == config.section for key in changes)
     return Trainer(state, ranks, shares, judges, start, is_strict=is_strict).fit(
         out, overwrite or resume, progress, callback, trusted

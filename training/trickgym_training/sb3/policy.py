@@ -1,7 +1,7 @@
 """The suit-sharing network as a MaskablePPO policy."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
@@ -9,9 +9,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 import trickgym
-from trickgym.networks.checkpoint import Checkpoint
-from trickgym.networks.graph import DEEPEST, WIDEST, Shape
-from trickgym.support.errors import whole_number
+from trickgym.networks.checkpoint import Checkpoint, read_shape
+from trickgym.networks.graph import Shape
 from trickgym_training.networks.suit import SuitLayers, can_compile
 
 MLP_ARGUMENTS = ("net_arch", "activation_fn", "ortho_init")
@@ -68,14 +67,12 @@ class _Heads(nn.Module):
 class SuitPolicy(MaskableActorCriticPolicy):
     """`MaskablePPO(SuitPolicy, env)`. It is fastest on observations as they are, so do not normalise them.
 
-    `policy_kwargs` may give `suit_width`, `table_width` and `depth`. Its critic sees only what the seat does.
+    `policy_kwargs` may give `suit_width`, `table_width`, `depth` and `standings`. Its critic sees no other hand.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        limits = Shape(WIDEST, WIDEST, DEEPEST)._asdict()
-        self.shape = Shape(
-            **{key: whole_number(key, kwargs.pop(key), 1, limits[key]) for key in limits if key in kwargs}
-        )
+        given = {key: kwargs.pop(key, usual) for key, usual in Shape()._asdict().items()}
+        self.shape = cast(Shape, read_shape(given))
         is_saved_whole = "features_extractor_kwargs" in kwargs and "optimizer_class" in kwargs  # by policy.save
         if unused := [key for key in MLP_ARGUMENTS if kwargs.get(key) is not None and not is_saved_whole]:
             raise trickgym.TrickgymError(

@@ -4,6 +4,7 @@ import io
 from collections import deque
 from typing import cast
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
@@ -11,7 +12,6 @@ from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
 from trickgym import TrickgymError
-from trickgym.networks.graph import Shape
 from trickgym_training.algorithms.base import Setup
 from trickgym_training.sb3.models import ModelAgent, as_agent
 from trickgym_training.sb3.policy import SuitPolicy
@@ -95,6 +95,7 @@ class SelfPlay:
         model.learn(ppo.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.rollouts += 1
         setup.other_steps += ppo.rollout
+        setup.other_rewards = (setup.other_rewards or 0) + int(np.count_nonzero(model.rollout_buffer.rewards))
         if self.rollouts % SNAPSHOT_EVERY == 0:
             self._take_snapshot()
         logged = model.logger.name_to_value
@@ -117,5 +118,6 @@ def _check(setup: Setup) -> None:
         raise TrickgymError("algo sb3 trains one setting at a time; give options in place of settings")
     if setup.network_settings.module != "suit":
         raise TrickgymError("algo sb3 trains only the network suit; use algo ppo, or MaskablePPO itself on TrickVecEnv")
-    if setup.start and not isinstance(setup.start[1].shape, Shape):
-        raise TrickgymError(f"algo sb3 trains only the network suit, which {setup.start[0]} is not")
+    shape = setup.network_settings.shape
+    if setup.start and setup.start[1].shape not in (shape, shape._replace(standings=False)):
+        raise TrickgymError(f"{setup.start[0]} does not fit the network: it is {setup.start[1].shape}, not {shape}")
