@@ -1,66 +1,68 @@
-"""The champions against `rule` and `search`, and whether their calls follow the cards."""
+"""A champion against `rule` under every option, against the first champion, in whole games, and by hand strength."""
 
 import argparse
-import time
+import itertools
 
 import numpy as np
 
 import trickgym
 from simple_strategies import FIXED_CHANGES
-from timing import BUILT_IN, figure, machine
+from timing import BUILT_IN, figure
+from trickgym.agents.shipped import knows
 from trickgym.games.chamberlain import bot as chamberlain
 from trickgym.games.okinawa import bot as okinawa
+from trickgym.networks.checkpoint import describe_options
 from trickgym_app.tables import print_table
 
 SEED = 20_262  # used for nothing but these figures
-DEALS, GAMES = 10_000, 1_000
+DEALS, TABLES, FIFTHS = 10_000, 20_000, 5
+OPTION_DEALS = {"okinawa": 10_000, "chamberlain": 1_000, "okinawa_pots": 3_000}
+CLOSE_DEALS = {"okinawa": 100_000, "chamberlain": 20_000, "okinawa_pots": 100_000}
+GAMES = {"okinawa": 4_000, "chamberlain": 2_000, "okinawa_pots": 10_000}
 SEARCH_DEALS = {"okinawa": 15_000, "chamberlain": 600, "okinawa_pots": 3_000}
-TABLES, FIFTHS = 20_000, 5
+FLAG = (False, True)
+OPTIONS = {
+    "okinawa": {"defender_points": (1, 0)},
+    "chamberlain": {"players": (4, 3), "trick_points": (0, 1), "exact_bid": FLAG, "low_ace_best": FLAG},
+    "okinawa_pots": {
+        "players": range(2, 9),
+        "matching": ("no_tricks", "lost_tricks"),
+        "fold": ("first_trick", "any_trick"),
+        "ante_every_deal": FLAG,
+        "pot_cap": (1, 20),  # a first deal's pots never reach the second, and so it stands for all higher ones
+    },
+}
 
 
-def against_rule(name: str) -> None:
+def against_rule(name: str, agent: str) -> None:
     rows = []
-    for game in trickgym.load_agent("champion", name).checkpoint.settings:
-        shown = ", ".join(f"{key}={game.options[key]}" for key in ("players", "trick_points") if key in game.options)
-        deals = trickgym.evaluate(game, "champion", "rule", deals=DEALS, seed=SEED)
-        games = trickgym.evaluate(game, "champion", "rule", games=GAMES * (10 if game.spec.stake else 1), seed=SEED)
-        wins = f"{games.win_rate:.1%} of {games.shuffles:,}"
-        rows.append([shown, figure(deals.interval), figure(games.interval), wins])
-    print_table(f"{name}: alone against rule", ("", f"{DEALS:,} deals", "whole games", "wins"), rows)
+    for values in itertools.product(*OPTIONS[name].values()):
+        if knows(agent, game := trickgym.game(name, **(options := dict(zip(OPTIONS[name], values, strict=True))))):
+            result = trickgym.evaluate(game, agent, "rule", deals=OPTION_DEALS[name], seed=SEED)
+            rows.append((result.low, [describe_options(options), figure(result.interval)]))
+    title = f"{name}: {agent} alone against rule, over {OPTION_DEALS[name]:,} deals; the smallest margin first"
+    print_table(title, ("", "points a deal"), [row for _, row in sorted(rows)])
 
 
-def microseconds_a_move(name: str) -> list[float]:
-    """The champion's and search's, on one thread, on the same positions from all through a deal."""
-    agents = [trickgym.load_agent(agent, name, SEED) for agent in ("champion", "search")]
-    agents[1].threads = 1
-    batch, seen = trickgym.make_batch(name, 32, SEED, skip_forced=True), []
-    out = batch.reset()
-    for _ in range(64):
-        seen.append((out.observation, out.action_mask))
-        out = batch.step(agents[0].act_batch(*seen[-1]))
-    observations, masks = map(np.concatenate, zip(*seen, strict=True))
-    times = []
-    for agent in agents:
-        agent.act_batch(*seen[0])  # compile
-        start = time.process_time()
-        agent.act_batch(observations, masks)
-        times.append(1e6 * (time.process_time() - start) / len(masks))
-    return times
+def against_the_first(name: str, agent: str) -> None:
+    result = trickgym.evaluate(name, agent, "champion-v0", deals=CLOSE_DEALS[name], seed=SEED, deterministic=True)
+    print(f"Both greedy, {result}")
 
 
-def against_search(name: str) -> None:
+def to_win(name: str, agent: str) -> None:
+    for reward in ("win", "points"):
+        result = trickgym.evaluate(name, agent, "champion-v0", games=GAMES[name], seed=SEED, reward=reward)
+        print(f"With reward={reward!r}, {result} ± {result.win_interval.high - result.win_rate:.1%}")
+
+
+def against_search(name: str, agent: str) -> None:
     deals, rows = SEARCH_DEALS[name], []
-    matches = [("champion", "search", deals), ("champion", "search:256", deals // 3)]
-    matches += [("search", "champion", deals)] if len(trickgym.game(name).sides) > 2 else []
-    for agent, opponent, size in matches:
-        result = trickgym.evaluate(name, agent, opponent, deals=size, seed=SEED)
-        rows.append([f"{agent} alone against {opponent}", f"{size:,}", figure(result.interval)])
+    matches = [(agent, "search", deals), (agent, "search:256", deals // 3)]
+    matches += [("search", agent, deals)] if len(trickgym.game(name).sides) > 2 else []
+    for one, others, size in matches:
+        result = trickgym.evaluate(name, one, others, deals=size, seed=SEED)
+        rows.append([f"{one} alone against {others}", f"{size:,}", figure(result.interval)])
     print_table(f"{name}: against search", ("", "deals", "points a deal"), rows)
-
-
-def time_a_move(name: str) -> None:
-    ours, theirs = microseconds_a_move(name)
-    print(f"{name}: a move in a batch takes {ours:.1f} µs, and search's {theirs:.0f} µs ({machine()})")
 
 
 def strength(name: str, hands: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -79,10 +81,10 @@ def strength(name: str, hands: np.ndarray, states: np.ndarray) -> np.ndarray:
     return (suits @ np.arange(2, 15) * trump).sum(2)
 
 
-def calls_by_strength(name: str, tables: int = TABLES) -> dict[str, list[float]]:
+def calls_by_strength(name: str, champion: str, tables: int = TABLES) -> dict[str, list[float]]:
     """Means for each fifth of hands, weakest first, in deals between champions."""
     batch = trickgym.make_batch(name, tables, SEED, autoreset=False, max_deals=1)
-    agent, out, states = trickgym.load_agent("champion", name, SEED), batch.reset(), batch.states
+    agent, out, states = trickgym.load_agent(champion, name, SEED), batch.reset(), batch.states
     hands = batch.hands()
     while not out.done.all():
         out = batch.step(agent.act_batch(out.observation, out.action_mask))
@@ -104,29 +106,30 @@ def calls_by_strength(name: str, tables: int = TABLES) -> dict[str, list[float]]
     return means
 
 
-def calls(name: str) -> None:
-    rows = [[label, *(f"{mean:.2f}" for mean in means)] for label, means in calls_by_strength(name).items()]
+def calls(name: str, agent: str) -> None:
+    rows = [[label, *(f"{mean:.2f}" for mean in means)] for label, means in calls_by_strength(name, agent).items()]
     print_table(
         f"{name}: by fifths of hand strength, in {TABLES:,} deals", ("", "weakest", "2", "3", "4", "strongest"), rows
     )
     game, rows = trickgym.game(name), []
     for change in FIXED_CHANGES[name]:
-        result = trickgym.evaluate(game, change(game, SEED, "champion"), "champion", deals=DEALS, seed=SEED)
+        result = trickgym.evaluate(game, change(game, SEED, agent), agent, deals=DEALS, seed=SEED)
         rows.append([change.__name__, figure(result.interval)])
     print_table(f"{name}: the champion with one fixed change, alone against the champion", ("", "points a deal"), rows)
 
 
-PARTS = {"rule": against_rule, "search": against_search, "time": time_a_move, "calls": calls}
+PARTS = {"rule": against_rule, "first": against_the_first, "wins": to_win, "search": against_search, "calls": calls}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=BUILT_IN)
+    parser.add_argument("--agent", choices=("champion-v1", "champion-v0"), default="champion-v1")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     for name in arguments.games:
         for part in arguments.parts:
-            PARTS[part](name)
+            PARTS[part](name, arguments.agent)
 
 
 if __name__ == "__main__":

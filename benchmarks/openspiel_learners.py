@@ -9,6 +9,7 @@ import torch
 from open_spiel.python import rl_environment
 from open_spiel.python.pytorch import dqn, nfsp
 
+import trickgym.openspiel  # noqa: F401 (it registers the games)
 from timing import machine
 from trickgym_app.tables import print_table
 from trickgym_training import Config, train

@@ -68,7 +68,7 @@ def _plot(methods: list[Method]) -> bytes:
 
 def draw_curves(axes: Any, methods: list[Method]) -> list[Any]:
     """Draw each method's mean and its band on Matplotlib's `axes`, and return the lines."""
-    from matplotlib.ticker import EngFormatter
+    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
     first, lines = methods[0].curves[0], []
     for method in methods:
@@ -79,6 +79,8 @@ def draw_curves(axes: Any, methods: list[Method]) -> list[Any]:
         axes.axhline(0, color="0.5", linewidth=0.8, linestyle="--")
     else:
         axes.set_yscale("log")
+        axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        axes.yaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("decisions trained on")
     axes.set_ylabel(first.about, parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))

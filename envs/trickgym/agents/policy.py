@@ -24,17 +24,20 @@ Logits = NDArray[np.float32]
 
 @Kernel
 def _sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool, actions: Ints, log_probs: Logits) -> None:
+    legal = np.zeros(masks.shape[1] + 1, np.uint64)
     for row in range(len(masks)):
-        choice, top, total = 0, -math.inf, 0.0
-        for action in range(masks.shape[1]):
-            if masks[row, action] and (logits[row, action] > top or not masks[row, choice]):
-                choice, top = action, logits[row, action]
-        for action in range(masks.shape[1]):
-            if masks[row, action]:
-                weight = math.exp(logits[row, action] - top)
-                total += weight
-                if not greedy and uniform(rng) * total < weight:
-                    choice = action
+        size = 0
+        for action in range(masks.shape[1]):  # listing them takes no branch, which would be mispredicted
+            legal[size], size = action, size + (masks[row, action] != 0)
+        choice, top, total = legal[0] if size else np.uint64(0), -math.inf, 0.0
+        for place in range(size):
+            if logits[row, legal[place]] > top:
+                choice, top = legal[place], logits[row, legal[place]]
+        for place in range(size):
+            weight = math.exp(logits[row, legal[place]] - top)
+            total += weight
+            if not greedy and uniform(rng) * total < weight:
+                choice = legal[place]
         actions[row], log_probs[row] = choice, logits[row, choice] - top - math.log(total)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from trickgym.networks.checkpoint import LARGEST_FILE
@@ -61,3 +62,11 @@ class Budget:
 
 def _gib(size: int) -> str:
     return f"{size / 2**30:,.1f} GiB"
+
+
+def keep_freed_memory() -> None:
+    """Training frees and takes again some megabytes for each minibatch, and each fresh page costs a fault.
+
+    glibc keeps up to twice the largest block that has been freed, if that was under 32 MiB (see `man mallopt`).
+    """
+    np.empty(2**25 - 2**16, np.uint8)

@@ -37,7 +37,7 @@ class Network(nn.Module):
     def forward(self, observation: Tensor, hands: Tensor | None = None) -> tuple[Tensor, Tensor]:
         if self.sees_hands:
             blank = observation.new_zeros(observation.shape[0], self.game.hands_size) if hands is None else hands
-            observation = torch.cat([observation, blank], 1)
+            observation = _join(observation, blank)
         if type(self.module) is SuitNetwork:
             return self.module(observation)
         with blaming(f"the network {self.settings.module}"):
@@ -96,6 +96,13 @@ class Network(nn.Module):
         for what, part in zip(("logits", "values"), parts, strict=True):
             if not part.is_floating_point() or not part.isfinite().all():
                 raise TrickgymError(f"the network {name} returned {what} that are not finite numbers (NaN or infinite)")
+
+
+def _join(left: Tensor, right: Tensor) -> Tensor:
+    """NumPy joins rows of bytes several times faster."""
+    if left.is_cpu and left.dtype == right.dtype == torch.int8:
+        return torch.from_numpy(np.hstack([left.numpy(), right.numpy()]))
+    return torch.cat([left, right], 1)
 
 
 def check_rebuilding(network: Network) -> None:

@@ -32,8 +32,8 @@ class Checks:
             figures[f"score/{EXPLOITABILITY}"] = value
             notes.append(f"exploitability {value:.3f}")
         for place, (name, opponent) in enumerate(self.opponents.items()):
-            size = match_size(config.rules, CHECK_DEALS)
-            result = trickgym.evaluate(config.rules, agent, opponent, seed=CHECK_SEED + steps, threads=1, **size)
+            size, seed = match_size(config.rules, CHECK_DEALS), CHECK_SEED + steps
+            result = trickgym.evaluate(config.rules, agent, opponent, seed=seed, threads=config.threads, **size)
             self.state.curves.setdefault(name, []).append((steps, result.mean))
             label = "rule" if result.opponent.startswith("rule-v") else name
             figures[f"score/against_{label}"] = result.mean

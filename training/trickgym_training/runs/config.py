@@ -80,9 +80,9 @@ class Config(registry.Sections, Keys):
 
     @property
     def bare_agents(self) -> list[str]:
-        """The built-in agents that it names with no version."""
+        """The built-in agents that have several versions, and that it names with none."""
         named = (name.partition(":")[0] for name in [self.start_from or "", *self.against, *self.score_against])
-        return [name for name in dict.fromkeys(named) if name in agents.names()]
+        return [name for name in dict.fromkeys(named) if name in agents.names() and agents.newest_version(name)]
 
     def pinned(self, agent: str) -> str:
         """An agent's name with the version that this run means by it."""

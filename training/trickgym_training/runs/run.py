@@ -16,7 +16,7 @@ from trickgym.agents.loading import POLICY_FILE, AgentLike
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag
-from trickgym_training.common.memory import plain_memory_errors
+from trickgym_training.common.memory import keep_freed_memory, plain_memory_errors
 from trickgym_training.common.ranks import Ranks, join
 from trickgym_training.common.tables import Opponents
 from trickgym_training.common.workers import torch_threads
@@ -137,6 +137,7 @@ class Trainer:
         state, ranks = self.state, self.ranks
         if callback is not None and not callable(callback):
             raise TrickgymError(f"callback must be a function of one event, not {callback!r}")
+        keep_freed_memory()
         with (
             plain_memory_errors(),
             torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []),

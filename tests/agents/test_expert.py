@@ -1,0 +1,130 @@
+"""Search on top of a policy: its worlds, its values and its moves."""
+
+import numpy as np
+import pytest
+
+import trickgym
+from helpers import every_game, every_table
+from trickgym.agents.search.beliefs import likely_worlds
+from trickgym.agents.search.expert import mean_and_error
+
+
+def decisions(agent, n, seed=0):
+    """Observations with a choice, from games between copies of `agent`, with the batch that they are from."""
+    batch = trickgym.make_batch(agent.game, 1, seed, history=True, skip_forced=True)
+    out = batch.reset()
+    for _ in range(n):
+        yield {"observation": out.observation[0], "action_mask": out.action_mask[0]}, batch
+        out = batch.step(agent.act_batch(out.observation, out.action_mask))
+
+
+def worlds_for(searcher, observation, n=32):
+    view = searcher._view(observation["observation"], observation["action_mask"])
+    return likely_worlds(searcher.policy, view, observation["observation"], n, np.random.default_rng(0))
+
+
+@every_table
+def test_worlds_agree_with_the_observation_and_hold_each_card_once(name, options):
+    searcher = trickgym.with_search("champion", name, any_options=True, **options)
+    game = searcher.game
+    for observation, _ in decisions(trickgym.load_agent("random", game, 0), 50):
+        worlds = worlds_for(searcher, observation, 8)
+        seen = trickgym.Batch(game, worlds).observe().observation
+        assert (seen == observation["observation"][: game.observation_size]).all()
+        for world in worlds:
+            undealt = [1 << int(card) for card in world["deck"][world["dealt"] : game.pack.bit_count()]]
+            sets = [*map(int, world["hand"]), *map(int, world["discards"]), int(world["gone"]), *undealt]
+            assert sum(sets) == np.bitwise_or.reduce(sets)
+            assert sum(sets) | int(world["shown"]) == game.pack
+
+
+@every_game
+def test_worlds_are_nearer_the_truth_than_uniform_ones(name):
+    searcher, hits = trickgym.with_search("champion", name), np.zeros(2)
+    for observation, batch in decisions(searcher.policy, 150):
+        truth = np.roll(batch.states["hand"][0, :4], -batch.states["turn"][0])[1:]
+        both = worlds_for(searcher, observation), searcher.game.sample_worlds(observation, 32, 0).states
+        hits += [np.bitwise_count(worlds["hand"][:, 1:4] & truth).sum() for worlds in both]
+    assert hits[0] > 1.05 * hits[1]
+
+
+def test_values_are_what_the_deal_then_pays():
+    searcher, found = trickgym.with_search("champion", "okinawa_pots", 32, 0, max_deals=1), []
+    greedy = trickgym.load_agent("champion", searcher.game, deterministic=True)
+    for observation, batch in decisions(greedy, 400):
+        values, action, seat = searcher.move_values(observation), greedy.act(observation), batch.states["turn"][0]
+        assert (np.isnan(values) == (observation["action_mask"] == 0)).all()
+        assert values.gap_errors[np.nanargmax(values)] == 0 <= np.nanmin(values.errors)
+        rest = batch.copy()
+        out = rest.observe()
+        while not out.done[0]:
+            out = rest.step(greedy.act_batch(out.observation, out.action_mask))
+        points = out.final_scores[0]
+        found.append((values[action], points[seat] - np.delete(points, seat).mean()))
+    expected, paid = np.transpose(found)
+    assert np.polyfit(expected, paid, 1)[0] == pytest.approx(1, abs=0.25)
+
+
+def test_under_the_win_reward_values_are_chances():
+    searcher = trickgym.with_search("champion", "chamberlain", 8, 0, reward="win")
+    values = searcher.move_values(next(decisions(searcher.policy, 1))[0])
+    assert 0.1 < np.nanmin(values) < np.nanmax(values) < 0.5
+
+
+def test_errors_count_a_repeated_world_once():
+    results = np.array([[0.0], [2.0], [4.0]])
+    for counts in ([1, 1, 1], [50, 50, 50]):
+        np.testing.assert_allclose(mean_and_error(results, np.array(counts)), [[2], [2 / 3**0.5]])
+
+
+def test_search_improves_a_users_own_policy():
+    class Lowest:
+        def act_batch(self, observations, masks):
+            return masks.argmax(axis=1)
+
+        def act(self, observation):
+            return observation["action_mask"].argmax()
+
+    searcher = trickgym.with_search(Lowest(), "okinawa_pots", worlds=8)
+    assert trickgym.evaluate("okinawa_pots", searcher, Lowest(), deals=40).low > 0
+
+
+@every_game
+def test_the_experts_moves_depend_on_its_seed_and_not_on_its_threads(name):
+    rows = [observation for observation, _ in decisions(trickgym.load_agent("champion", name, 0), 24)]
+    arrays, moves = [np.stack([row[key] for row in rows]) for key in ("observation", "action_mask")], []
+    for threads in (1, 2):
+        expert = trickgym.load_agent("expert:16", name, 5)
+        expert.threads = threads
+        moves.append(expert.act_batch(*arrays))
+    assert expert.name == "expert-v0:16"
+    assert (moves[0] == moves[1]).all()
+    assert arrays[1][np.arange(24), moves[0]].all()
+
+
+def test_the_expert_plays_without_a_history_too():
+    env, expert = trickgym.make("okinawa", max_deals=1), trickgym.load_agent("expert:4", "okinawa", 0)
+    env.reset(seed=0)
+    for _ in env.agent_iter():
+        observation, _, ended, *_ = env.last()
+        env.step(None if ended else expert.act(observation))
+    assert not env.agents
+
+
+@pytest.mark.parametrize("effort", ["0", "1", "many", "10001", ""])
+def test_a_bad_effort_is_refused(effort):
+    with pytest.raises(trickgym.TrickgymError, match="number of worlds"):
+        trickgym.load_agent(f"expert:{effort}", "okinawa")
+
+
+@every_game
+def test_a_damaged_observation_gets_a_legal_move_or_a_clear_error(name):
+    expert, random, refused = trickgym.load_agent("expert:4", name, 0), np.random.default_rng(0), 0
+    for observation, _ in decisions(expert.policy, 200):
+        row = observation["observation"].copy()
+        row[random.integers(random.choice([0, expert.game.observation_size]), len(row), 2)] ^= 1
+        try:
+            assert observation["action_mask"][expert.act(observation | {"observation": row})]
+        except trickgym.TrickgymError:
+            refused += 1
+    assert 0 < refused < 200
