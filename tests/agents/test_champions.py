@@ -1,43 +1,71 @@
 """The shipped policies."""
 
+import itertools
 import shlex
 
 import numpy as np
 import pytest
 
 import trickgym
-from helpers import as_params, combinations, every_game
+from helpers import every_game, every_setting
+from trickgym.agents import registry
 from trickgym.evaluation.intervals import difference_interval
+from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.files import shipped
 from trickgym_app import flags
 from trickgym_app.cli import make_parser
-from trickgym_training import load_config
-from trickgym_training.runs.recipes import read_config
+from trickgym_training import load_config, train
+from trickgym_training.runs.building import opponents
+from trickgym_training.runs.recipes import differences, read_config, resumed_config
 
-COVERED = [
-    ("okinawa", {}),
-    *combinations("chamberlain", players=(3, 4), trick_points=(0, 1)),
-    *combinations("okinawa_pots", players=range(2, 9)),
-]
+SHIPPED = sorted(shipped("checkpoints").glob("*/*.safetensors"))
 
 
-@pytest.mark.parametrize(("name", "options"), as_params(COVERED))
-def test_every_champion_is_ahead_of_the_rule_bot(name, options):
-    deals = {"okinawa": 500, "chamberlain": 200, "okinawa_pots": 5_000}[name]
+@every_setting
+def test_the_champion_is_ahead_of_the_rule_bot_under_every_option(name, options):
+    if "ranks" in options:
+        assert registry.names(trickgym.game(name, **options)) in (
+            ["search", "rule", "random"],
+            ["nash", "search", "rule", "random"],
+        )
+        return
+    deals = {"okinawa": 300, "chamberlain": 100, "okinawa_pots": 8_000 // options.get("players", 4)}[name]
     result = trickgym.evaluate(name, "champion", "rule", deals=deals, **options)
-    assert (result.agent, result.low > 0) == ("champion-v0", True)
+    assert (result.agent, result.low > 0) == ("champion-v1", True)
 
 
 @every_game
-def test_a_champion_is_small_and_is_what_its_config_makes(name):
-    path, config = (
-        shipped("checkpoints") / f"champion-v0/{name}.safetensors",
-        load_config(f"configs/{name}_champion.toml"),
-    )
-    notes = trickgym.load_agent("champion-v0", name).checkpoint.training
-    assert read_config(notes["config"]) == config
-    assert notes["steps"] >= config.steps
-    assert path.stat().st_size < 3_000_000
+def test_each_rung_of_the_ladder_is_above_the_last(name):
+    for below, agent in itertools.pairwise(["random", "beginner", "casual", "champion"]):
+        assert trickgym.evaluate(name, agent, below, deals=500 if name == "chamberlain" else 2_000).low > 0
+
+
+@pytest.mark.parametrize(("name", "games"), [("chamberlain", 400), ("okinawa_pots", 1_000)])
+def test_under_the_win_reward_the_champion_wins_more_than_its_share(name, games):
+    assert trickgym.evaluate(name, "champion", "champion-v0", games=games, reward="win").win_interval.low > 0.25
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_shipped_policy_is_what_its_recipe_makes(path):
+    is_first = path.parent.name == "champion-v0"
+    recipe = load_config(f"configs/{path.stem}_champion.toml" if is_first else path.with_suffix(".toml"))
+    notes = Checkpoint.load(path).training
+    assert not differences(read_config(notes["config"]), recipe, free=("network",))
+    assert notes["steps"] >= recipe.steps
+
+
+def test_all_shipped_policies_are_small_together():
+    assert 0 < sum(path.stat().st_size for path in SHIPPED) < 12e6
+
+
+def test_a_run_resumes_with_the_champion_that_it_began_with(tmp_path):
+    """The first release noted no versions, and its bare name meant the first champion."""
+    small = {"ppo": {"tables": 8, "rollout_steps": 16}, "threads": 1, "score_against": [], "progress": False}
+    run = train("okinawa_pots", against={"champion": 1}, steps=1, out=tmp_path, **small)
+    assert train(tmp_path, resume=True, steps=256, progress=False).config.pinned("champion") == "champion-v1"
+    released = read_config({key: own for key, own in run.config.stored().items() if key != "agent_versions"})
+    resumed = resumed_config(released, run.config.model_copy(update={"agent_versions": {}}), {}, False)
+    assert opponents(resumed, "train", False)["champion"].name == "champion-v0"
 
 
 @every_game
@@ -64,7 +92,7 @@ def test_calls_follow_the_cards(name):
 def test_a_setting_with_no_champion_gives_the_command_that_trains_one():
     options = {"players": 3, "fold": "any_trick", "ante_every_deal": False}
     with pytest.raises(trickgym.TrickgymError, match="there is no champion") as refusal:
-        trickgym.load_agent("champion", "okinawa_pots", **options)
+        trickgym.load_agent("champion-v0", "okinawa_pots", **options)
     command = make_parser().parse_args(shlex.split(str(refusal.value).splitlines()[0].split("with: trickgym")[1]))
-    assert (command.recipe, command.start_from, flags.rule_options(command)) == ("okinawa_pots", "champion", options)
-    assert trickgym.load_agent("champion", "okinawa_pots", any_options=True, **options).name == "champion-v0"
+    assert (command.recipe, command.start_from, flags.rule_options(command)) == ("okinawa_pots", "champion-v0", options)
+    assert trickgym.load_agent("champion-v0", "okinawa_pots", any_options=True, **options).name == "champion-v0"
