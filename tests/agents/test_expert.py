@@ -41,7 +41,7 @@ def test_worlds_agree_with_the_observation_and_hold_each_card_once(name, options
 @every_game
 def test_worlds_are_nearer_the_truth_than_uniform_ones(name):
     searcher, hits = trickgym.with_search("champion", name), np.zeros(2)
-    for observation, batch in decisions(searcher.policy, 150):
+    for observation, batch in decisions(searcher.policy, 600 if name == "okinawa_pots" else 150):
         truth = np.roll(batch.states["hand"][0, :4], -batch.states["turn"][0])[1:]
         both = worlds_for(searcher, observation), searcher.game.sample_worlds(observation, 32, 0).states
         hits += [np.bitwise_count(worlds["hand"][:, 1:4] & truth).sum() for worlds in both]
@@ -128,3 +128,14 @@ def test_a_damaged_observation_gets_a_legal_move_or_a_clear_error(name):
         except trickgym.TrickgymError:
             refused += 1
     assert 0 < refused < 200
+
+
+def test_a_policy_that_fails_in_a_search_is_named():
+    class Broken:
+        def act(self, observation):
+            raise KeyError("oops")
+
+    searcher = trickgym.with_search(Broken(), "chamberlain", worlds=2)
+    *_, (observation, _) = decisions(trickgym.load_agent("rule", "chamberlain"), 6)
+    with pytest.raises(trickgym.AgentError, match="Broken failed"):
+        searcher.act(observation)

@@ -67,7 +67,7 @@ def render_position(game: Game, state: GameState, viewer: int | None = None) -> 
         lines.append(f"{marker} {name:17} {state.score[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}")
 
     tricks = tricks_of(state)
-    current = tricks.pop() if state.trick else None
+    current = tricks.pop() if state.trick and tricks else None
     lines.append("")
     if tricks:
         lines.append(f"Last trick: {_format_trick(tricks[-1])}")

@@ -103,8 +103,7 @@ def test_fine_tuning_gains_standings_and_resumes_exactly(tmp_path):
 
 
 @pytest.mark.parametrize("algo", ["ppo", "sb3"])
-def test_a_run_that_saw_no_reward_says_so(algo, tmp_path):
-    with pytest.warns(UserWarning, match="saw no reward"):
-        train(
-            "chamberlain", algo=algo, steps=1, ppo=SMALL | {"rollout_steps": 4}, score_against=[], out=tmp_path, **QUICK
-        )
+def test_a_run_that_saw_no_reward_says_so(algo, tmp_path, caplog):
+    small = SMALL | {"rollout_steps": 4}
+    train("chamberlain", algo=algo, steps=1, ppo=small, score_against=[], out=tmp_path, **QUICK)
+    assert "saw no reward" in caplog.text

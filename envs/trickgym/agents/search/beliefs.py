@@ -139,5 +139,5 @@ def _follow_clues(views: States, ways: Ways, rng: Rng, worlds: States) -> bool:
         worlds[index] = views[0]
         deal_hidden(worlds[index], ways, rng)
         if game_api.has_clues(worlds[index]):
-            follow_clues(worlds[index], rng)
+            follow_clues(worlds[index], rng, False)
     return True

@@ -87,7 +87,7 @@ def _search(
             states[WORLD] = states[VIEW]
             deal_hidden(states[WORLD], ways, rng)
             if infer and game_api.has_clues(states[WORLD]):
-                follow_clues(states[WORLD], rng)
+                follow_clues(states[WORLD], rng, True)
             usual = 0.0
             for move in range(size):
                 states[TRIAL] = states[WORLD]

@@ -120,6 +120,8 @@ def _replay(worlds: States, course: Course, first: int, stop: int, discards: Int
             action = discards[index] if action == FACE_DOWN else action
             if not flow.is_legal(world, action):
                 log_likelihoods[index, seat] = -math.inf
+                if course.actions[move] == FACE_DOWN and world.hand[seat]:  # or the others would draw the wrong cards
+                    action = lowest(world.hand[seat])
             if not _may_force(world, seat, action) or flow.move(world, action):
                 for each in range(log_likelihoods.shape[1]):
                     log_likelihoods[index, each] = -math.inf
