@@ -206,11 +206,14 @@ def test_the_text_of_a_position():
         env.step(action)
     assert env.render().splitlines() == [
         "Three-pot Okinawa, deal 1 of at most 30",
-        "Second trick. Trump: ♠ spades. The cut was A♠. Pots: 2 to player 0, 2, 2",
+        "Second trick. Trump: ♠ spades, shown by A♠",
+        "Pot 1: 2 chips to player 0",
+        "Pot 2: 2 chips",
+        "Pot 3: 2 chips",
         "",
-        "                    score tricks    hand",
-        "  player 0              0      1    ♠ 9",
-        "> player 1 (dealer)     0      0    ♠ 10 8",
+        "                    chips tricks            hand",
+        "  player 0             -1      1  kept all  ♠ 9",
+        "> player 1 (dealer)    -3      0  kept all  ♠ 10 8",
         "",
         "Last trick: K♠ by 0, Q♠ by 1",
         "This trick: J♠ by 0",

@@ -6,8 +6,10 @@ import json
 from trickgym.agents.players import Player
 from trickgym.games.registry import specs
 from trickgym_app import flags
-from trickgym_app.play.session import best_agent, rank_moves
+from trickgym_app.play.coach import advise
+from trickgym_app.play.session import best_agent
 from trickgym_app.play.terminal import Terminal
+from trickgym_app.play.words import prompt
 
 KNOWN = ("trump", "seat", "scores", "deal")
 
@@ -40,12 +42,16 @@ def run(arguments: argparse.Namespace) -> None:
     table = table_for(game, Knowledge(hand, arguments.dealer, moves, carried=carried, **flags.given(arguments, *KNOWN)))
     with flags.json_only(arguments):
         adviser = Player(arguments.agent or best_agent(game), game, 0, **flags.given(arguments, *flags.LOADING))
-        ranking = rank_moves(adviser, table)
+        advice = advise(adviser, table)
     if arguments.json:
-        ranked = [{"move": game.action_names[action], "action": action, "probability": p} for action, p in ranking]
-        print(json.dumps({"agent": adviser.name, "seat": table.turn, "moves": ranked}, indent=2))
+        ranked = [
+            {"move": game.action_names[action], "action": action, "probability": p, **advice.values[action]._asdict()}
+            for action, p in advice.ranking
+        ]
+        answer = {"agent": adviser.name, "seat": table.turn, "moves": ranked, "best": game.action_names[advice.best]}
+        print(json.dumps(answer, indent=2))
         return
     terminal = Terminal(game)
     terminal.position(table.state, table.turn)
-    terminal.say(f"\n{adviser.name} would play:")
-    terminal.ranking(ranking)
+    terminal.say(f"{prompt(table)}\n")
+    terminal.advice(advice)

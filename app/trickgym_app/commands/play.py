@@ -4,22 +4,23 @@ import argparse
 import os
 from pathlib import Path
 
-import numpy as np
-
 from trickgym import TrickgymError
 from trickgym.records.notation import show_move
 from trickgym.support import files
 from trickgym.support.errors import whole_number
 from trickgym_app import flags
-from trickgym_app.play.outcome import outcome
+from trickgym_app.play import coach
+from trickgym_app.play.history import positions
 from trickgym_app.play.rules import rules_in_markdown
 from trickgym_app.play.session import Session, best_agent
 from trickgym_app.play.terminal import Terminal
+from trickgym_app.play.words import legal_actions, prompt, stakes
 
 HELP = (
     "Type a card (as, AS, 10d, A♠) or a call, which may be cut short. Enter makes a move that has no alternative.\n"
-    "Other commands: hint or ?, rules, score, save FILE, help, quit."
+    "Other commands: hint or ?, stakes, rules, score, review, save FILE, help, quit."
 )
+NO_DEAL = "No deal is finished yet."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,36 +68,53 @@ class Dialogue:
         )
         terminal.say(f"{HELP}\n")
         while session.waiting != "over":
-            if session.waiting == "agent":
-                session.advance()
-            elif not self._take_turn():
+            told = self._take_turn() if session.waiting == "you" else session.advance()
+            if told is None:
                 terminal.say("You left the game.")
                 return
-            if session.shown.moves:
-                terminal.last_move(session.shown, session.you)
+            for line in told:
+                terminal.say(f"  {line}")
             if session.waiting in ("deal", "over"):
-                terminal.result(session.shown)
                 self.save()
+                terminal.result(session.shown, session.you)
+                self._teach(in_full=False)
             if session.waiting == "deal":
                 session.advance()
                 terminal.say(f"\nDeal {session.shown.deals + 1}. Player {session.shown.dealer} deals.")
-        terminal.say(f"{outcome(session.game, session.shown, session.you)}.")
 
-    def _take_turn(self) -> bool:
-        """Ask until the person has moved, or has left."""
-        session, terminal = self.session, self.terminal
-        legal = np.flatnonzero(session.table.observe(session.table.turn)["action_mask"]).tolist()
+    def _take_turn(self) -> list[str] | None:
+        """Ask until the person has moved, and tell the move; or until the person has left."""
+        session, terminal, legal = self.session, self.terminal, legal_actions(self.session.table)
         terminal.position(session.shown, session.you)
+        terminal.say(prompt(session.table))
         terminal.say(f"Legal: {', '.join(show_move(session.game, action) for action in legal)}")
+        if at_stake := list(stakes(session.table).values()):
+            terminal.say(f"{at_stake[-1]} Type stakes for those of all calls.")
         while (line := terminal.ask("Your move:")) is not None and line.lower() not in ("q", "quit", "exit"):
             try:
                 if (line or len(legal) == 1) and not self._obey(line):
-                    session.move(line or legal[0])
-                    return True
+                    return session.move(line or legal[0])
             except TrickgymError as error:
                 # After its first line, the error of a failed hint shows all hands.
                 terminal.say(f"{str(error).splitlines()[0]}. Type help for help.")
-        return False
+        return None
+
+    def _teach(self, in_full: bool) -> None:
+        """The dearest mistakes of the last finished deal, and if `in_full`, the position of each."""
+        session, terminal, index = self.session, self.terminal, len(self.session.table.finished) - 1
+        if index < 0 or session.you is None:
+            terminal.say(NO_DEAL)
+            return
+        lessons = coach.lessons(session.table, index, session.you)
+        terminal.say(coach.verdict(lessons))
+        for lesson in lessons:
+            terminal.say(f"  Move {lesson.number}: {lesson.words(session.game)}.")
+            if in_full:
+                table = positions(session.table, index)[lesson.place]
+                terminal.position(table.state, session.you)
+                terminal.advice(coach.advise(session.adviser, table))
+        if lessons and not in_full and session.waiting != "over":
+            terminal.say("Type review to see those positions again.")
 
     def _obey(self, line: str) -> bool:
         """Carry out `line`, if it is a command."""
@@ -104,16 +122,19 @@ class Dialogue:
         command, _, rest = line.partition(" ")
         match command.lower():
             case "hint" | "?":
-                terminal.say(f"{session.adviser.name} would play:")
-                terminal.ranking(session.hint())
+                terminal.advice(session.hint())
+            case "stakes":
+                terminal.say("\n".join(stakes(session.table).values()) or "No call has a stake now.")
+            case "review":
+                self._teach(in_full=True)
             case "help":
                 terminal.say(HELP)
             case "rules":
                 terminal.page(rules_in_markdown(session.game))
             case "score" | "scores":
                 for deal in session.table.deals:
-                    terminal.result(deal)
-                terminal.say("" if session.table.deals else "No deal is finished yet.")
+                    terminal.result(deal, session.you)
+                terminal.say("" if session.table.deals else NO_DEAL)
             case "save":
                 self.save_as(rest.strip())
                 terminal.say(f"Saved. {self.path} will follow the game to its end.")

@@ -8,6 +8,7 @@ from functools import cache
 from trickgym import Record
 from trickgym.records.notation import show_move
 from trickgym_app import flags
+from trickgym_app.play.coach import show_points, values_caption
 from trickgym_app.play.review import Frame, Review
 from trickgym_app.play.session import best_agent
 from trickgym_app.play.terminal import Terminal
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.browser:
         from trickgym_app.web import serve  # an optional extra
 
-        serve(agents=[], loading=loading, review=review, **flags.given(arguments, *flags.SERVER))
+        serve(agents=[arguments.agent] if arguments.agent else [], loading=loading, review=review, **flags.given(arguments, *flags.SERVER))
     elif arguments.step or (sys.stdin.isatty() and sys.stdout.isatty() and not arguments.list):
         _step_through(review, Terminal(record.game))
     else:
@@ -40,25 +41,40 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _describe(review: Review, frame: Frame) -> str:
-    game, seat = review.record.game, int(frame.state.turn)
+    game, seat = review.record.game, frame.table.turn
     line = f"{frame.number:4}. player {seat} ({review.record.names[seat]}): {show_move(game, frame.action or 0)}"
-    if not frame.differs:
+    if frame.action is None or not frame.differs:
         return f"  {line}"
-    best, chance = frame.ranking[0]
-    return f"≠ {line}; {review.agent.name} prefers {show_move(game, best)} ({chance:.0%} against {frame.chance:.0%})"
+    (other, chance), values = frame.ranking[0], frame.advice().values
+    worth = f"worth {show_points(values[other])} against {show_points(values[frame.action])}"
+    prefers = f"{frame.agent} prefers {show_move(game, other)} ({chance:.0%} against {frame.chance:.0%})"
+    return f"≠ {line}; {prefers}, {worth}{': a mistake' * values[frame.action].is_mistake}"
 
 
 def _list(review: Review, terminal: Terminal) -> None:
     differences = 0
+    terminal.say(f"A move's worth is the {values_caption(review.record.game)}.")
     for index in range(len(review.record.deals)):
         *frames, last = review.frames(index)
-        terminal.position((frames[0] if frames else last).state, None)
+        terminal.position((frames[0] if frames else last).table.state, None)
         for frame in frames:
             terminal.say(_describe(review, frame))
-        if last.state.deals > index:
-            terminal.result(last.state)
+        if last.table.state.deals > index:
+            terminal.result(last.table.state, None)
         differences += sum(frame.differs for frame in frames)
     terminal.say(f"\n{review.agent.name} would have played otherwise at {differences} of {len(review.record)} moves.")
+
+
+def _show(review: Review, frame: Frame, index: int, terminal: Terminal) -> None:
+    if frame.table.state.deals > index:
+        terminal.result(frame.table.state, None)
+        return
+    terminal.position(frame.table.state, None)
+    if frame.action is None:
+        terminal.say("The record ends here.")
+        return
+    terminal.advice(frame.advice())
+    terminal.say(_describe(review, frame))
 
 
 def _step_through(review: Review, terminal: Terminal) -> None:
@@ -72,11 +88,7 @@ def _step_through(review: Review, terminal: Terminal) -> None:
     at = 0
     while at < len(places):
         frame = frames(places[at][0])[places[at][1]]
-        if frame.state.deals > places[at][0]:
-            terminal.result(frame.state)
-        else:
-            terminal.position(frame.state, None)
-            terminal.say("The record ends here." if frame.action is None else _describe(review, frame))
+        _show(review, frame, places[at][0], terminal)
         key = terminal.ask(KEYS)
         if key is None or key.lower() in ("q", "quit"):
             return

@@ -1,8 +1,29 @@
-"""Who won, in words."""
+"""The end of a deal or a game: each side's points with their sum, who won, and why it ended."""
+
+from typing import NamedTuple
 
 from trickgym import Game
+from trickgym.engine.pieces import players
 from trickgym.engine.state import GameState
 from trickgym.render.text import winners
+from trickgym_app.play.words import who
+
+
+class Row(NamedTuple):
+    """One side's part in a finished deal."""
+
+    seats: tuple[int, ...]
+    who: str
+    account: str
+    points: int
+    total: int
+    wins: bool
+
+
+class Summary(NamedTuple):
+    title: str
+    rows: list[Row]  # at a game's end, the best first
+    notes: list[str]
 
 
 def outcome(game: Game, state: GameState, you: int | None) -> str:
@@ -13,7 +34,21 @@ def outcome(game: Game, state: GameState, you: int | None) -> str:
     one_side = len(best) == len(game.sides[0])
     if you in best:
         return "Game over. You win" if one_side else "Game over. You share first place"
-    *first, last = map(str, best)
-    if not first:
-        return f"Game over. Player {last} wins"
-    return f"Game over. Players {', '.join(first)} and {last} {'win' if one_side else 'share first place'}"
+    verb = "wins" if len(best) == 1 else "win" if one_side else "share first place"
+    return f"Game over. {players(best).capitalize()} {verb}"
+
+
+def summary(game: Game, state: GameState, you: int | None) -> Summary:
+    """A finished deal, as told to the seat `you`, or to an onlooker."""
+    text, best = game.spec.functions, winners(game, state) if state.over else []
+    rows = []
+    for side in game.sides:
+        points, total = int(state.points[side[0]]), int(state.score[side[0]])
+        rows.append(Row(side, who(side, you), text["account"](state, side[0]), points, total, side[0] in best))
+    notes = [] if any(row.account for row in rows) else list(text["explain"](state))
+    if state.deals >= state.max_deals:
+        notes.append(f"The game ends because deal {state.deals} is the last that this table plays.")
+    notes += filter(None, [text["conclusion"](state)])
+    if not state.over:
+        return Summary(f"Deal {state.deals} is over", rows, notes)
+    return Summary(outcome(game, state, you), sorted(rows, key=lambda row: -row.total), notes)

@@ -7,16 +7,17 @@ from trickgym import Record
 from trickgym.agents.loading import AgentLike
 from trickgym.agents.players import Player
 from trickgym.core.table import Table
-from trickgym.engine.state import GameState
-from trickgym_app.play.session import Ranking, rank_moves
+from trickgym_app.play.coach import Advice, Ranking, move_values, rank_moves
+from trickgym_app.play.history import first_number, positions
 
 
 class Frame(NamedTuple):
     """A position, and the move that was made in it. A deal's last frame has none."""
 
-    state: GameState
+    table: Table
     number: int  # of the move, in the whole record, from 1
     action: int | None
+    agent: str
     ranking: Ranking
 
     @property
@@ -29,27 +30,39 @@ class Frame(NamedTuple):
         """Whether the agent prefers another move."""
         return self.action is not None and self.chance < self.ranking[0][1]
 
+    def advice(self) -> Advice:
+        """The ranking with the coach's values, which take a search."""
+        return Advice(self.agent, self.ranking, move_values(self.table))
+
 
 class Review:
-    """The agent sees each position as its seat did. It is asked a deal at a time, because search is slow."""
+    """An agent sees each position as its seat did. It is asked a deal at a time, because search is slow."""
 
     def __init__(self, record: Record, agent: AgentLike, loading: Mapping[str, bool]) -> None:
-        self.record, self.agent = record, Player(agent, record.game, 0, **loading)
+        self.record, self.chosen_agent, self._loading = record, agent, loading
+        self._players: dict[AgentLike, Player] = {}
+        self._latest: dict[tuple[int, Player], list[Frame]] = {}
+        self.agent = self.player(agent)
         self.table = Table(record.game)
         for action in record.play_at(self.table):
             self.table.step(action)
 
-    def frames(self, index: int) -> list[Frame]:
-        """The positions of the deal `index`, from 0."""
-        deal, earlier = self.record.deals[index], self.record.deals[:index]
-        table, number = Table(self.record.game), sum(len(done.moves) for done in earlier) + 1
-        if index:
-            table = table.at(self.table.finished[index - 1 : index])
-        table.redeal({"deck": deal.deck, "dealer": deal.dealer})
-        self.agent.reseed(index)
-        frames = []
-        for place, action in enumerate(deal.moves):
-            frames.append(Frame(table.at(table.states).state, number + place, action, rank_moves(self.agent, table)))
-            table.step(action)
-        last = table.deals[-1] if len(table.finished) else table.state
-        return [*frames, Frame(last, number + len(frames), None, [])]
+    def player(self, agent: AgentLike) -> Player:
+        if agent not in self._players:
+            self._players[agent] = Player(agent, self.record.game, 0, **self._loading)
+        return self._players[agent]
+
+    def frames(self, index: int, agent: AgentLike | None = None) -> list[Frame]:
+        """The positions of the deal `index`, from 0, with the opinion of `agent`, or else of the review's first."""
+        player = self.agent if agent is None else self.player(agent)
+        if (index, player) not in self._latest:
+            self._latest = {(index, player): self._ask(player, index)}
+        return self._latest[index, player]
+
+    def _ask(self, player: Player, index: int) -> list[Frame]:
+        player.reseed(index)
+        first, moves = first_number(self.table, index), [*self.record.deals[index].moves, None]
+        return [
+            Frame(table, first + place, action, player.name, [] if action is None else rank_moves(player, table))
+            for place, (table, action) in enumerate(zip(positions(self.table, index), moves, strict=True))
+        ]

@@ -1,18 +1,63 @@
-"""A game's rules, from the page that it ships with."""
+"""A game's rules for a newcomer, from the page that it ships with, as they hold at one table."""
 
 import re
 
 from trickgym import Game
+from trickgym.engine.options import Value
 
-TRICKS = (
-    "The leader plays any card. The others must follow suit if they can, and otherwise play any card. The best trump "
-    "takes the trick, or else the best card of the suit led, and its winner leads next."
-)
+BASICS = """## Tricks and trumps
+
+A game is a series of *deals*, and each deal starts with freshly shuffled cards. There are four suits: ♠ spades,
+♥ hearts, ♦ diamonds and ♣ clubs. Unless the rules say otherwise, the cards of a suit rank from the ace, which is best,
+down to the 2: A K Q J 10 9 8 7 6 5 4 3 2. Turns go clockwise, to the left.
+
+In a *trick*, each player in turn plays one card. The first player *leads*, and may play any card. The others must
+*follow suit*: they play a card of the suit that was led if they have one, and otherwise any card.
+
+One suit is *trump*, and its cards beat all others. The best trump takes the trick. If nobody played a trump, the best
+card of the suit that was led takes it. Whoever takes a trick leads to the next one.
+"""
+
+_SECTION = re.compile(r"^## (?:Rules|Rulings)\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
+_LINK_OR_COMMENT = re.compile(r"<!--.*?-->\n|\[([^]]*)\]\([^)]*\)")
+_CONDITIONAL = re.compile(r"With\s+`(\w+)=([^`]+)`,\s+(.+?(?<!\.)\.)(?=\s|\Z)", re.DOTALL)
+_EMPTY_ITEM = re.compile(r"^-\s*\n(?=-|\n|\Z)", re.MULTILINE)
+
+
+def _page(game: Game) -> str:
+    page = game.spec.page
+    return _LINK_OR_COMMENT.sub(r"\1", page.read_text(encoding="utf-8")) if page else ""
+
+
+def about(game: Game) -> str:
+    """The first sentence of the game's page."""
+    found = re.match(r"#.*\n\s*([^#]+?\.)\s", _page(game))
+    return " ".join(found[1].split()) if found else ""
 
 
 def rules_in_markdown(game: Game) -> str:
-    page = game.spec.page
-    text = page.read_text(encoding="utf-8") if page else ""
-    sections = re.findall(r"^## (?:Rules|Rulings|Options)\n.*?(?=^## |\Z)", text, re.DOTALL | re.MULTILINE)
-    without_links = re.sub(r"<!--.*?-->\n|\[([^]]*)\]\([^)]*\)", r"\1", "".join(sections))
-    return f"# {game.spec.title}\n\n{TRICKS}\n\n{without_links}"
+    """In the page, an option's name in backticks stands for its value, and a sentence that starts with
+    "With `name=value`," holds only at a table with that value. Options that the page leaves out are listed."""
+    text = "".join(_SECTION.findall(_page(game)))
+    others = [
+        f"- {option.meaning}: {_show(game.options[option.name])}."
+        for option in game.spec.rules.OPTIONS
+        if option.name != "reward" and not re.search(rf"`{option.name}[`=]", text)
+    ]
+
+    def if_it_holds(found: re.Match[str]) -> str:
+        name, value, sentence = found.groups()
+        if name not in game.options:
+            return found[0]
+        return sentence[0].upper() + sentence[1:] if str(game.options[name]) == value.strip('"') else ""
+
+    text = _CONDITIONAL.sub(if_it_holds, text)
+    text = _EMPTY_ITEM.sub("", re.sub(r"(?m)^ +\n|(?<=\S) +$", "", re.sub(r"(?<=\S) {2,}", " ", text)))
+    text = re.sub(r"`(\w+)`", lambda found: _show(game.options.get(found[1], found[0])), text)
+    return "\n".join([f"# {game.spec.title}\n", BASICS, text, *(["## At this table\n", *others] if others else [])])
+
+
+def _show(value: Value) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:,}" if isinstance(value, int) else value

@@ -1,9 +1,8 @@
 """A game between agents and at most one person, a move at a time."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
-
-import numpy as np
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from trickgym import Game, IllegalActionError, Record, TrickgymError
 from trickgym.agents import registry
@@ -13,10 +12,20 @@ from trickgym.core.table import Table
 from trickgym.engine.rng import Stream, seeds
 from trickgym.engine.state import GameState
 from trickgym.records.notation import parse_move
+from trickgym_app.play.coach import Advice, advise
+from trickgym_app.play.history import deal_of, positions
+from trickgym_app.play.words import tell_move
 
 YOU = "you"
-Ranking = list[tuple[int, float]]  # legal actions and their probabilities, likeliest first
 Waiting = Literal["you", "agent", "deal", "over"]
+
+
+class Moment(NamedTuple):
+    """A position, and what has been told of its deal up to there."""
+
+    state: GameState
+    scored: bool
+    log: list[str]
 
 
 def best_agent(game: Game) -> str:
@@ -24,13 +33,14 @@ def best_agent(game: Game) -> str:
     return registry.names(game)[0]
 
 
-def rank_moves(player: Player, table: Table) -> Ranking:
-    probabilities, legal = player.probabilities(table), np.flatnonzero(table.observe(table.turn)["action_mask"])
-    return sorted(((action, float(probabilities[action])) for action in legal.tolist()), key=lambda pair: -pair[1])
+def _as_opponent(agent: AgentLike, game: Game) -> Game:
+    """The game that an agent is loaded for. In a race to a target, a built-in one plays for first place."""
+    races = "target" in game.options and isinstance(agent, str) and registry.find(agent)
+    return game.replace(reward="win") if races else game
 
 
 class Session:
-    """`seats` has an agent for each seat, or None for the person's. Play pauses after each deal."""
+    """`seats` has an agent for each seat, or None for the person's. Play stops after each deal, to show its result."""
 
     def __init__(
         self,
@@ -47,56 +57,82 @@ class Session:
             raise TrickgymError("a table takes at most one person; agents hold the other seats")
         *own_seeds, adviser_seed = (seeds(seed, Stream.AGENTS, game.players + 1) >> 32).tolist()
         self.players = {
-            seat: Player(agent, game, own_seeds[seat], **loading)
+            seat: Player(agent, _as_opponent(agent, game), own_seeds[seat], **loading)
             for seat, agent in enumerate(seats)
             if agent is not None
         }
-        self.adviser = Player(adviser, game, adviser_seed, **loading)
+        self.adviser, self.chosen_adviser = Player(adviser, game, adviser_seed, **loading), adviser
         self.names = [self.players[seat].name if seat in self.players else YOU for seat in range(game.players)]
         self.game, self.you = game, people[0] if people else None
         self.table = Table(game)
         self.table.reset(seed)
         self.version = 0  # counts every change, so that a stale or doubled request can be told
-        self._paused = False
-        self._hint: Ranking = []
+        self.paused = False  # whether those who watch have stopped the game
+        self.log: list[str] = []  # of the deal on show
+        self._scored = False
+        self._hint: Advice | None = None
 
     @property
     def shown(self) -> GameState:
-        """The position on show: while play pauses, the deal that has just ended."""
-        return self.table.deals[-1] if self._paused else self.table.state
+        """The position on show: after a deal's last move, the deal that has just ended."""
+        return self.table.deals[-1] if self._scored else self.table.state
 
     @property
     def waiting(self) -> Waiting:
-        if self._paused:
+        if self._scored:
             return "over" if self.table.over else "deal"
         return "you" if self.table.turn == self.you else "agent"
 
-    def move(self, move: object) -> int:
-        """Make the person's move, and return it as an action."""
+    @property
+    def steps(self) -> int:
+        """How many positions were on show before this one."""
+        finished = int(self.table.finished["moves"].sum()) + len(self.table.finished)
+        return finished - 1 if self._scored else finished + int(self.table.state.moves)
+
+    def moment(self, back: int = 0) -> Moment:
+        """What is on show, or what was `back` steps ago."""
+        if not back:
+            return Moment(self.shown, self._scored, self.log)
+        index, place = 0, self.steps - back
+        while place > (moves := len(deal_of(self.table, index).moves)):
+            index, place = index + 1, place - moves - 1
+        states = [table.state for table in positions(self.table, index)[: place + 1]]
+        log = [line for before, after in pairwise(states) for line in tell_move(self.game, before, after, self.you)]
+        return Moment(states[-1], bool(states[-1].deals > index), log)
+
+    def move(self, move: object) -> list[str]:
+        """Make the person's move, and tell it."""
         self._expect("you")
         return self._make(parse_move(self.table, move))
 
-    def advance(self) -> int | None:
-        """Let the agent to move make its move, and return it; or go on to the next deal."""
+    def advance(self) -> list[str]:
+        """Let the agent to move make its move, and tell it; or go on to the next deal."""
         self._expect("agent", "deal")
-        if not self._paused:
+        if not self._scored:
             return self._make(self.players[self.table.turn].move(self.table))
-        self._paused, self.version = False, self.version + 1
-        return None
+        self._scored, self.log, self.version = False, [], self.version + 1
+        return []
 
-    def hint(self) -> Ranking:
-        """What the adviser thinks of the person's moves, or in a game of agents, of anybody's."""
+    def pause(self, paused: bool) -> None:
+        if self.you is not None:
+            raise TrickgymError("only a game that you watch can be paused; this one waits for your moves")
+        self.paused, self.version = paused, self.version + 1
+
+    def hint(self) -> Advice:
+        """What the adviser and the coach think of the person's moves, or in a game of agents, of anybody's."""
         self._expect("agent" if self.you is None else "you")
-        self._hint = self._hint or rank_moves(self.adviser, self.table)
+        self._hint = self._hint or advise(self.adviser, self.table)
         return self._hint
 
     def record(self, finished_only: bool = False) -> Record:
-        return Record.of(self.table, self.names, finished_only or self._paused)
+        return Record.of(self.table, self.names, finished_only or self._scored)
 
-    def _make(self, action: int) -> int:
-        self._paused = self.table.step(action) is not None
-        self.version, self._hint = self.version + 1, []
-        return action
+    def _make(self, action: int) -> list[str]:
+        before = self.table.at(self.table.states).state
+        self._scored = self.table.step(action) is not None
+        told = tell_move(self.game, before, self.shown, self.you)
+        self.version, self.log, self._hint = self.version + 1, self.log + told, None
+        return told
 
     def _expect(self, *allowed: Waiting) -> None:
         if self.waiting not in allowed:

@@ -1,16 +1,17 @@
-"""Positions, moves and rankings in the terminal, in colour."""
+"""Positions, advice and results in the terminal, in colour."""
 
 from rich.console import Console
 from rich.highlighter import RegexHighlighter
 from rich.theme import Theme
 
 from trickgym import Game
-from trickgym.engine.cards import CARDS
+from trickgym.engine.pieces import signed
 from trickgym.engine.state import GameState
 from trickgym.records.notation import show_move
 from trickgym.render.text import render_position
 from trickgym.support.console import printable
-from trickgym_app.play.session import Ranking
+from trickgym_app.play.coach import Advice, show_points, values_caption
+from trickgym_app.play.outcome import summary
 
 BAR = 20  # characters for a certain move
 _RANK = r"(?:10|[2-9JQKA])"
@@ -26,7 +27,7 @@ class _Cards(RegexHighlighter):
 
 class Terminal:
     def __init__(self, game: Game) -> None:
-        self.game, self._tricks_told = game, 0
+        self.game = game
         self.console = Console(markup=False, emoji=False, soft_wrap=True, highlighter=_Cards(), theme=Theme(_STYLES))
 
     def say(self, text: str = "") -> None:
@@ -50,23 +51,23 @@ class Terminal:
     def position(self, state: GameState, viewer: int | None) -> None:
         self.say(f"\n{render_position(self.game, state, viewer)}")
 
-    def ranking(self, ranking: Ranking) -> None:
-        width = max(len(show_move(self.game, action)) for action, _ in ranking)
-        for action, chance in ranking:
-            self.say(f"  {show_move(self.game, action):{width}} {chance:6.1%}  {'█' * round(BAR * chance)}".rstrip())
+    def advice(self, advice: Advice) -> None:
+        """The agent's probabilities, and the coach's values."""
+        game = self.game
+        width = max(len(show_move(game, action)) for action, _ in advice.ranking)
+        self.say(f"{advice.agent} would play, with the {values_caption(game)}:")
+        for action, chance in advice.ranking:
+            bar, value = "█" * round(BAR * chance), advice.values[action]
+            points = f"{show_points(value):>7}{'  a mistake' * value.is_mistake}"
+            self.say(f"  {show_move(game, action):{width}} {chance:6.1%}  {bar:{BAR}} {points}")
+        self.say(f"The coach suggests {show_move(game, advice.best)}.")
 
-    def last_move(self, state: GameState, viewer: int | None) -> None:
-        """Tell the move that led to `state`, as `viewer` saw it."""
-        seat, action = int(state.move_seat[state.moves - 1]), int(state.move_action[state.moves - 1])
-        name = show_move(self.game, action)
-        if action < CARDS and int(state.discards[seat]) >> action & 1:
-            name = f"discards {name if viewer in (None, seat) else 'a card'}"
-        self.say(f"  player {seat}{' (you)' if seat == viewer else ''}: {name}")
-        if (taken := int(state.tricks.sum())) > self._tricks_told:
-            self.say(f"  Player {state.turn} takes the trick.")
-        self._tricks_told = taken
-
-    def result(self, state: GameState) -> None:
-        """How a finished deal was scored."""
-        self.say("\n".join(["", f"Deal {state.deals} is over.", *self.game.spec.text.explain(state)]))
-        self.say(f"Scores: {', '.join(f'player {seat} {state.score[seat]}' for seat in range(self.game.players))}")
+    def result(self, state: GameState, you: int | None) -> None:
+        """How a finished deal was scored, and the totals after it."""
+        title, rows, notes = summary(self.game, state, you)
+        width, unit = max(len(row.who) for row in rows), f"{self.game.spec.functions['unit']()}s"
+        self.say(f"\n{title}.\n  {unit.capitalize():{width}} {'final total' if state.over else 'total':>11}  this deal")
+        for row in rows:
+            self.say(f"  {row.who:{width}} {signed(row.total):>11} {signed(row.points):>10}  {row.account}".rstrip())
+        for note in notes:
+            self.say(note)

@@ -8,7 +8,10 @@ from trickgym import Game, TrickgymError
 from trickgym.agents import registry
 from trickgym.agents.loading import AgentLike, resolve
 from trickgym.support.errors import unknown
+from trickgym_app.play.rules import about
 from trickgym_app.play.session import best_agent
+
+LEVELS = ("beginner", "casual", "champion", "expert")
 
 
 class Menu:
@@ -16,11 +19,9 @@ class Menu:
 
     def __init__(self, named: Sequence[str], loading: Mapping[str, bool]) -> None:
         self.loading = loading
-        self._agents = {name: name for name in registry.names()} | {
-            f"agent-{n}": name for n, name in enumerate(named, 1)
-        }
-        self._games = {name: self._games_of(name) for name in named}
-        self._games |= {name: _games_of_built_in(name) for name in registry.names()}
+        self._own = {f"agent-{n}": name for n, name in enumerate(named, 1)}
+        self._agents = {name: name for name in registry.names()} | self._own
+        self._games = {name: self._games_of(name) for name in named if name not in registry.names()}
 
     def _games_of(self, agent: str) -> list[str]:
         games, errors = [], []
@@ -40,20 +41,27 @@ class Menu:
             raise unknown("agent", key, self._agents)
         return best_agent(game) if key is None else self._agents[key]
 
+    def key_of(self, agent: AgentLike) -> str | None:
+        return next((key for key, name in self._agents.items() if name == agent), None)
+
+    def agents(self, game: Game) -> list[dict[str, Any]]:
+        """The built-in agents for these rules, strongest first, and then the user's. Levels count from 1."""
+        own = {key: name for key, name in self._own.items() if game.name in self._games.get(name, ())}
+        return [
+            {"key": key, "label": name, "own": key in own, "level": LEVELS.index(key) + 1 if key in LEVELS else None}
+            for key, name in ({name: name for name in registry.names(game)} | own).items()
+        ]
+
     def describe(self) -> list[dict[str, Any]]:
         return [self._describe(trickgym.game(name)) for name in trickgym.GAMES]
 
     def _describe(self, game: Game) -> dict[str, Any]:
-        offered = {key: name for key, name in self._agents.items() if game.name in self._games[name]}
         return {
             "name": game.name,
             "title": game.spec.title,
+            "about": about(game),
             "players": game.players,
             "partnerships": game.spec.partnerships,
             "options": [vars(option) for option in game.spec.rules.OPTIONS if option.name != "reward"],
-            "agents": [{"key": key, "label": name} for key, name in offered.items()],
+            "agents": self.agents(game),
         }
-
-
-def _games_of_built_in(agent: str) -> list[str]:
-    return [name for name in trickgym.GAMES if agent in registry.names(trickgym.game(name))]

@@ -12,6 +12,7 @@ from trickgym.support.errors import whole_number
 from trickgym_app.play.review import Review
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
+from trickgym_app.web.warming import warming_up
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
 MOST_CONNECTIONS = 256
@@ -41,7 +42,8 @@ def serve(
         settings = uvicorn.Config(
             app, log_level="warning", limit_concurrency=MOST_CONNECTIONS, ws="none", lifespan="off"
         )
-        uvicorn.Server(settings).run([listener])
+        with warming_up(review.record.game if review else None):
+            uvicorn.Server(settings).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -23,10 +23,13 @@ class _Entry(Generic[T]):
 
 
 class Store(Generic[T]):
-    """When it is full, a newcomer takes the place of the item that has been idle longest, if that is an hour."""
+    """When it is full, a newcomer takes the place of the item that has been idle longest.
 
-    def __init__(self, kind: str, most: int) -> None:
-        self.kind, self.most = kind, most
+    Items that `cannot_be_remade` give way only after an idle hour.
+    """
+
+    def __init__(self, kind: str, most: int, cannot_be_remade: bool) -> None:
+        self.kind, self.most, self.cannot_be_remade = kind, most, cannot_be_remade
         self._entries: dict[str, _Entry[T]] = {}
         self._lock = threading.Lock()
 
@@ -34,7 +37,7 @@ class Store(Generic[T]):
         with self._lock:
             if len(self._entries) >= self.most:
                 stalest = min(self._entries, key=lambda name: self._entries[name].used)
-                if time.monotonic() - self._entries[stalest].used < IDLE_SECONDS:
+                if self.cannot_be_remade and time.monotonic() - self._entries[stalest].used < IDLE_SECONDS:
                     raise HTTPException(429, f"all {self.most} {self.kind}s are in use; one is free after an idle hour")
                 del self._entries[stalest]
             self._entries[name := secrets.token_hex(16)] = _Entry(item)

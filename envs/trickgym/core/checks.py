@@ -135,10 +135,11 @@ def _leaks(batch: Batch, rng: np.random.Generator) -> Iterator[str]:
         yield "the rule bot uses only what its seat can see"
     told = [
         (game.spec.text.describe(state), [game.spec.text.describe_seat(state, seat) for seat in range(game.players)])
+        + tuple(game.spec.functions["pieces"](state))
         for state in (own.states.view(np.recarray)[0] for own in (batch, twin))
     ]
     if told[0] != told[1]:
-        yield "describe and describe_seat tell only what everybody can see"
+        yield "describe, describe_seat and pieces tell only what everybody can see"
 
 
 def _round_trip(batch: Batch, table: int, seat: int) -> Iterator[str]:

@@ -14,6 +14,7 @@ from trickgym.engine.features import Row
 from trickgym.engine.jit import HELPER_OPTIONS
 from trickgym.engine.layout import Layout
 from trickgym.engine.options import Option
+from trickgym.engine.pieces import Piece, counted
 from trickgym.engine.state import GameState, Style
 
 
@@ -76,7 +77,7 @@ class Text(Protocol):
     """Words and figures for people."""
 
     def describe(self, state: GameState) -> list[str]:
-        """The phase, and the contract or the pots."""
+        """The phase, and then the contract or the pots in brief."""
 
     def describe_seat(self, state: GameState, seat: int) -> str:
         """What everybody has seen a seat bid or do."""
@@ -130,6 +131,48 @@ class Optional:
         def style(deals: np.ndarray) -> Style:
             """How the seats played in some finished deals."""
             return {}
+
+        @staticmethod
+        def unit() -> str:
+            """What one point is called."""
+            return "point"
+
+        @staticmethod
+        def pieces(state: GameState) -> list[Piece]:
+            """What everybody sees on the table. Without any, the tables show what `describe` says."""
+            return []
+
+        @staticmethod
+        def points_so_far(state: GameState, seat: int) -> int:
+            """What a seat has already won or paid in an unfinished deal."""
+            return 0
+
+        @staticmethod
+        def is_out(state: GameState, seat: int) -> bool:
+            """Whether a seat has left the deal."""
+            return False
+
+        @staticmethod
+        def prompt(state: GameState) -> str:
+            """What the seat to move is asked, if that is more than to play a card."""
+            return ""
+
+        @staticmethod
+        def call_stake(state: GameState, call: int) -> str:
+            """What a legal call stands to win or lose. The browser has a call with a stake confirmed."""
+            return ""
+
+        @staticmethod
+        def account(state: GameState, seat: int) -> str:
+            """The sum behind a seat's points in a finished deal. Without it, the tables show what `explain` says."""
+            return ""
+
+        @staticmethod
+        def conclusion(state: GameState) -> str:
+            """What follows from a finished deal, such as why the game is over. The tables tell of the deal limit."""
+            by_target = state.over and state.deals < state.max_deals and "target" in state.dtype.names
+            reached = by_target and state.score[: state.players].max() >= state.target
+            return f"The leading score has reached the target of {counted(state.target, 'point')}." if reached else ""
 
 
 # Each game's functions, by the dtype of its states, which no other game has.

@@ -19,7 +19,7 @@ from trickgym.engine.state import GameState
 from trickgym.support.errors import TrickgymError, whole_number
 
 MODULES = {"rules": Rules, "view": View, "bot": Bot, "text": Text}
-PLAIN_PYTHON = ("most_points", "check_options", "describe", "describe_seat", "explain", "style")
+PLAIN_PYTHON = ("most_points", "check_options", *vars(Text), *vars(game_api.Optional.text))
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Spec:
     suit_calls: int | None = None  # the first of four calls that each name a suit
     stake: Callable[[np.ndarray], np.ndarray] | None = None  # how large the deals of some states are; a first is 1
     carry_over: Sequence[CarryOver] = ()
-    page: Path | None = None  # Markdown, whose sections Rules, Rulings and Options are shown to players
+    page: Path | None = None  # Markdown, whose sections Rules and Rulings are shown to players
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name):

@@ -3,6 +3,7 @@
 from trickgym.core.game import Game
 from trickgym.core.table import Table
 from trickgym.engine.cards import CARDS, NONE, SUIT_NAMES, SUIT_SYMBOLS, SUITS, cards_in, pretty, suit_of
+from trickgym.engine.pieces import Fact, Piece
 from trickgym.engine.state import GameState
 
 Play = tuple[int, int]  # a seat and its card
@@ -37,6 +38,22 @@ def winners(game: Game, state: GameState) -> list[int]:
     return [seat for seat, score in enumerate(scores) if score == max(scores)]
 
 
+def pieces_of(game: Game, state: GameState) -> list[Piece]:
+    """The game's own pieces, or else what it says in words."""
+    return game.spec.functions["pieces"](state) or [Fact("", line) for line in game.spec.text.describe(state)[1:]]
+
+
+def totals(game: Game, state: GameState, scored: bool) -> list[int]:
+    """Each seat's score. Until the deal is `scored`, that is with what the seat has won or paid in it so far."""
+    so_far = game.spec.functions["points_so_far"]
+    return [int(state.score[seat] + (0 if scored else so_far(state, seat))) for seat in range(game.players)]
+
+
+def _format_trump(state: GameState) -> str:
+    shown = " ".join(map(pretty, cards_in(state.shown)))
+    return f"Trump: {SUIT_SYMBOLS[state.trump]} {SUIT_NAMES[state.trump]}" + f", shown by {shown}" * bool(shown)
+
+
 def _format_trick(trick: list[Play]) -> str:
     return ", ".join(f"{pretty(card)} by {seat}" for seat, card in trick)
 
@@ -52,19 +69,18 @@ def render(table: Table, viewer: int | None = None) -> str:
 def render_position(game: Game, state: GameState, viewer: int | None = None) -> str:
     """`render` for a bare game state, which knows nothing of earlier deals but their sum."""
     text = game.spec.text
-    status = text.describe(state)
-    if state.trump != NONE:
-        status.insert(1, f"Trump: {SUIT_SYMBOLS[state.trump]} {SUIT_NAMES[state.trump]}")
-    lines = [heading(game, state), ". ".join(status), ""]
+    status = text.describe(state)[:1] + ([_format_trump(state)] if state.trump != NONE else [])
+    lines = [heading(game, state), ". ".join(status), *map(str, pieces_of(game, state)), ""]
 
     notes = [text.describe_seat(state, seat) for seat in range(game.players)]
     width = max(len(note) for note in notes)
-    lines.append(f"  {'':17} score tricks  {'':{width}}  hand")
+    scores, unit = totals(game, state, state.over), f"{game.spec.functions['unit']()}s"
+    lines.append(f"  {'':17}{unit:>6} tricks  {'':{width}}  hand")
     for seat, note in enumerate(notes):
         name = f"player {seat}{' (dealer)' if seat == state.dealer else ''}"
         hand = format_hand(state.hand[seat]) if viewer in (None, seat) else "▒" * len(cards_in(state.hand[seat]))
         marker = ">" if seat == state.turn and not state.over else " "
-        lines.append(f"{marker} {name:17} {state.score[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}")
+        lines.append(f"{marker} {name:17} {scores[seat]:5} {state.tricks[seat]:6}  {note:{width}}  {hand}")
 
     tricks = tricks_of(state)
     current = tricks.pop() if state.trick else None

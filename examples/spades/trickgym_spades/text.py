@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from trickgym.kit import GameState, Style
+from trickgym.kit import GameState, Goal, Piece, Style
 from trickgym_spades.rules import CALL_NAMES, NIL, PHASES, PLAY, contract, nil_points, pair_tricks
 
 
 def describe(state: GameState) -> list[str]:
     contracts = [f"Players {seat} and {seat + 2} need {contract(state, seat)}" for seat in range(2)]
     return [PHASES[state.phase].capitalize(), *(contracts if state.phase == PLAY else [])]
+
+
+def pieces(state: GameState) -> list[Piece]:
+    label = "Contract" if state.phase == PLAY else "Bid so far"
+    return [Goal(label, (seat, seat + 2), pair_tricks(state, seat), contract(state, seat)) for seat in range(2)]
 
 
 def describe_seat(state: GameState, seat: int) -> str:

@@ -2,49 +2,103 @@
 
 import numpy as np
 
-from trickgym.engine.cards import HIGH, JACK, RANKS, SUITS, cards_in, pretty
+from trickgym.engine.cards import HIGH, JACK, LOW, LOW_ACE_BEST, NONE, RANKS, SUITS, pretty
+from trickgym.engine.pieces import Fact, Goal, Piece, Prices, counted, signed
 from trickgym.engine.state import GameState, Style
-from trickgym.games.chamberlain.rules import PHASES, PLAY, SEATS, contract_points, is_made, price_of
+from trickgym.games.chamberlain.rules import (
+    ANNOUNCE_LOW,
+    CALL_NAMES,
+    CONTRACT_POINTS,
+    JACK_PRICES,
+    PHASES,
+    PLAY,
+    SEATS,
+    TRICKS,
+    contract_points,
+    is_made,
+    low_ranking,
+    price_of,
+)
+
+ORDERS = {HIGH: "A K Q ... 2", LOW: "2 3 4 ... A", LOW_ACE_BEST: "A 2 3 ... K"}
+DEAREST_FIRST = sorted(range(SUITS), key=lambda suit: -JACK_PRICES[suit])
 
 
-def _jacks(state: GameState, seat: int) -> str:
-    return " ".join(pretty(RANKS * suit + JACK) for suit in range(SUITS) if state.jacks[seat] >> suit & 1)
+def _jacks(state: GameState, seat: int) -> dict[str, int]:
+    """Those in a seat's tricks, and their points."""
+    return {pretty(RANKS * suit + JACK): -JACK_PRICES[suit] for suit in DEAREST_FIRST if state.jacks[seat] >> suit & 1}
+
+
+def _ranking(state: GameState) -> str:
+    return "high" if state.ranking == HIGH else "low"
 
 
 def _contract(state: GameState) -> str:
-    return f"{'exactly ' if state.exact_bid else ''}{state.bid} {'high' if state.ranking == HIGH else 'low'}"
+    return f"{'exactly ' if state.exact_bid else ''}{state.bid} {_ranking(state)}"
+
+
+def pieces(state: GameState) -> list[Piece]:
+    holder = int(state.holder)
+    takers = {suit: seat for seat in range(state.players) for suit in range(SUITS) if state.jacks[seat] >> suit & 1}
+    jacks = Prices(
+        "Jacks", tuple((RANKS * suit + JACK, -JACK_PRICES[suit], takers.get(suit, NONE)) for suit in DEAREST_FIRST)
+    )
+    if holder == NONE:
+        return [Fact("Largest so far", "none yet"), jacks]
+    order = Fact(f"{_ranking(state).capitalize()}, best first", ORDERS[state.ranking])
+    if state.phase != PLAY:
+        return [Fact("Largest so far", _contract(state), holder), order, jacks]
+    label = "Exact contract" if state.exact_bid else "Contract"
+    return [Goal(label, (holder,), int(state.tricks[holder]), int(state.bid)), order, jacks]
 
 
 def describe(state: GameState) -> list[str]:
-    lines = [PHASES[state.phase].capitalize(), f"The dealer showed {pretty(cards_in(state.shown)[0])}"]
-    if state.holder >= 0:
-        label = "Contract" if state.phase == PLAY else "Largest so far"
-        lines.append(f"{label}: {_contract(state)} by player {state.holder}")
-    return lines
+    return [PHASES[state.phase].capitalize(), *(str(piece) for piece in pieces(state)[:-1])]
 
 
 def describe_seat(state: GameState, seat: int) -> str:
-    if not state.announced[seat]:
+    if state.jacks[seat]:
+        return " ".join(_jacks(state, seat))
+    return f"said {state.announced[seat] - 1} {'low' if state.said_low[seat] else 'high'}" * bool(state.announced[seat])
+
+
+def points_so_far(state: GameState, seat: int) -> int:
+    return int(state.trick_points * state.tricks[seat]) - price_of(int(state.jacks[seat]))
+
+
+def prompt(state: GameState) -> str:
+    if state.phase == PLAY:
         return ""
-    said = f"said {state.announced[seat] - 1} {'low' if state.said_low[seat] else 'high'}"
-    return f"{said}, took {_jacks(state, seat)}" if state.jacks[seat] else said
+    orders = f"high ({ORDERS[HIGH]}) or low ({ORDERS[low_ranking(state)]})"
+    passing = f" Any number up to {state.bid} is a pass." if state.holder != NONE else ""
+    return f"Announce how many tricks you will take, with cards ranked {orders}.{passing}"
+
+
+def call_stake(state: GameState, call: int) -> str:
+    number = call % ANNOUNCE_LOW
+    if number <= state.bid:
+        return ""
+    tricks = f"{'exactly' if state.exact_bid else 'at least'} {counted(number, 'trick')}"
+    return (
+        f"If {CALL_NAMES[call]} stays the largest, you score {signed(CONTRACT_POINTS)} by taking {tricks}, "
+        f"and {signed(-CONTRACT_POINTS)} otherwise."
+    )
+
+
+def account(state: GameState, seat: int) -> str:
+    terms, for_contract = _jacks(state, seat), contract_points(state, seat)
+    if seat == state.holder:
+        outcome = f"{'made' if is_made(state) else 'failed'} {_contract(state)}"
+        terms = {f"{outcome} with {counted(state.tricks[seat], 'trick')}": for_contract} | terms
+    elif for_contract:
+        terms = {f"the holder took all {TRICKS}": for_contract} | terms
+    if state.trick_points and state.tricks[seat]:
+        terms["tricks"] = state.tricks[seat]
+    return ", ".join(f"{what} {signed(points)}" for what, points in terms.items()) or "no jacks"
 
 
 def explain(state: GameState) -> list[str]:
-    lines = []
-    for seat in range(state.players):
-        parts, for_contract = [], contract_points(state, seat)
-        if seat == state.holder:
-            outcome = "made" if is_made(state) else "failed"
-            parts.append(f"{_contract(state)} {outcome} by taking {state.tricks[seat]}: {for_contract:+}")
-        elif for_contract:
-            parts.append(f"the holder took all 13 {for_contract:+}")
-        if state.jacks[seat]:
-            parts.append(f"{_jacks(state, seat)} {-price_of(int(state.jacks[seat])):+}")
-        if state.trick_points:
-            parts.append(f"tricks {state.tricks[seat]:+}")
-        lines.append(f"Player {seat}: {state.points[seat]:+} ({', '.join(parts) or 'no jacks'})")
-    return lines
+    return [f"Player {seat}: {signed(state.points[seat])} ({account(state, seat)})" for seat in range(state.players)]
 
 
 def style(deals: np.ndarray) -> Style:

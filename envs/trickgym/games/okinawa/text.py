@@ -2,38 +2,98 @@
 
 import numpy as np
 
+from trickgym.engine.cards import CARDS, SUIT_SYMBOLS
+from trickgym.engine.pieces import Fact, Goal, Piece, counted, players, signed
 from trickgym.engine.state import GameState, Style
-from trickgym.games.okinawa.rules import EARLY_PLAY, OKINAWA, PHASES, PLAYERS, TRICKS, pair_tricks
+from trickgym.games.okinawa.rules import (
+    CALL_NAMES,
+    EARLY_PLAY,
+    FIRST_AUCTION,
+    NAME_TRUMP,
+    NAMING,
+    OKINAWA,
+    PASS,
+    PHASES,
+    PLAYERS,
+    POINTS_A_TRICK,
+    SECOND_AUCTION,
+    TRICKS,
+    contract_points,
+    pair_tricks,
+)
 
 
-def _bid(tricks: int) -> str:
-    return "Okinawa" if tricks == OKINAWA else str(tricks)
+def _bid(bid: int) -> str:
+    return "Okinawa" if bid == OKINAWA else str(bid)
 
 
-def _pair(seat: int) -> str:
-    return f"players {seat & 1} and {seat & 1 | 2}"
+def _pair(seat: int) -> tuple[int, int]:
+    return seat & 1, seat & 1 | 2
+
+
+def pieces(state: GameState) -> list[Piece]:
+    bid, bidder = int(state.bid), int(state.bidder)
+    if state.phase < EARLY_PLAY:
+        standing = "Okinawa" if bid == OKINAWA else counted(bid, "trick") if bid else "none yet"
+        return [Fact("Highest bid", standing, bidder)]
+    needed, taken = min(bid, TRICKS), int(pair_tricks(state, bidder))
+    return [
+        Goal("Okinawa" if bid == OKINAWA else "Contract", _pair(bidder), taken, needed),
+        Goal("To break it", _pair(bidder ^ 1), int(pair_tricks(state, bidder ^ 1)), TRICKS + 1 - needed),
+    ]
 
 
 def describe(state: GameState) -> list[str]:
-    phase = PHASES[state.phase].capitalize()
-    if state.bid == 0:
-        return [phase, "No bid yet"]
-    if state.phase < EARLY_PLAY:
-        return [phase, f"Standing bid: {_bid(state.bid)} by player {state.bidder}"]
-    return [phase, f"Contract: {_bid(state.bid)} by {_pair(state.bidder)}"]
+    return [PHASES[state.phase].capitalize(), str(pieces(state)[0])]
 
 
 def describe_seat(state: GameState, seat: int) -> str:
-    highest = max(state.first_bids[seat], state.second_bids[seat])
-    return f"bid {_bid(highest)}" if highest else "passed" if state.passed[seat] else ""
+    """In the auctions, its latest call. After them, its highest bid."""
+    if state.phase >= EARLY_PLAY:
+        highest = max(state.first_bids[seat], state.second_bids[seat])
+        return f"bid {_bid(highest)}" if highest else ""
+    calls = state.move_action[: state.moves][state.move_seat[: state.moves] == seat] - CARDS
+    if not len(calls):
+        return ""
+    call = int(calls[-1])
+    if call >= NAME_TRUMP:
+        return f"named {SUIT_SYMBOLS[call - NAME_TRUMP]}"
+    return "passed" if call == PASS else f"bid {_bid(call)}"
+
+
+def prompt(state: GameState) -> str:
+    if state.phase == FIRST_AUCTION and state.bid == 0 and state.passes == PLAYERS - 1:
+        return f"The others passed, so you must bid: how many of the {TRICKS} tricks will you and your partner take?"
+    return {
+        FIRST_AUCTION: f"Bid how many of the {TRICKS} tricks you and your partner will take, or pass.",
+        NAMING: "Your bid is the highest, so you name trump: the suit that beats the other three.",
+        SECOND_AUCTION: "Trump is now fixed. Bid higher to take the contract, or pass.",
+    }.get(int(state.phase), "")
+
+
+def call_stake(state: GameState, call: int) -> str:
+    if not PASS < call <= OKINAWA:
+        return ""
+    made, failed = signed(contract_points(call, min(call, TRICKS))), signed(contract_points(call, 0))
+    tricks = f"all {TRICKS} tricks" if call >= TRICKS else f"at least {counted(call, 'trick')}"
+    return f"{CALL_NAMES[call].capitalize()} scores {made} if your pair takes {tricks}, and {failed} if it does not."
+
+
+def account(state: GameState, seat: int) -> str:
+    bid, taken = int(state.bid), int(pair_tricks(state, seat))
+    if seat not in _pair(int(state.bidder)):
+        return f"defended and took {taken}" + f": {state.defender_points} × {taken}" * bool(state.defender_points)
+    if state.points[seat] < 0:
+        return f"bid {_bid(bid)} but took {taken}" + f": −{POINTS_A_TRICK} × {bid}" * (bid != OKINAWA)
+    if bid == OKINAWA:
+        return f"bid Okinawa and took all {TRICKS}"
+    return f"bid {bid} and took {taken}: {POINTS_A_TRICK} × {bid}" + f" + {taken - bid}" * (taken > bid)
 
 
 def explain(state: GameState) -> list[str]:
-    bidder, taken = int(state.bidder), pair_tricks(state, state.bidder)
-    outcome = "made" if state.points[bidder] > 0 else "failed"
     return [
-        f"{_pair(bidder).capitalize()} bid {_bid(state.bid)} and took {taken}: {outcome}, {state.points[bidder]:+}",
-        f"{_pair(bidder ^ 1).capitalize()} defended and took {TRICKS - taken}: {state.points[bidder ^ 1]:+}",
+        f"{players(_pair(seat)).capitalize()}: {signed(state.points[seat])} ({account(state, seat)})"
+        for seat in (int(state.bidder), int(state.bidder) ^ 1)
     ]
 
 

@@ -4,37 +4,107 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trickgym.engine.cards import cards_in, pretty
+from trickgym.engine.pieces import Piece, Pile, counted, listed, signed
 from trickgym.engine.spec import CarryOver
 from trickgym.engine.state import GameState, Style
-from trickgym.games.okinawa_pots.rules import EXCHANGE, PHASES, POTS, ante, owed
+from trickgym.games.okinawa_pots.rules import (
+    EXCHANGE,
+    LOST_TRICKS,
+    PHASES,
+    POTS,
+    ante,
+    is_over,
+    legal,
+    owed,
+    players_in,
+)
 from trickgym.support.errors import TrickgymError, whole_number
 
 
-def describe(state: GameState) -> list[str]:
-    pots = [
-        f"{chips} to player {taker}" if taker >= 0 else str(chips)
-        for chips, taker in zip(state.pots, state.takers, strict=True)
+def unit() -> str:
+    return "chip"
+
+
+def _won(state: GameState, seat: int) -> list[int]:
+    return [int(chips) for chips, taker in zip(state.pots, state.takers, strict=True) if taker == seat]
+
+
+def _owed(state: GameState, seat: int) -> list[int]:
+    return [chips for pot in range(POTS) if (chips := int(owed(state, seat, pot)))]
+
+
+def _sum(chips: list[int]) -> str:
+    return " + ".join(f"{each:,}" for each in chips)
+
+
+def pieces(state: GameState) -> list[Piece]:
+    is_settled = state.takers.min() >= 0
+    return [
+        Pile(f"Pot {pot + 1}", int(state.pots[pot]), int(state.takers[pot]), int(state.matched[pot] * is_settled))
+        for pot in range(POTS)
     ]
-    cut = pretty(cards_in(state.shown)[0])
-    phase = "Exchange: discard any cards, then draw" if state.phase == EXCHANGE else PHASES[state.phase].capitalize()
-    return [phase, f"The cut was {cut}", f"Pots: {', '.join(pots)}"]
+
+
+def describe(state: GameState) -> list[str]:
+    return [PHASES[state.phase].capitalize(), *map(str, pieces(state))]
 
 
 def describe_seat(state: GameState, seat: int) -> str:
-    return "folded" if state.folded[seat] else f"exchanged {state.exchanged[seat]}" if state.exchanged[seat] else ""
+    if state.folded[seat]:
+        return "folded"
+    if state.exchanged[seat]:
+        return f"changed {state.exchanged[seat]}"
+    return "kept all" if seat in state.move_seat[: state.moves] else ""
+
+
+def is_out(state: GameState, seat: int) -> bool:
+    return bool(state.folded[seat])
+
+
+def points_so_far(state: GameState, seat: int) -> int:
+    return sum(_won(state, seat)) - POTS * ante(state)
+
+
+def prompt(state: GameState) -> str:
+    cards, calls = legal(state)
+    if state.phase == EXCHANGE:
+        if not cards:
+            return "You may discard no more cards, so draw."
+        return "Discard the cards that you do not want, one by one. Then draw, to refill your hand."
+    if not calls:
+        return ""
+    cost = counted(sum(_owed(state, state.turn)), "chip")
+    each = " Each pot that you lose costs its share of that." if state.matching == LOST_TRICKS else ""
+    return f"Play a card to stay in, or fold at no cost. Staying in without a trick costs {cost}.{each}"
+
+
+def account(state: GameState, seat: int) -> str:
+    won, matched = _won(state, seat), _owed(state, seat)
+    why = "lost a trick" if state.tricks[seat] else "took no trick"
+    antes = sum(won) - sum(matched) - state.points[seat]
+    parts = {
+        "folded": state.folded[seat],
+        f"won {_sum(won)}": won,
+        f"{why}, so matched {_sum(matched)}": matched,
+        f"paid {antes} in antes": antes,
+    }
+    return "; ".join(part for part, holds in parts.items() if holds)
 
 
 def explain(state: GameState) -> list[str]:
-    lines = []
-    for seat in range(state.players):
-        won = sum(int(state.pots[pot]) for pot in range(POTS) if state.takers[pot] == seat)
-        matched = sum(int(owed(state, seat, pot)) for pot in range(POTS))
-        amounts = {"antes": state.points[seat] - won + matched, "won": won, "matched": -matched}
-        parts = [f"{what} {chips:+}" for what, chips in amounts.items() if chips]
-        parts += ["folded"] if state.folded[seat] else []
-        lines.append(f"Player {seat}: {state.points[seat]:+} ({', '.join(parts)})")
-    return lines
+    return [f"Player {seat}: {signed(state.points[seat])} ({account(state, seat)})" for seat in range(state.players)]
+
+
+def conclusion(state: GameState) -> str:
+    if players_in(state) == 1:
+        return "All but one player folded, so nobody matches the pots, and that ends the game."
+    if is_over(state):
+        return "Nobody has to match the pots, and that ends the game."
+    matched = counted(state.matched.sum(), "matched chip")
+    if state.over:
+        return f"The {matched} left in the pots go to nobody."
+    pots = listed([f"{chips + ante(state) * state.players:,}" for chips in state.matched])
+    return f"The {matched} go into the pots. With any antes, they hold {pots} in the next deal."
 
 
 def _restore_pots(state: GameState, pots: Sequence[int]) -> None:

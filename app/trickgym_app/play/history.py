@@ -1,0 +1,33 @@
+"""The earlier positions of a table."""
+
+from trickgym.core.table import Table
+from trickgym.engine.state import GameState
+from trickgym.records.record import Deal
+
+
+def deal_of(table: Table, index: int) -> Deal:
+    """The deal `index`, from 0, which is finished or in progress."""
+    return Deal.of(table.deals[index] if index < len(table.finished) else table.state)
+
+
+def positions(table: Table, index: int) -> list[Table]:
+    """The deal `index` before each of its moves, and after the last one, which may have scored it."""
+    deal, again = deal_of(table, index), Table(table.game)
+    if index:
+        again = again.at(table.finished[index - 1 : index])
+    again.redeal({"deck": deal.deck, "dealer": deal.dealer})
+    found = []
+    for action in deal.moves:
+        found.append(again.at(again.states))
+        again.step(action)
+    return [*found, again.at(again.finished if len(again.finished) else again.states)]
+
+
+def first_number(table: Table, index: int) -> int:
+    """The number of a deal's first move. Moves count from 1 through the whole game."""
+    return int(table.finished["moves"][:index].sum()) + 1
+
+
+def last_action(state: GameState) -> tuple[int, int]:
+    """The seat that moved last, and its action."""
+    return int(state.move_seat[state.moves - 1]), int(state.move_action[state.moves - 1])

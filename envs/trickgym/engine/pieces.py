@@ -1,0 +1,79 @@
+"""What lies on a table beside the cards. The browser draws each piece, and the terminal prints it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trickgym.engine.cards import NONE, SUIT_SYMBOLS, suit_of
+
+
+def counted(number: int, thing: str) -> str:
+    """`1 chip`, `8 chips` or `−3 chips`."""
+    return f"{number:,} {thing}{'s' * (abs(int(number)) != 1)}".replace("-", "−")
+
+
+def signed(number: float, decimals: int = 0) -> str:
+    """`+5`, `−3` or `0`."""
+    return f"{number:+,.{decimals}f}".replace("-", "−") if round(float(number), decimals) else f"{0:.{decimals}f}"
+
+
+def listed(things: Sequence[object]) -> str:
+    """`4, 8 and 12`."""
+    *first, last = map(str, things)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def players(seats: Sequence[int]) -> str:
+    """`player 1` or `players 0 and 2`."""
+    return f"player{'s' * (len(seats) > 1)} {listed(seats)}"
+
+
+class Fact(NamedTuple):
+    """A few words under a label, and the seat that they come from, if any."""
+
+    label: str
+    value: str
+    seat: int = NONE
+
+    def __str__(self) -> str:
+        return f"{self.label}: " * bool(self.label) + self.value + f", by player {self.seat}" * (self.seat != NONE)
+
+
+class Goal(NamedTuple):
+    """The tricks that some seats have taken, against those that they need."""
+
+    label: str
+    seats: tuple[int, ...]
+    taken: int
+    needed: int
+
+    def __str__(self) -> str:
+        return f"{self.label}: {players(self.seats)}, {self.taken} of {counted(self.needed, 'trick')}"
+
+
+class Pile(NamedTuple):
+    """A pile of chips, and the seat that has won it."""
+
+    label: str
+    chips: int
+    taker: int = NONE
+    matched: int = 0  # the chips that are paid into its place for the next deal
+
+    def __str__(self) -> str:
+        return f"{self.label}: {counted(self.chips, 'chip')}" + f" to player {self.taker}" * (self.taker != NONE)
+
+
+class Prices(NamedTuple):
+    """Cards of one rank that score for whoever takes them. Each is a card, its points and its taker."""
+
+    label: str
+    cards: tuple[tuple[int, int, int], ...]
+
+    def __str__(self) -> str:
+        each = [
+            f"{SUIT_SYMBOLS[suit_of(card)]} {signed(points)}" + f" to player {taker}" * (taker != NONE)
+            for card, points, taker in self.cards
+        ]
+        return f"{self.label}: {', '.join(each)}"
+
+
+Piece = Fact | Goal | Pile | Prices
