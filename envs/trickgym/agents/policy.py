@@ -86,6 +86,9 @@ class NetworkAgent(BatchAgent):
             actions[choices] = sample(logits, masks[choices], self.rng, self.deterministic)[0]
         return actions
 
+    def likeliest(self, observations: Rows, masks: Rows) -> Ints:
+        return sample(self._checked_logits(observations, masks), masks, self.rng, greedy=True)[0]
+
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
         return (super().weigh if self.deterministic else self.prefer)(observations, masks)
 
@@ -121,14 +124,14 @@ class TrainedAgent(NetworkAgent):
     ) -> None:
         super().__init__(name, game, seed)
         self.settings, self.deterministic, self.any_options = settings, deterministic, any_options
-        self._check_rules(game)
+        self.check_rules(game)
         self.identify_by(content)
 
     def for_game(self, game: Game, seed: int | None) -> Self:
-        self._check_rules(game)
+        self.check_rules(game)
         return super().for_game(game, seed)
 
-    def _check_rules(self, game: Game) -> None:
+    def check_rules(self, game: Game) -> None:
         if self.settings[0].id != game.id:
             raise TrickgymError(f"{self.name} was trained for {self.settings[0].id}, not {game.id}")
         if not self.any_options and not covers(self.settings, game):
