@@ -1,6 +1,6 @@
 // Cards and suits, drawn as shapes so that they look the same with any font.
 
-import { el } from "./page.js";
+import { el } from "./dom.js";
 
 const RANKS = "23456789TJQKA";
 const SUITS = {
@@ -11,6 +11,7 @@ const SUITS = {
 };
 const ORDER = Object.keys(SUITS); // colours alternate in a hand
 const COURT = { J: "jack", Q: "queen", K: "king", A: "ace" };
+const NAMED = /((?:10|[2-9JQKA])?[♣♦♥♠])/g;
 
 // Pips, as the heights of pairs and of single ones in the middle.
 const PIPS = {
@@ -23,7 +24,16 @@ const rankOf = (card) => card[0].replace("T", "10");
 const colour = (suit) => ("HD".includes(suit) ? "red" : "black");
 export const spoken = (move) => (isCard(move) ? `${COURT[move[0]] ?? rankOf(move)} of ${SUITS[move[1]][0]}` : move);
 export const written = (move) => (isCard(move) ? rankOf(move) + SUITS[move[1]][1] : move);
-export const symbolOf = (name) => Object.values(SUITS).find(([own]) => own === name)?.[1];
+export const letterOf = (name) => ORDER.find((suit) => SUITS[suit][0] === name);
+export const symbolOf = (name) => SUITS[letterOf(name)]?.[1];
+
+/** Text, with the cards and suits that it names in words. */
+export function aloud(text) {
+  return text.replace(NAMED, (named) => {
+    const suit = ORDER.find((own) => named.endsWith(SUITS[own][1]));
+    return named.length > 1 ? spoken(named.replace("10", "T")[0] + suit) : SUITS[suit][0];
+  });
+}
 
 export function sorted(hand) {
   return [...hand].sort((a, b) => ORDER.indexOf(a[1]) - ORDER.indexOf(b[1]) || RANKS.indexOf(b[0]) - RANKS.indexOf(a[0]));
@@ -64,8 +74,13 @@ export function face(card) {
 /** A card's corner alone, for open hands around the table. */
 export const corner = (card) => drawing(card, "corner", 22, 32, letters(rankOf(card), 11, 15, 15), pip(card[1], 11, 23.5, 0.58));
 
+export function suitSign(name) {
+  const suit = letterOf(name), paper = svg("circle", { class: "paper", cx: 16, cy: 16, r: 15.5 });
+  return svg("svg", { class: `suit ${colour(suit)}`, viewBox: "0 0 32 32", "aria-hidden": true }, paper, pip(suit, 16, 16, 1));
+}
+
 /** Text, with the cards and suits that it names in their colours. */
 export function inColour(text) {
-  return text.split(/((?:10|[2-9JQKA])?[♣♦♥♠])/).map((part, index) =>
+  return text.split(NAMED).map((part, index) =>
     index % 2 ? el("span", { class: `named ${/[♦♥]/.test(part) ? "red" : "black"}` }, `${part}\ufe0e`) : part);
 }

@@ -1,89 +1,146 @@
-// A game in progress. The server holds it, and this page asks for each agent's move when it has had time to be seen.
+// The screen of a game that you play or watch.
 
-import { spoken } from "./cards.js";
-import { felt, opinion } from "./felt.js";
-import { ask, button, byId, el, handsOff, openReview, show, showError } from "./page.js";
-import { result, tools } from "./sheet.js";
+import { inColour, written } from "./cards.js";
+import { advice, lessons, suggestion } from "./coach.js";
+import { button, control, el, select } from "./dom.js";
+import { showTable } from "./felt.js";
+import { guardAgainstEcho } from "./input.js";
+import { LiveGame, PACES } from "./live.js";
+import { announce, remember } from "./page.js";
+import { reviewAddress } from "./review.js";
+import { GONE } from "./server.js";
+import { signed } from "./words.js";
 
-const PACES = { slow: 1.8, normal: 1, fast: 0.4, instant: 0 };
-const MOVE_MS = 650, TRICK_MS = 1700, DEAL_MS = 5000;
-const STALE = 409;
+const PLAYING_KEYS = { "← →": "choose a move", Enter: "make it", Esc: "cancel a bid", H: "hint", N: "next deal" };
+const WATCHING_KEYS = { P: "pause or go on", "←": "step back", "→ N": "step on", H: "hint" };
 
-export async function game(signal, id) {
-  const path = `tables/${id}`;
-  let view, hint, timer, busy = false, paused = false, stuck = false;
-  signal.addEventListener("abort", () => clearTimeout(timer));
+export async function game(signal, [id]) {
+  const live = new LiveGame(signal, id, changed), trying = (action) => (given) => action(given).catch(live.fail);
+  let view, hint, chosen, taught;
 
-  const pace = () => (localStorage.pace in PACES ? localStorage.pace : "normal");
-
-  function update(next) {
-    [view, hint, stuck] = [next, null, false];
-    const last = view.trick.at(-1) ?? view.calls.at(-1);
-    const told = last ? `Player ${last.seat}: ${spoken(last.card ?? last.call)}.` : "";
-    byId("spoken").textContent = [told, ...view.result, view.waiting === "you" ? "Your turn." : ""].join(" ");
+  function changed(before) {
+    view = live.view;
+    if (view.version === before?.version && view.back === before.back) return;
+    hint = chosen = taught = null;
+    leaveMoves();
+    tell(before);
     draw();
-    if (!byId("dialog").open) document.querySelector("main [data-move]:enabled, main .main")?.focus({ preventScroll: true });
+    if (view.summary && view.you !== null) teach().catch(live.fail);
   }
 
-  async function send(action, more) {
-    if (busy) return;
-    busy = true;
-    try {
-      const next = await ask(`${path}/${action}`, { version: view.version, ...more });
-      await handsOff();
-      if (signal.aborted) return;
-      showError(null);
-      update(next);
-    } catch (error) {
-      showError(error);
-      if (error.status === STALE) await ask(path).then(update, showError);
-      else (stuck = true), draw();
-    } finally {
-      busy = false;
+  /** Only the player puts the focus on a move, and it stays there for that turn alone. */
+  function leaveMoves() {
+    if (document.activeElement.matches("[data-move], [data-id=Confirm]")) document.activeElement.blur();
+  }
+
+  function tell(before) {
+    const { summary, log, prompt } = view, told = before?.deal === view.deal ? before.log.length : 0;
+    const points = summary?.rows.map((row) => `${row.who}: ${signed(row.points)}, total ${row.total}.`) ?? [];
+    announce(...log.slice(told), summary && `${summary.title}.`, ...points, ...(summary?.notes ?? []), prompt && `Your turn. ${prompt}`);
+  }
+
+  async function teach() {
+    const asked = view, answer = await live.ask(null, `/deals/${view.deal}/lessons`);
+    if (asked.version !== view.version) return;
+    taught = answer;
+    announce(answer.verdict, ...answer.lessons.map(({ words }) => words));
+    draw();
+  }
+
+  /** A call with a stake waits to be confirmed. */
+  function offer(move) {
+    chosen = move in view.stakes ? move : null;
+    draw();
+    announce(view.stakes[move]);
+    control(chosen ? "Confirm" : move).focus();
+  }
+
+  function send(move) {
+    guardAgainstEcho();
+    live.send(move);
+  }
+
+  function choose(move) {
+    guardAgainstEcho();
+    if (move in view.stakes) offer(move);
+    else live.send(move);
+  }
+
+  async function askForHint() {
+    leaveMoves();
+    if (view.you === null) await live.pause(true);
+    const { version, back, waiting } = view, focused = document.activeElement;
+    if (waiting !== (view.you === null ? "agent" : "you")) return;
+    const answer = hint ?? (await live.ask("The coach is thinking", `/hint?version=${version}`));
+    if (version !== view.version || back !== view.back) return;
+    hint = answer;
+    announce(suggestion(hint, view.unit));
+    if (view.you !== null && focused === document.activeElement) offer(hint.best);
+    else draw();
+  }
+
+  async function step(by) {
+    await live.pause(true);
+    if (by > 0 && !view.back) await live.send();
+    else await live.look(Math.min(view.back - by, view.steps));
+  }
+
+  async function replay(place = 0) {
+    const { id: name } = await live.ask("Opening the replay", "/review", {});
+    location.hash = reviewAddress(name, view.sheet.length, place, { table: id });
+  }
+
+  async function save() {
+    const record = await live.ask("Fetching the record", "/record");
+    const href = URL.createObjectURL(new Blob([JSON.stringify(record, null, 2)], { type: "application/json" }));
+    el("a", { href, download: `${view.game}.json` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
+  function said() {
+    if (chosen) {
+      const cancel = () => ((chosen = null), draw());
+      return el("div", { class: "stake" }, el("p", {}, view.stakes[chosen]),
+        button(`Confirm ${written(chosen)}`, null, () => send(chosen), { class: "main", "data-id": "Confirm" }), button("Cancel", "Escape", cancel));
     }
+    const state = view.back ? `Paused, ${view.back} back.` : view.paused ? "Paused." : view.turn !== null && `Player ${view.turn} is to move.`;
+    return [el("p", { class: "latest" }, inColour(view.log.slice(view.taker === null ? -1 : -2).join(" "))),
+      view.prompt ? el("p", { class: "prompt" }, el("b", {}, "Your turn. "), view.prompt) : el("p", {}, state)];
   }
 
-  function schedule() {
-    clearTimeout(timer);
-    if (paused || stuck || !(view.waiting === "agent" || (view.waiting === "deal" && view.you === null))) return;
-    const wait = view.waiting === "deal" ? DEAL_MS : view.taker === null ? MOVE_MS : TRICK_MS;
-    timer = setTimeout(() => (byId("dialog").open || busy ? schedule() : send("advance")), 5 + wait * PACES[pace()]);
-  }
-
-  async function toggleHint() {
-    const asked = view;
-    paused = view.you === null;
-    clearTimeout(timer);
-    const answer = hint ? null : await ask(`${path}/hint?version=${view.version}`).catch(showError);
-    if (asked === view) (hint = answer), draw();
-  }
-
-  function controls() {
-    const { waiting, you } = view;
-    const paces = Object.keys(PACES).map((name) => el("option", { selected: name === pace() }, name));
-    const onchange = (event) => ((localStorage.pace = event.target.value), event.target.blur(), schedule());
-    const review = async () => openReview(await (await fetch(`api/${path}/record`)).blob(), sessionStorage[path], view.deal);
-    return el("div", { class: "actions" },
-      stuck && button("Try again", "t", () => ask(path).then((next) => (showError(null), update(next)), showError), { class: "main" }),
-      waiting === "deal" && button("Next deal", "n", () => send("advance"), { class: "main" }),
-      waiting === "over" && button("New game", "n", () => (location.hash = ""), { class: "main" }),
-      !view.result.length && button("Hint", "h", toggleHint, { disabled: waiting !== (you === null ? "agent" : "you") }),
-      you === null && waiting !== "over" && button(paused ? "Go on" : "Pause", "p", () => ((paused = !paused), draw())),
-      you === null && paused && waiting === "agent" && button("Step", "n", () => send("advance")),
-      view.result.length > 0 && button("Replay", null, () => review().catch(showError)),
-      view.sheet.length > 0 && el("a", { class: "button", href: `api/${path}/record`, download: true }, "Save record"),
-      el("label", {}, "Pace ", el("select", { "data-id": "pace", onchange }, paces)));
+  function bar() {
+    const { waiting, you, paused, back, steps, sheet } = view;
+    const paces = Object.keys(PACES).map((key) => ({ key, label: `${key} pace` }));
+    const always = [
+      select("pace", paces, live.pace, (pace) => (live.setPace(pace), draw()), { "aria-label": "Pace" }),
+      button("Save", null, trying(save), { disabled: !sheet.length, "aria-label": "Save record" }),
+      button("Replay", null, trying(() => replay()), { disabled: !sheet.length }),
+    ];
+    const hinting = button("Hint", "h", trying(askForHint), { disabled: back > 0 || waiting !== (you === null ? "agent" : "you") });
+    const newGame = el("a", { class: "button main", href: "#" }, "New game");
+    if (you !== null) {
+      return [always, [hinting, waiting === "over" ? newGame : button("Next deal", "n", () => send(), { class: "main", disabled: waiting !== "deal" })]];
+    }
+    const isAtEnd = waiting === "over" && !back;
+    return [always, [
+      button("Back", "ArrowLeft", trying(() => step(-1)), { disabled: back === steps }),
+      button("Step", "ArrowRight n", trying(() => step(1)), { disabled: isAtEnd }),
+      hinting,
+      isAtEnd ? newGame : button(paused ? "Go on" : "Pause", "p", trying(() => live.pause(!paused)), { class: "main", "data-id": "Pause" }),
+    ]];
   }
 
   function draw() {
-    if (signal.aborted) return;
-    const moves = { legal: view.legal, ranking: hint?.ranking, play: (move) => send("move", { move }) };
-    const turn = view.turn !== null && (view.waiting === "you" ? "Your turn" : `Player ${view.turn} to move`);
-    show(`${view.title}, deal\u00a0${view.deal}`, tools(view), felt(view, view.you ?? 0, moves),
-      el("div", { class: "below", "data-waiting": view.waiting, "data-version": view.version },
-        result(view), hint ? opinion(hint.agent, hint.ranking) : turn && el("p", { class: view.waiting }, turn), controls()));
-    schedule();
+    if (live.signal.aborted) return;
+    const plays = view.you !== null;
+    showTable(live.askServer, view, {
+      title: view.title, kind: "live", marks: { "data-waiting": view.waiting, "data-version": view.version },
+      moves: { legal: view.legal, choose, chosen, hinted: hint?.best }, said: said(),
+      coach: hint ? advice(view, hint) : plays && view.summary && lessons(taught, trying(({ place }) => replay(place))),
+      trail: el("ol", { class: "log", "aria-label": "This deal's moves", tabindex: 0 }, view.log.toReversed().map((line) => el("li", {}, inColour(line)))),
+      bar: bar(), keys: plays ? PLAYING_KEYS : WATCHING_KEYS,
+    });
   }
 
-  update(await ask(path));
+  await live.look().then(() => remember("table", id), (error) => (error.status === GONE ? live.fail(error) : Promise.reject(error)));
 }

@@ -1,73 +1,65 @@
-// The page around the table: elements, the server, errors and dialogs.
+// The page around every screen: its heading, its messages and its dialog.
 
-export const byId = (id) => document.getElementById(id);
+import { aloud } from "./cards.js";
+import { button, byId, el, fill } from "./dom.js";
+import { capital } from "./words.js";
 
-/** An element. Attributes named on… are listeners; false and null leave an attribute or a child out. */
-export function el(tag, attributes = {}, ...children) {
-  const node = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
-  }
-  node.append(...children.flat(Infinity).filter((child) => child !== false && child != null));
-  return node;
+const MOST_SPOKEN = 30;
+
+export function show(title, subtitle, tools, content) {
+  document.title = title ? `${title} · trickgym` : "trickgym";
+  fill(byId("heading"), el("b", {}, title), el("span", {}, subtitle));
+  fill(byId("tools"), tools);
+  fill(byId("screen"), content);
 }
 
-/** A button that the letter `key` presses too. */
-export function button(label, key, onclick, attributes = {}) {
-  const title = key && `${label} (${key.replace("Arrow", "")})`;
-  return el("button", { type: "button", "data-key": key, "data-id": label, title, onclick, ...attributes }, label);
+/** A screen that is only a message, with a way on. */
+export function showDeadEnd(title, text, ...more) {
+  clearPage();
+  show("", "", [], el("section", { class: "dead-end", role: "alert" }, el("h1", {}, title), el("p", {}, text),
+    el("p", { class: "actions" }, el("a", { class: "button main", href: "#" }, "New game"), more)));
 }
 
-/** Ask the server: a GET, or a POST of `body`. Its refusals are thrown. */
-export async function ask(path, body) {
-  const sent = body instanceof Blob ? body : JSON.stringify(body);
-  const options = body && { method: "POST", headers: { "content-type": "application/json" }, body: sent };
-  const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("the server does not answer; is trickgym serve still running?");
-  });
-  const answer = await response.json().catch(() => ({ error: `the server failed (${response.status})` }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
-}
-
-export function showError(error) {
+/** An error, or null for none. A request that was cancelled is no error. */
+export function showError(error, ...actions) {
+  if (error?.name === "AbortError") return;
+  if (error) byId("dialog").close();
   byId("error").hidden = !error;
-  byId("error").textContent = error ? error.message[0].toUpperCase() + error.message.slice(1) : "";
+  fill(byId("error"), error && [el("p", {}, capital(error.message)), actions.length ? actions : button("Close", null, () => showError(null))]);
 }
 
-/** Replace the page's parts, and keep the keyboard on the control that had it. */
-export function show(heading, tools, ...content) {
-  const focused = document.activeElement?.dataset.id;
-  byId("heading").textContent = heading;
-  byId("tools").replaceChildren(...tools.filter(Boolean));
-  byId("screen").replaceChildren(...content.filter(Boolean));
-  if (focused) document.querySelector(`[data-id="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+export function clearPage() {
+  showError(null);
+  byId("dialog").close();
 }
 
-let pressing = false;
-addEventListener("pointerdown", (event) => (pressing = Boolean(event.target.closest("button:enabled, a"))));
-for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(() => (pressing = false)));
-
-/** Wait while a button is held down or a list is open, which a redraw would take away. */
-export async function handsOff() {
-  const listIsOpen = () => CSS.supports("selector(:open)") && document.querySelector("select:open");
-  while (pressing || listIsOpen()) await new Promise((resume) => setTimeout(resume, 50));
+/** For screen readers. */
+export function announce(...sentences) {
+  const log = byId("spoken");
+  log.append(...sentences.filter(Boolean).map((sentence) => el("p", {}, aloud(sentence))));
+  while (log.childNodes.length > MOST_SPOKEN) log.firstChild.remove();
 }
 
-export function openDialog(...content) {
-  byId("dialog-body").replaceChildren(...content);
+export function openDialog(label, ...content) {
+  byId("dialog").setAttribute("aria-label", label);
+  byId("dialog-body").replaceChildren(...content.filter(Boolean));
   byId("dialog").showModal();
   byId("dialog").scrollTop = 0;
 }
 
-export async function openRules(game) {
-  const rules = el("article");
-  rules.innerHTML = (await ask(`games/${game}/rules`)).html; // the package's own page, with HTML escaped
-  openDialog(rules);
+/** What the browser remembers. It may refuse to, or hold what another version wrote. */
+export function recall(name) {
+  try {
+    return localStorage.getItem(name);
+  } catch {
+    return null;
+  }
 }
 
-export async function openReview(record, agent, deal = 1) {
-  const { id } = await ask(agent ? `reviews?agent=${encodeURIComponent(agent)}` : "reviews", record);
-  location.hash = `review/${id}/${deal}`;
+export function remember(name, text) {
+  try {
+    localStorage.setItem(name, text);
+  } catch {
+    // The choice then lasts as long as the screen.
+  }
 }

@@ -1,27 +1,56 @@
-// A record, move by move, with a mark where the agent would have played otherwise.
+// A record, move by move, with an agent's opinion and the coach's values. The address holds the place and the agent.
 
 import { inColour, written } from "./cards.js";
-import { felt, opinion } from "./felt.js";
-import { ask, button, el, show, showError } from "./page.js";
-import { result, tools } from "./sheet.js";
+import { advice, suggestion } from "./coach.js";
+import { button, el, select } from "./dom.js";
+import { showTable } from "./felt.js";
+import { announce, showDeadEnd, showError } from "./page.js";
+import { asker, GONE } from "./server.js";
+import { agentName, seatName } from "./words.js";
 
-export async function review(signal, id, firstDeal = 1, firstPlace = 0) {
-  const loaded = new Map();
-  let deal, place, view;
+const KEYS = { "←": "back", "→": "next", D: "next difference" };
+const SETTLE_MS = 200; // a search for each position that is only passed through would hold up the one that is wanted
 
-  async function load(number) {
-    if (!loaded.has(number)) loaded.set(number, await ask(`reviews/${id}/deals/${number}`));
-    return loaded.get(number);
+const query = (values) => String(new URLSearchParams(Object.entries(values).filter(([, value]) => value))).replace(/^./, "?$&");
+
+/** `more` may name the `agent`, and the `table` that the record came from. */
+export const reviewAddress = (id, deal, place, more) => `#review/${id}/${deal}/${place}${query(more)}`;
+
+export async function review(signal, [id, firstDeal, firstPlace], given) {
+  const ask = asker(signal), table = given.get("table"), loaded = new Map(), advised = new Map();
+  let deal, place, view, timer, agent = given.get("agent"), steps = Promise.resolve(), asking = new AbortController();
+  signal.addEventListener("abort", () => (clearTimeout(timer), asking.abort()));
+
+  async function load(number, key = agent) {
+    const path = `reviews/${id}/deals/${number}${query({ agent: key })}`;
+    if (!loaded.has(path)) loaded.set(path, await ask("Going through the deal", path));
+    return loaded.get(path);
   }
 
   /** A place before the deal's first frame, or after its last, leads into the deal next to it. */
-  async function go(number, wanted) {
-    const { frames, deals } = await load(number);
+  async function go(number, wanted, key = agent) {
+    const found = await load(number, key), last = found.frames.length - 1;
     if (wanted < 0 && number > 1) return go(number - 1, (await load(number - 1)).frames.length - 1);
-    if (wanted >= frames.length && number < deals) return go(number + 1, 0);
-    if (signal.aborted) return;
-    [deal, place, view] = [number, Math.max(0, Math.min(wanted, frames.length - 1)), loaded.get(number)];
-    history.replaceState(null, "", `#review/${id}/${deal}/${place}`);
+    if (wanted > last && number < found.deals) return go(number + 1, 0);
+    signal.throwIfAborted();
+    [deal, place, view, agent] = [number, Math.max(0, Math.min(wanted, last)), found, found.agent_key];
+    loaded.set(`reviews/${id}/deals/${deal}${query({ agent })}`, found);
+    history.replaceState(null, "", reviewAddress(id, deal, place, { agent, table }));
+    draw();
+    document.querySelector(".moves [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    announce(view.frames[place].summary?.title ?? told(view.frames[place]));
+    clearTimeout(timer);
+    asking.abort();
+    if (view.frames[place].move && !advised.has(advicePath())) timer = setTimeout(() => advise().catch(fail), SETTLE_MS);
+  }
+
+  const advicePath = () => `reviews/${id}/deals/${deal}/advice/${place}${query({ agent })}`;
+
+  async function advise() {
+    const path = advicePath();
+    asking = new AbortController();
+    advised.set(path, await asker(asking.signal)("The coach is thinking", path));
+    announce(suggestion(advised.get(path), view.unit));
     draw();
   }
 
@@ -30,30 +59,53 @@ export async function review(signal, id, firstDeal = 1, firstPlace = 0) {
       const found = (await load(number)).frames.findIndex((frame, at) => frame.differs && (number > deal || at > place));
       if (found >= 0) return go(number, found);
     }
-    throw new Error(`${view.agent} agrees with all later moves`);
+    throw new Error(`there is no later move where ${agentName(view.agent)} differs.`);
   }
 
-  const on = (action) => (event) => (showError(null), action(event).catch(showError));
+  function fail(error) {
+    if (error.status !== GONE || !error.message.includes("no such replay")) return view ? showError(error) : Promise.reject(error);
+    showDeadEnd("This replay is gone", "A replay lasts only as long as the server runs, and old ones give way to new ones. Open its record again from the first page.");
+  }
+
+  /** Steps wait for each other, so that each starts from where the last one ended. */
+  const on = (action) => (given) => (steps = steps.then(() => (showError(null), action(given))).catch(fail));
+
+  function told({ move, number, turn }) {
+    return move ? `Move ${number}: ${seatName(view, turn).toLowerCase()} chose ${written(move)}.` : "The record ends here.";
+  }
+
+  function verdict(frame, answer) {
+    const made = answer?.ranking.find(({ move }) => move === frame.move);
+    const judged = made && (made.is_mistake ? `That cost about ${made.cost.toFixed(1)} ${view.unit}s.` : "It was no clear mistake.");
+    return [el("p", { class: frame.differs ? "verdict differs" : "verdict" }, inColour(told(frame)), judged && ` ${judged}`),
+      frame.differs && el("p", { class: "latest" }, `≠ ${agentName(view.agent)} prefers `, inColour(written(frame.ranking[0].move)), ".")];
+  }
+
+  function bar() {
+    const deals = Array.from({ length: view.deals }, (_, index) => ({ key: index + 1, label: `Deal ${index + 1}` }));
+    const agents = view.agents.map(({ key, label }) => ({ key, label: agentName(label) }));
+    if (!agents.some(({ key }) => key === agent)) agents.unshift({ key: agent ?? "", label: agentName(view.agent) });
+    return [
+      [select("deal", deals, deal, on((number) => go(Number(number), 0)), { "aria-label": "Deal" }),
+        select("agent", agents, agent ?? "", on((key) => go(deal, place, key)), { "aria-label": "Commenting agent", title: "Commenting agent" }),
+        table && el("a", { class: "button", href: `#table/${encodeURIComponent(table)}` }, "To the game")],
+      [button("Back", "ArrowLeft", on(() => go(deal, place - 1))),
+        button("Next ≠", "d", on(nextDifference), { "aria-label": "Next difference" }),
+        button("Next", "ArrowRight", on(() => go(deal, place + 1)), { class: "main" })],
+    ];
+  }
 
   function draw() {
-    const frame = view.frames[place];
+    const frame = view.frames[place], answer = advised.get(advicePath());
     const moves = view.frames.slice(0, -1).map(({ move, differs, number }, at) => el("button", {
-      class: differs ? "differs" : null, "aria-current": at === place && "step", "data-id": `move-${number}`,
-      title: `Move ${number}`, onclick: on(() => go(deal, at)),
+      type: "button", class: differs ? "differs" : null, "aria-current": at === place && "step", title: `Move ${number}`, onclick: on(() => go(deal, at)),
     }, differs && "≠ ", inColour(written(move))));
-    const deals = Array.from({ length: view.deals }, (_, index) => el("option", { selected: index + 1 === deal }, index + 1));
-    show(`Replay: ${view.title}, deal\u00a0${deal}`, tools(view), felt({ ...view, ...frame }, 0), el("div", { class: "below" },
-      result(frame),
-      frame.move && el("p", { class: frame.differs ? "verdict differs" : "verdict" },
-        `Move ${frame.number}: player ${frame.turn} chose `, inColour(written(frame.move))),
-      frame.move && opinion(view.agent, frame.ranking),
-      el("div", { class: "actions" },
-        button("Back", "ArrowLeft", on(() => go(deal, place - 1))),
-        button("Next", "ArrowRight", on(() => go(deal, place + 1)), { class: "main" }),
-        button("Next difference", "d", on(nextDifference)),
-        el("label", {}, "Deal ", el("select", { "data-id": "deal", onchange: on((event) => go(Number(event.target.value), 0)) }, deals))),
-      el("div", { class: "moves" }, moves)));
+    showTable(ask, { ...view, ...frame }, {
+      title: `Replay: ${view.title}`, kind: "replay", said: !frame.summary && verdict(frame, answer),
+      coach: frame.move && (answer ? advice(view, answer, frame.move) : el("p", { class: "quiet" }, "The coach is weighing the moves…")),
+      trail: el("div", { class: "moves" }, moves), bar: bar(), keys: KEYS,
+    });
   }
 
-  await go(Number(firstDeal) || 1, Number(firstPlace) || 0);
+  await go(Number.parseInt(firstDeal) || 1, Number.parseInt(firstPlace) || 0).catch(fail);
 }

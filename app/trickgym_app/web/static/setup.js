@@ -1,82 +1,147 @@
-// The first screen: the game, its options and who sits where.
+// The first screen: the game, the opponents, and for those who want them, the options and each seat.
 
-import { ask, button, el, openReview, openRules, show, showError } from "./page.js";
+import { button, el, select } from "./dom.js";
+import { recall, remember, show, showError } from "./page.js";
+import { reviewAddress } from "./review.js";
+import { optionsQuery, rulesButton } from "./rules.js";
+import { asker } from "./server.js";
+import { agentName } from "./words.js";
 
 const YOU = "you";
 
-function select(id, choices, chosen, onchange) {
-  const options = choices.map(({ key, label }) => el("option", { value: key, selected: key === chosen }, label));
-  return el("select", { "data-id": id, name: id, onchange: (event) => onchange(event.target.value) }, options);
-}
-
 function optionField(option, value, change) {
   const [low, high] = option.span;
-  const numbers = high - low < 10 ? Array.from({ length: high - low + 1 }, (_, step) => low + step) : [];
-  const listed = (option.words.length ? option.words : numbers).map((key) => ({ key, label: `${key}`.replace("_", " ") }));
+  const numbers = high - low < 12 ? Array.from({ length: high - low + 1 }, (_, step) => low + step) : [];
+  const listed = (option.words.length ? option.words : numbers).map((key) => ({ key, label: `${key}`.replaceAll("_", " ") }));
   const typed = (text) => change(option.words.length ? text : Number(text));
   const about = { "data-id": option.name, name: option.name };
-  let field = el("input", { ...about, type: "number", min: low, max: high, value, required: true, oninput: (event) => typed(event.target.value) });
+  const oninput = ({ target }) => target.validity.valid && typed(target.value);
+  let field = el("input", { ...about, type: "number", min: low, max: high, value, required: true, oninput });
   if (typeof value === "boolean") field = el("input", { ...about, type: "checkbox", checked: value, onchange: (event) => change(event.target.checked) });
   else if (listed.length) field = select(option.name, listed, value, typed);
-  return el("label", {}, el("span", {}, option.meaning), field);
+  return el("label", { class: "field" }, el("span", {}, option.meaning), field);
+}
+
+const radio = (name, value, checked, onchange, ...label) =>
+  el("label", { class: "option" }, el("input", { type: "radio", name, value, "data-id": value, checked, onchange }), el("span", {}, label));
+
+/** What was chosen last time: the `game`, and for each game its choices. Agents go by their labels, which outlast their keys. */
+function remembered() {
+  try {
+    return { games: {}, ...JSON.parse(recall("setup")) };
+  } catch {
+    return { games: {} };
+  }
 }
 
 export async function setup(signal) {
-  const games = await ask("games");
-  let game, options, seats, adviser;
+  const ask = asker(signal), games = await ask("Opening", "games"), memory = remembered();
+  let game, choices, agents, isStarting = false, openTable = null;
 
   function choose(chosen) {
-    game = chosen;
-    options = Object.fromEntries(game.options.map((option) => [option.name, option.default]));
-    [seats, adviser] = [[YOU], ""];
-    draw();
+    const last = memory.games[chosen.name];
+    const options = Object.fromEntries(chosen.options.map((option) => [option.name, last?.options?.[option.name] ?? option.default]));
+    [game, agents, choices] = [chosen, chosen.agents, { seats: [YOU], ...last, options }];
+    change({ options });
   }
 
-  const seated = () => Array.from({ length: options.players ?? game.players }, (_, seat) => seats[seat] ?? "");
-  const agents = () => [{ key: "", label: "the strongest agent" }, ...game.agents];
-
-  function seat(place, key) {
-    seats = seated().map((own, other) => (other === place ? key : key === YOU && own === YOU ? "" : own));
+  function change(changes) {
+    Object.assign(choices, changes);
+    [memory.game, memory.games[game.name]] = [game.name, choices];
+    remember("setup", JSON.stringify(memory));
     draw();
+    if (changes.options) findAgents().catch(showError);
   }
 
-  async function start(keys) {
-    if (!document.querySelector("main form").reportValidity()) return;
+  /** Not every agent is made for every option. */
+  async function findAgents() {
+    const { options } = choices, found = await ask(null, `games/${game.name}/agents?${optionsQuery(options)}`);
+    if (options !== choices.options) return;
+    agents = found;
     showError(null);
-    draw(true);
-    const table = { game: game.name, options, seats: keys.map((key) => key || null), adviser: adviser || null };
-    const sitDown = ({ id }) => {
-      sessionStorage[`tables/${id}`] = adviser; // who will comment on its replay
-      location.hash = `table/${id}`;
-    };
-    await ask("tables", table).then(sitDown, (error) => (showError(error), draw()));
+    draw();
   }
 
-  function draw(dealing = false) {
+  const agent = (label) => agents.find((own) => own.label === label);
+  const levels = () => agents.filter(({ level }) => level).sort((a, b) => a.level - b.level);
+  const opponent = () => agent(choices.opponent) ?? levels()[1] ?? agents[0];
+  const seated = () => Array.from({ length: choices.options.players ?? game.players }, (_, seat) =>
+    (choices.seats[seat] === YOU || agent(choices.seats[seat]) ? choices.seats[seat] : ""));
+
+  function sit(place, label) {
+    change({ seats: seated().map((own, other) => (other === place ? label : label === YOU && own === YOU ? "" : own)) });
+  }
+
+  async function leave(request) {
+    showError(null);
+    isStarting = true;
+    draw();
+    try {
+      location.hash = await request();
+    } catch (error) {
+      isStarting = false;
+      showError(error);
+      draw();
+    }
+  }
+
+  function start(plays) {
+    const form = document.querySelector("main form"), labels = seated();
+    if (!form.checkValidity()) return change({ isOpen: true }), form.reportValidity();
+    const you = plays ? Math.max(labels.indexOf(YOU), 0) : null;
+    const seats = labels.map((label, seat) => (seat === you ? YOU : (agent(label) ?? opponent()).key));
+    const table = { game: game.name, options: choices.options, seats, adviser: agent(choices.adviser)?.key ?? null };
+    leave(async () => `table/${(await ask("Dealing", "tables", table)).id}`);
+  }
+
+  function upload({ target }) {
+    const [file] = target.files;
+    if (file) leave(async () => {
+      const record = new Blob([await file.arrayBuffer().finally(() => (target.value = ""))]); // so the same name can be chosen again
+      const adviser = agent(choices.adviser), wanted = new URLSearchParams({ file: file.name, ...(adviser && { agent: adviser.key }) });
+      return reviewAddress((await ask("Reading the record", `reviews?${wanted}`, record)).id, 1, 0, {});
+    });
+  }
+
+  function opponents() {
+    const option = (own) => radio("opponent", own.key, own === opponent(), () => change({ opponent: own.label, seats: seated().map((label) => (label === YOU ? YOU : "")) }),
+      el("span", { title: own.label }, agentName(own.label)));
+    const group = (name, members) => members.length > 0 && el("div", { class: "group" }, el("h2", {}, name), members.map(option));
+    return el("fieldset", { class: "opponents" }, el("legend", {}, game.partnerships ? "Opponents and partner" : "Opponents"),
+      group("By level", levels()), group("Your own", agents.filter(({ own }) => own)), group("Others", agents.filter(({ own, level }) => !own && !level)));
+  }
+
+  function details() {
+    const listed = agents.map(({ label }) => ({ key: label, label: agentName(label) }));
+    const field = (name, list) => el("label", { class: "field" }, el("span", {}, name), list);
+    const seatChoices = [{ key: "", label: `as above: ${agentName(opponent().label)}` }, { key: YOU, label: YOU }, ...listed];
+    const changed = game.options.filter((option) => choices.options[option.name] !== option.default).length + seated().filter(agent).length;
+    return el("details", { open: Boolean(choices.isOpen), ontoggle: ({ target }) => change({ isOpen: target.open }) },
+      el("summary", {}, "Options and seats", changed > 0 && ` (${changed} changed)`),
+      el("div", {},
+        el("fieldset", {}, el("legend", {}, "Options"), game.options.map((option) =>
+          optionField(option, choices.options[option.name], (value) => change({ options: { ...choices.options, [option.name]: value } }))),
+          button("Use the defaults", null, () => (delete memory.games[game.name], choose(game), change({ isOpen: true })))),
+        el("fieldset", {}, el("legend", {}, game.partnerships ? "Seats: 0 and 2 against 1 and 3" : "Seats"),
+          seated().map((label, place) => field(`Player ${place}`, select(`seat-${place}`, seatChoices, label, (chosen) => sit(place, chosen)))),
+          field("Hints from", select("adviser", [{ key: "", label: "the strongest agent" }, ...listed], agent(choices.adviser)?.label ?? "", (adviser) => change({ adviser }))))));
+  }
+
+  function draw() {
     if (signal.aborted) return;
-    const radio = (own) => el("label", {},
-      el("input", { type: "radio", name: "game", value: own.name, "data-id": own.name, checked: own === game, onchange: () => choose(own) }),
-      own.title);
-    const change = (name) => (value) => {
-      options[name] = value;
-      if (name === "players") draw();
-    };
-    const onsubmit = (event) => (event.preventDefault(), start(seated()));
-    const upload = (event) => event.target.files[0] && openReview(event.target.files[0], adviser).catch(showError);
-    show("", [button("Rules", "r", () => openRules(game.name).catch(showError))], el("form", { class: "setup", onsubmit },
-      el("fieldset", { class: "games" }, el("legend", {}, "Game"), games.map(radio)),
-      el("fieldset", {}, el("legend", {}, "Options"),
-        game.options.map((option) => optionField(option, options[option.name], change(option.name)))),
-      el("fieldset", {}, el("legend", {}, game.partnerships ? "Seats: 0 and 2 against 1 and 3" : "Seats"),
-        seated().map((key, place) => el("label", {}, el("span", {}, `Player ${place}`),
-          select(`seat-${place}`, [{ key: YOU, label: YOU }, ...agents()], key, (chosen) => seat(place, chosen)))),
-        el("label", {}, el("span", {}, "Hints from"), select("adviser", agents(), adviser, (key) => (adviser = key)))),
+    const onsubmit = (event) => (event.preventDefault(), start(true));
+    show("", "", rulesButton(ask, () => ({ game: game.name, options: choices.options })), el("form", { class: "setup", novalidate: true, onsubmit },
+      el("fieldset", { class: "games" }, el("legend", {}, "Game"), games.map((own) =>
+        radio("game", own.name, own === game, () => choose(own), el("b", {}, own.title), el("small", {}, own.about)))),
+      opponents(), details(),
       el("div", { class: "actions" },
-        el("button", { class: "main", disabled: dealing }, "Play"),
-        button("Watch", null, () => start(seated().map((key) => (key === YOU ? "" : key))), { disabled: dealing }),
-        el("label", { class: "upload" }, "Replay a record", el("input", { type: "file", class: "unseen", accept: ".json", onchange: upload }))),
-      dealing && el("p", { class: "quiet", role: "status" }, "Dealing. The first time, a game is compiled, which may take half a minute.")));
+        el("button", { class: "main", disabled: isStarting }, "Play"),
+        button("Watch", null, () => start(false), { disabled: isStarting }),
+        el("label", { class: "button" }, "Replay a record", el("input", { type: "file", class: "unseen", accept: ".json", disabled: isStarting, onchange: upload })),
+        openTable && el("a", { class: "button", href: `#table/${openTable}` }, "Back to your game"))));
   }
 
-  choose(games[0]);
+  choose(games.find(({ name }) => name === memory.game) ?? games[0]);
+  const last = encodeURIComponent(recall("table") ?? "");
+  if (last && (await ask(null, `tables/${last}/version`).catch(() => null))?.waiting.match(/you|agent|deal/)) (openTable = last), draw();
 }

@@ -1,32 +1,43 @@
 // Points: a deal's result, and the score sheet.
 
-import { inColour } from "./cards.js";
-import { button, el, openDialog, openRules, showError } from "./page.js";
+import { corner, inColour } from "./cards.js";
+import { classes, el } from "./dom.js";
+import { openDialog } from "./page.js";
+import { capital, number, seatName, signed } from "./words.js";
 
-const seats = (side) => `Player${side.length > 1 ? "s" : ""} ${side.join(" and ")}`;
-const lines = (texts) => el("ul", { class: "lines" }, texts.map((text) => el("li", {}, inColour(text))));
+const columns = (...names) => el("thead", {}, el("tr", {}, names.map((name) => el("th", { scope: "col" }, name))));
+
+/** On a narrow screen the result covers the table, so it repeats the last trick. */
+function lastTrick(view) {
+  return view.taker !== null && el("p", { class: "last-trick" }, "Last trick ", view.trick.map(({ card }) => corner(card)),
+    ` to ${seatName(view, view.taker).toLowerCase()}`);
+}
 
 export function result(view) {
-  const title = view.outcome ?? `Deal ${view.deal} is over`;
-  return view.result.length > 0 && el("section", { class: "result" }, el("h2", {}, title), lines(view.result));
+  const { title, rows, notes } = view.summary;
+  const row = ({ seats, who, account, points, total, wins }) =>
+    el("tr", { class: classes({ yours: seats.includes(view.you), wins }) },
+      el("th", { scope: "row" }, wins && el("span", { role: "img", "aria-label": "Winner" }, "★ "), who),
+      el("td", { class: "account" }, inColour(account)),
+      el("td", { class: "points" }, signed(points)),
+      el("td", { class: "total" }, number(total)));
+  const head = view.outcome ? ["Last deal", "Final total"] : ["This deal", "Total"];
+  return el("section", { class: classes({ result: true, final: view.outcome, many: rows.length > 4 }) },
+    el("h2", {}, title), lastTrick(view),
+    el("table", {}, columns(capital(`${view.unit}s`), "", ...head), el("tbody", {}, rows.map(row))),
+    el("p", { class: "notes" }, inColour(notes.join(" "))));
 }
 
-function openSheet(view) {
-  const rows = view.sheet.map((deal, index) => el("tbody", {},
-    el("tr", {}, el("th", { scope: "row" }, index + 1), deal.points.map((points, side) =>
-      el("td", {}, el("b", {}, deal.scores[side]), el("small", {}, `${points < 0 ? "" : "+"}${points}`)))),
-    el("tr", {}, el("td"), el("td", { colspan: view.sides.length }, lines(deal.lines)))));
-  const head = view.sides.map((side) => el("th", { scope: "col" }, view.sides.length > 2 ? `P${side}` : seats(side)));
-  const options = Object.entries(view.options).filter(([name]) => name !== "reward");
-  openDialog(el("h1", {}, "Score sheet"),
-    rows.length
-      ? el("table", { class: "sheet" }, el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "Deal"), head)), rows)
-      : el("p", {}, "No deal is finished yet."),
-    el("p", { class: "quiet" }, options.map(([name, value]) => `${name.replaceAll("_", " ")}: ${value}`).join(", ")));
+export function openSheet(view) {
+  const yours = (side) => classes({ yours: view.sides[side].includes(view.you) });
+  const deal = ({ points, scores, lines }, index) => el("tbody", {},
+    el("tr", {}, el("th", { scope: "row" }, `Deal ${index + 1}`), points.map((own, side) => el("td", { class: yours(side) }, signed(own)))),
+    el("tr", { class: "total" }, el("th", { scope: "row" }, "Total"), scores.map((own, side) => el("td", { class: yours(side) }, number(own)))),
+    el("tr", {}, el("td", { class: "lines", colspan: view.sides.length + 1 },
+      el("details", {}, el("summary", {}, "How it was scored"), lines.map((line) => el("p", {}, inColour(line)))))));
+  const head = view.side_names.map((name, side) =>
+    el("th", { scope: "col", class: yours(side) }, view.sides.length > 4 ? name.replace("Player ", "P") : name));
+  openDialog("Score sheet", el("h1", {}, "Score sheet"), view.sheet.length
+    ? el("table", { class: "sheet" }, el("thead", {}, el("tr", {}, el("th", {}, capital(`${view.unit}s`)), head)), view.sheet.map(deal))
+    : el("p", {}, "No deal is finished yet."));
 }
-
-/** The tools that every table has. */
-export const tools = (view) => [
-  button("Scores", "s", () => openSheet(view)),
-  button("Rules", "r", () => openRules(view.game).catch(showError)),
-];

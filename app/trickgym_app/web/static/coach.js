@@ -1,0 +1,33 @@
+// The coach: what each move is worth, and the moves of a deal that cost most.
+
+import { inColour, written } from "./cards.js";
+import { classes, el } from "./dom.js";
+import { agentName, capital, percent, signed } from "./words.js";
+
+export const suggestion = ({ best, ranking }, unit) =>
+  `The coach suggests ${written(best)}, worth ${signed(ranking.find(({ move }) => move === best).points, 1)} ${unit}s.`;
+
+/** The suggested move comes first, then the one that was `made`, if any, and then the others by their worth. */
+export function advice(view, answer, made) {
+  const rank = ({ move }) => (move === answer.best ? 0 : move === made ? 1 : 2);
+  const rows = [...answer.ranking].sort((a, b) => rank(a) - rank(b) || b.points - a.points);
+  const row = ({ move, points, error, chance, is_mistake }) =>
+    el("tr", { class: classes({ best: move === answer.best, made: move === made, mistake: is_mistake }) },
+      el("th", { scope: "row" }, inColour(written(move))),
+      el("td", { class: "worth" }, signed(points, 1), el("small", {}, ` ±${error.toFixed(1)}`)),
+      el("td", {}, el("meter", { value: chance, "aria-hidden": true }), percent(chance)),
+      el("td", { class: "remark" }, is_mistake && "worse"));
+  const head = ["Move", capital(`${view.unit}s`), "Probability", ""].map((text) => el("th", { scope: "col" }, text));
+  return el("section", { class: "advice" },
+    el("h2", {}, inColour(suggestion(answer, view.unit))),
+    el("div", { class: "values", tabindex: 0 }, el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, rows.map(row)))),
+    el("p", { class: "quiet" }, `${capital(answer.caption)}, and how likely ${agentName(answer.agent)} is to make each move. `,
+      el("span", { class: "wide" }, "A move is marked as worse only if the difference is beyond the noise.")));
+}
+
+/** `answer` is null while the coach thinks. `open` leads to a lesson's position. */
+export function lessons(answer, open) {
+  return el("section", { class: "lessons", "aria-busy": String(!answer) },
+    el("p", {}, answer?.verdict ?? "The coach is going through your moves…"),
+    answer?.lessons.map((lesson) => el("button", { type: "button", onclick: () => open(lesson) }, inColour(capital(lesson.words)), " ›")));
+}

@@ -1,0 +1,115 @@
+// A game that the server holds. The page asks for each agent's move once the last has had time to be seen, and
+// otherwise looks out for what another window does.
+
+import { button, byId } from "./dom.js";
+import { recall, remember, showDeadEnd, showError } from "./page.js";
+import { asker, GONE, NO_ANSWER, STALE } from "./server.js";
+
+export const PACES = { slow: 1.8, normal: 1, fast: 0.4, instant: 0 };
+const MOVE_MS = 700, TRICK_MS = 1800, DEAL_MS = 6000, LOOK_MS = 1000;
+
+export class LiveGame {
+  view = null;
+  pace = Object.hasOwn(PACES, recall("pace")) ? recall("pace") : "normal";
+  #ended = new AbortController();
+  #timer;
+  #isSending = false;
+  #isStuck = false; // an agent has failed
+  #isCutOff = false; // the server does not answer
+
+  /** `onchange` gets the view before the new one. */
+  constructor(signal, id, onchange) {
+    this.signal = AbortSignal.any([signal, this.#ended.signal]);
+    this.signal.addEventListener("abort", () => clearTimeout(this.#timer));
+    Object.assign(this, { id, onchange, askServer: asker(this.signal) });
+  }
+
+  ask(doing, path, body) {
+    return this.askServer(doing, `tables/${this.id}${path}`, body);
+  }
+
+  /** Show the position `back` steps before the latest. */
+  async look(back = 0) {
+    this.#accept(await this.ask("Opening the table", `?back=${back}`));
+  }
+
+  async pause(paused) {
+    if (paused !== this.view.paused) this.#accept(await this.ask("Waiting for the server", "/pause", { paused }));
+  }
+
+  setPace(pace) {
+    remember("pace", (this.pace = pace));
+    this.#schedule();
+  }
+
+  /** Make the person's `move`, or else let the game go one step on. */
+  async send(move) {
+    if (this.#isSending) return;
+    const { version, turn, waiting } = this.view;
+    const doing = move ? "Making your move" : waiting === "agent" ? `Player ${turn} is thinking` : "Dealing";
+    this.#isSending = true;
+    try {
+      this.#accept(await this.ask(doing, move ? "/move" : "/advance", { version, move }));
+    } catch (error) {
+      this.#isStuck = !move && ![STALE, NO_ANSWER].includes(error.status);
+      await this.fail(error);
+      if (move && error.status === STALE) showError(new Error("the game had gone on in another window, so your move was not made."));
+    } finally {
+      this.#isSending = false;
+      this.#schedule();
+    }
+  }
+
+  /** Deal with any request's failure. */
+  fail = async (error) => {
+    if (this.signal.aborted) return;
+    if (error.status === STALE) return this.look().catch(this.fail);
+    if (error.status === GONE) {
+      this.#ended.abort();
+      return showDeadEnd("This game is gone", "A game lasts only as long as the server runs, and this one is no longer there. The server may have been restarted.");
+    }
+    if (error.status === NO_ANSWER) {
+      this.#isCutOff = true;
+      return showError(new Error(`${error.message} The page keeps trying.`));
+    }
+    const retry = () => (showError(null), this.send());
+    showError(error, ...(this.#isStuck ? [button("Try again", null, retry)] : []));
+  };
+
+  #accept(view) {
+    const before = this.view;
+    if (before && view.version < before.version) return;
+    if (view.version !== before?.version) showError(null);
+    [this.view, this.#isStuck] = [view, false];
+    this.onchange(before);
+    this.#schedule();
+  }
+
+  #schedule() {
+    clearTimeout(this.#timer);
+    if (this.signal.aborted) return;
+    const { waiting, you, paused, taker } = this.view;
+    const goesOn = !paused && !this.#isStuck && !this.#isCutOff && (waiting === "agent" || (waiting === "deal" && you === null));
+    const wait = PACES[this.pace] * (waiting === "deal" ? DEAL_MS : taker === null ? MOVE_MS : TRICK_MS);
+    const step = () => (byId("dialog").open ? this.#later(step, MOVE_MS) : this.send());
+    this.#later(goesOn ? step : () => this.#follow(), goesOn ? wait : LOOK_MS);
+  }
+
+  #later(action, wait) {
+    this.#timer = setTimeout(action, wait);
+  }
+
+  async #follow() {
+    try {
+      if (document.hidden) return;
+      const { version } = await this.ask(null, "/version");
+      if (this.#isCutOff) showError(null);
+      this.#isCutOff = false;
+      if (version > this.view.version) await this.look();
+    } catch (error) {
+      await this.fail(error);
+    } finally {
+      this.#schedule();
+    }
+  }
+}
