@@ -26,7 +26,7 @@ Ranking = list[tuple[int, float]]  # legal actions and their probabilities, like
 class Value(NamedTuple):
     """A move's worth to the seat that makes it."""
 
-    points: float  # expected in this deal, over the table's mean
+    points: float  # expected in this deal, less the other sides' mean
     error: float  # the standard error of `points`
     cost: float  # how far it is behind the best move
     is_mistake: bool  # whether that is beyond the noise
@@ -61,7 +61,8 @@ class Lesson(NamedTuple):
 
 
 def values_caption(game: Game) -> str:
-    return f"{game.spec.functions['unit']()}s expected in this deal, above the table's average"
+    others = "the other side's" if len(game.sides) == 2 else "the others' average"
+    return f"{game.spec.functions['unit']()}s expected in this deal, less {others}"
 
 
 def show_points(value: Value) -> str:

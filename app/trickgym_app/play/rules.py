@@ -20,8 +20,9 @@ card of the suit that was led takes it. Whoever takes a trick leads to the next 
 
 _SECTION = re.compile(r"^## (?:Rules|Rulings)\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
 _LINK_OR_COMMENT = re.compile(r"<!--.*?-->\n|\[([^]]*)\]\([^)]*\)")
-_CONDITIONAL = re.compile(r"With\s+`(\w+)=([^`]+)`,\s+(.+?(?<!\.)\.)(?=\s|\Z)", re.DOTALL)
-_EMPTY_ITEM = re.compile(r"^-\s*\n(?=-|\n|\Z)", re.MULTILINE)
+_CONDITIONAL = re.compile(r"With\s+`(\w+)=([^`]+)`,\s+(.+?\.)(?=\s|\Z)", re.DOTALL)
+_LINE_BREAK_IN_ITEM = re.compile(r"(?<=\S)\n +(?![-| ])")
+_EMPTY_ITEM = re.compile(r"^ *- *\n", re.MULTILINE)
 
 
 def _page(game: Game) -> str:
@@ -51,8 +52,8 @@ def rules_in_markdown(game: Game) -> str:
             return found[0]
         return sentence[0].upper() + sentence[1:] if str(game.options[name]) == value.strip('"') else ""
 
-    text = _CONDITIONAL.sub(if_it_holds, text)
-    text = _EMPTY_ITEM.sub("", re.sub(r"(?m)^ +\n|(?<=\S) +$", "", re.sub(r"(?<=\S) {2,}", " ", text)))
+    text = _CONDITIONAL.sub(if_it_holds, _LINE_BREAK_IN_ITEM.sub(" ", text))
+    text = _EMPTY_ITEM.sub("", re.sub(r"(?<=\S) {2,}", " ", text))
     text = re.sub(r"`(\w+)`", lambda found: _show(game.options.get(found[1], found[0])), text)
     return "\n".join([f"# {game.spec.title}\n", BASICS, text, *(["## At this table\n", *others] if others else [])])
 

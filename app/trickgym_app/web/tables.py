@@ -38,6 +38,11 @@ def table_routes(tables: Store[Session], reviews: Store[Review], menu: Menu, see
         with tables.use(name) as session:
             return session_view(session, whole_number("back", back, 0, session.steps))
 
+    @routes.get("/{name}/version")
+    def version_of(name: str) -> View:
+        with tables.use(name) as session:
+            return {"version": session.version, "waiting": session.waiting}
+
     @routes.post("/{name}/move")
     def move(name: str, wanted: Move) -> View:
         with at(name, wanted.version) as session:
