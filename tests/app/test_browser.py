@@ -1,171 +1,368 @@
-"""The table in headless Chromium. Without one these are skipped, unless REQUIRE_BROWSER is set, as it is in CI."""
+"""The table in headless Chromium, and its main path in Firefox.
+
+Without the browsers these are skipped, unless REQUIRE_BROWSER is set, as it is in CI.
+"""
 
 import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
-from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import trickgym
-from helpers import cards_named_in, known_cards, positions
+from browsing import DESKTOP, PHONE, hidden, make, play_until, press, serving, sit_down, version, your_turn
+from helpers import ROOT, cards_named_in, known_cards, positions
 from trickgym.core.table import Table
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-DESKTOP, PHONE = {"width": 1100, "height": 800}, {"width": 360, "height": 740}
-PATIENCE = 120_000  # milliseconds; a game may have to be compiled
+PATIENCE = 180_000  # milliseconds; a game may have to be compiled
+RUNS = [f"{'a-long-folder/' * 4}<i>{run}/policy.safetensors" for run in ("first", "second")]
 
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("REQUIRE_BROWSER"),
-    reason="there is no chromium on PATH; install it to run these",
-)
 expect.set_options(timeout=PATIENCE)
 
 
-@contextmanager
-def serving(*command):
-    command = [sys.executable, "-m", "trickgym_app", *command, "--port", "0", "--no-open"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield re.search(r"http://127\.0\.0\.1:\S+", server.stdout.readline())[0]
-        finally:
-            server.send_signal(signal.SIGINT)
-        assert "Traceback" not in server.stderr.read()
+def installed(*names):
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    assert not os.environ.get("REQUIRE_BROWSER"), f"REQUIRE_BROWSER is set, but there is no {names[0]} on PATH"
+    pytest.skip(f"there is no {names[0]} on PATH; install it to run this")
 
 
 @pytest.fixture(scope="module")
-def address():
-    with serving("serve", "--seed", "5") as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "REQUIRE_BROWSER is set, but there is no chromium on PATH"
+def playwright():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    path = installed("chromium", "chromium-browser", "google-chrome")
+    return playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
+@pytest.fixture(scope="module")
+def address(browser, tmp_path_factory):
+    runs = [tmp_path_factory.mktemp("runs") / run for run in RUNS]
+    for run in runs:
+        run.parent.mkdir(parents=True)
+        shutil.copy(ROOT / "checkpoints/champion-v0/okinawa_pots.safetensors", run)
+    with serving("serve", "--seed", "5", *(f"--agent={run}" for run in runs)) as address:
+        yield address
 
 
 @pytest.fixture
 def page(browser):
-    """It fails the test on a console error, or on a request to anywhere else."""
-    page, faults = browser.new_page(viewport=DESKTOP), []
-    page.set_default_timeout(PATIENCE)
-    page.add_init_script("localStorage.pace ??= 'instant'")
-    page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-    yield page
-    page.close()
+    """It fails the test on an error in a script, or on a request to anywhere else."""
+    context, faults = browser.new_context(viewport=DESKTOP, has_touch=True, reduced_motion="reduce"), []
+    context.set_default_timeout(PATIENCE)
+    context.add_init_script("if (location.host) localStorage.pace ??= 'instant'")
+    context.on("console", lambda message: "Failed to load resource" in message.text or faults.append(message.text))
+    context.on("weberror", lambda fault: faults.append(fault.error))
+    context.on("request", lambda request: "http://127.0.0.1:" in request.url or faults.append(request.url))
+    yield context.new_page()
+    context.close()
     assert not faults
 
 
-def sit_down(page, address, name, players=None, how="Play", adviser=""):
-    page.goto(address)
-    page.check(f"input[value={name}]")
-    page.select_option("[name=adviser]", adviser)
-    if players:
-        page.select_option("[name=players]", str(players))
-    page.fill("[name=max_deals]", "2")
-    page.get_by_role("button", name=how, exact=True).click()
-
-
-def wait_for_you(page, after=-1):
-    """Wait until the table has moved on from the version `after`, and waits for the person."""
-    below = page.locator(f".below[data-version]:not([data-waiting=agent], [data-version='{after}'])")
-    return below.get_attribute("data-waiting"), below.get_attribute("data-version")
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+@pytest.fixture(scope="module")
+def record(tmp_path_factory):
+    """Thirty random moves of Okinawa."""
+    *_, env = positions(trickgym.make("okinawa"), 0, most=30)
+    env.record().save(path := tmp_path_factory.mktemp("record") / "game.json")
+    return path
 
 
 @pytest.mark.parametrize(
-    ("name", "players", "size"), [("okinawa", None, DESKTOP), ("chamberlain", 3, PHONE), ("okinawa_pots", 8, PHONE)]
+    ("name", "players", "size", "drawn"),
+    [
+        ("okinawa", 4, PHONE, ".goal"),
+        ("chamberlain", 4, PHONE, ".prices"),
+        ("chamberlain", 3, DESKTOP, ".prices"),
+        ("okinawa_pots", 8, PHONE, ".pile"),
+        ("okinawa_pots", 8, DESKTOP, ".pile"),
+    ],
 )
-def test_a_deal_is_played_by_clicking_and_no_hidden_card_is_sent(page, address, name, players, size):
+def test_a_game_is_played_in_view_and_no_hidden_card_is_sent(page, address, name, players, size, drawn):
     responses = []
-    page.on("response", lambda response: "/api/tables/" in response.url and responses.append(response))
+    page.on("response", lambda response: response.url.endswith(("/move", "/advance")) and responses.append(response))
     page.set_viewport_size(size)
-    sit_down(page, address, name, players)
-    waiting, version = wait_for_you(page)
-    page.get_by_role("button", name="Hint").click()
-    expect(page.locator(".opinion")).to_contain_text("champion-v0 would play")
+    sit_down(page, address, name, max_deals=1, **({} if name == "okinawa" else {"players": players}))
+    waiting = your_turn(page)
+    press(page, "Hint")
+    expect(page.locator(".advice")).to_contain_text("how likely rule-v0 is")
+    assert not hidden(page, ".advice h2")
     while waiting == "you":
-        assert fits(page)
-        page.locator("[data-move]:enabled").first.click(position={"x": 10, "y": 20})
-        waiting, version = wait_for_you(page, version)
-    expect(page.locator(".result")).to_be_visible()
-    page.get_by_role("button", name="Scores").click()
-    assert page.locator(".sheet .lines").inner_text() == page.locator(".result .lines").inner_text()
-    page.keyboard.press("Escape")
+        assert not hidden(page, ".prompt, .stake, [data-move], .played .card, .piece, .bar button")
+        waiting = make(page)
+    expect(page.locator(".lessons")).to_have_attribute("aria-busy", "false")
+    assert not hidden(page, f"{drawn}, .result h2, .result tbody tr, .notes, .lessons button, .bar .main")
 
     with page.expect_download() as download:
-        page.get_by_text("Save record").click()
+        press(page, "Save record")
     record = trickgym.Record.load(download.value.path())
     table, known = Table(record.game), []
     for action in record.play_at(table):
         known.append(known_cards(table.state, 0))
         table.step(action)
     known.append(known_cards(table.deals[0], 0))
-    answers = [(response.url, response.json()) for response in responses if not response.url.endswith("/record")]
-    assert len(answers) > len(record)
-    for url, answer in answers:
-        assert cards_named_in(answer) <= known[int(answer.get("version", url.rpartition("=")[2]))]
+    assert len(responses) == len(record)
+    for answer in (response.json() for response in responses):
+        assert cards_named_in(answer) <= known[answer["version"]]
+
+    totals = sorted((table.scores[side[0]] for side in record.game.sides), reverse=True)
+    assert page.locator(".result .total").all_inner_texts() == [str(total).replace("-", "−") for total in totals]
+    expect(page.locator(".result")).to_contain_text(re.compile("Game over.*Final total.*deal 1 is the last"))
+    press(page, "Scores")
+    assert page.locator(".sheet th.yours").inner_text().startswith("You")
+    assert page.locator(".sheet tbody th").all_inner_texts() == ["Deal 1", "Total"]
 
 
-def test_the_keyboard_a_reload_and_the_rules(page, address):
-    sit_down(page, address, "okinawa_pots")
-    _, version = wait_for_you(page)
-    second = page.locator("[data-move]:enabled").nth(1).get_attribute("data-move")
+@pytest.mark.parametrize("size", [PHONE, DESKTOP])
+def test_a_fold_is_priced_and_heard_and_its_result_is_in_view(page, address, size):
+    page.set_viewport_size(size)
+    sit_down(page, address, "okinawa_pots", players=8)
+    your_turn(page)
+    make(page, "draw")
+    expect(page.locator(".prompt")).to_contain_text("Staying in without a trick costs 24 chips")
+    assert page.locator(".pile b").all_inner_texts() == ["8 chips"] * 3
+    make(page, "fold")
+    assert not hidden(page, ".pile .owner, .result h2, .result tbody tr, .notes, .bar .main")
+    expect(page.locator(".result .yours")).to_contain_text("folded; paid 3 in antes")
+    heard = page.locator("#spoken").text_content()
+    assert ("You: fold." in heard, heard.count("takes the trick."), "♠" in heard) == (True, 3, False)
+
+
+def test_a_lesson_leads_to_its_position_and_back(page, address):
+    sit_down(page, address, "okinawa")
+    your_turn(page)
+    make(page, "Okinawa")
+    play_until(page, lambda: False)
+    lesson = page.locator(".lessons button").first
+    cost = re.search(r"better than Okinawa, by about ([\d.]+) points", lesson.inner_text())[1]
+    lesson.click()
+    expect(page.locator(".verdict")).to_contain_text(f"you chose Okinawa. That cost about {cost} points")
+    page.get_by_text("To the game").click()
+    expect(page.locator(".result .yours")).to_contain_text("bid Okinawa but took")
+
+
+def test_a_double_tap_discards_one_card_and_the_others_stay_put(page, address):
+    page.set_viewport_size(PHONE)
+    table = sit_down(page, address, "okinawa_pots")
+    your_turn(page)
+    before, boxes = version(page), [card.bounding_box() for card in page.locator(".held").all()]
+    page.touchscreen.tap(boxes[1]["x"] + 10, boxes[1]["y"] + 30)
+    your_turn(page, before)
+    page.touchscreen.tap(boxes[1]["x"] + 10, boxes[1]["y"] + 30)
+    assert [card.bounding_box() for card in page.locator(".held").all()] == [boxes[0], boxes[2]]
+    assert page.request.get(table).json()["version"] == before + 1
+
+
+def test_the_second_half_of_a_double_click_plays_nothing(page, address):
+    table = sit_down(page, address, "chamberlain")
+    play_until(page, page.locator(".held:enabled").count)
+    before = version(page)
+    page.locator(".held:enabled").first.click()
+    your_turn(page, before)
+    before = version(page)
+    # Wherever the next legal card is, bring it under the pointer.
+    page.locator(".held:enabled").first.evaluate("card => card.style = 'position: fixed; inset: 0; z-index: 9'")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert page.request.get(table).json()["version"] == before
+
+
+def test_only_the_player_puts_the_focus_on_a_move(page, address):
+    table = sit_down(page, address, "okinawa")
+    play_until(page, lambda: page.locator(".gap").count() == 7)
     page.keyboard.press("ArrowRight")
     page.keyboard.press("Enter")
-    wait_for_you(page, version)
-    expect(page.locator(f"[data-move='{second}']")).to_have_count(0)
-    before = page.locator(".felt").inner_html()
-    page.reload()
-    assert page.locator(".felt").inner_html() == before
+    expect(page.locator(".result")).to_be_visible()
+    for key in ("Enter", "Space"):
+        page.keyboard.press(key)
+    assert page.request.get(table).json()["waiting"] == "deal"
+
+    before = version(page)
+    page.get_by_role("button", name="Scores").focus()
+    page.keyboard.press("n")
+    assert your_turn(page, before) == "you"
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog")).to_contain_text("Score sheet")
+
+
+def test_a_bid_shows_its_stake_and_waits_to_be_confirmed(page, address):
+    table = sit_down(page, address, "okinawa")
+    your_turn(page)
+    before = version(page)
+    for key in ("ArrowRight", "ArrowLeft"):
+        page.keyboard.press(key)
+    expect(page.locator("[data-move=pass]")).to_be_focused()
+    page.locator("[data-move=Okinawa]").dblclick()
+    expect(page.locator(".stake")).to_contain_text("+115 if your pair takes all 13 tricks, and −115")
+    page.keyboard.press("Escape")
+    expect(page.locator(".stake")).to_have_count(0)
+    assert page.request.get(table).json()["version"] == before
+
+
+def test_the_keys_work_after_a_list_and_enter_plays_the_hint(page, address):
+    table = sit_down(page, address, "okinawa_pots", pot_cap=77)
+    your_turn(page)
+    before = version(page)
+    expect(page.locator(".table .keys")).to_contain_text("H hint")
+    page.get_by_label("Pace").focus()
     page.keyboard.press("r")
-    expect(page.locator("dialog")).to_contain_text("Rulings")
+    expect(page.locator("dialog")).to_contain_text("at most 77")
+    page.keyboard.press("Escape")
+    page.keyboard.press("h")
+    expect(page.locator("#spoken")).to_contain_text("The coach suggests")
+    best = page.request.get(f"{table}/hint?version={before}").json()["best"]
+    expect(page.locator(f"[data-move='{best}']")).to_be_focused()
+    page.keyboard.press("Enter")
+    your_turn(page, before)
+    expect(page.locator(f"[data-move='{best}']")).to_have_count(0)
 
 
-def test_a_game_goes_on_after_a_failed_request(browser, address):
-    page = browser.new_page()
-    page.route("**/advance", lambda route: route.abort(), times=1)
-    sit_down(page, address, "okinawa_pots", how="Watch")
+def test_a_slow_request_is_shown_and_leaving_cancels_it(page, address):
+    page.route("**/hint?*", lambda route: None)
+    sit_down(page, address, "okinawa_pots")
+    your_turn(page)
+    press(page, "Hint")
+    expect(page.locator("#waiting")).to_contain_text("The coach is thinking")
+    press(page, "Scores")
+    with page.expect_event("requestfailed", lambda request: "/hint" in request.url):
+        page.evaluate("location.hash = ''")
+    expect(page.get_by_text("Back to your game")).to_be_visible()
+    assert [page.locator(part).is_visible() for part in ("dialog", "#error", "#waiting")] == [False] * 3
+
+
+def test_a_game_goes_on_after_a_failed_request(page, address):
+    page.route(re.compile("/advance|/version"), lambda route: route.abort())
+    sit_down(page, address, "okinawa_pots", watch=True, max_deals=1)
     expect(page.locator("#error")).to_contain_text("does not answer")
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator(".below[data-version]:not([data-version='0'])")).to_be_visible()
-    page.close()
-
-
-def test_watching_shows_all_hands_and_plays_to_the_end(page, address):
-    page.add_init_script("localStorage.pace = 'slow'")
-    sit_down(page, address, "chamberlain", how="Watch", adviser="rule")
-    page.get_by_role("button", name="Pause").click()
-    assert (page.locator(".corner").count(), page.locator(".held").count()) == (39, 13)
-    page.select_option("[data-id=pace]", "instant")
-    page.get_by_role("button", name="Go on").click()
+    assert not hidden(page, "#error")
+    page.unroute_all()
     expect(page.locator(".result")).to_contain_text("Game over")
-    page.get_by_role("button", name="Replay").click()
-    expect(page.locator(".verdict")).to_contain_text("Move 57:")
-    expect(page.locator(".opinion")).to_contain_text("rule-v0 would play")
+    page.route("**/record", lambda route: route.fulfill(status=500))
+    press(page, "Save record")
+    expect(page.locator("#error")).to_contain_text("The server failed")
 
 
-def test_a_replay_marks_the_differences(page, tmp_path):
-    *_, env = positions(trickgym.make("okinawa"), 0, most=30)
-    env.record().save(tmp_path / "game.json")
-    seen = trickgym.imitation_arrays(env.record())
+def test_after_a_restart_the_game_and_the_replay_are_said_to_be_gone(page, record):
+    replay = page.context.new_page()
+    with serving("replay", str(record), "--browser", "--agent", "rule") as address:
+        replay.goto(address)
+        expect(replay.locator(".verdict")).to_contain_text("Move 1:")
+        sit_down(page, address.partition("#")[0], "okinawa")
+        your_turn(page)
+    with serving("serve", port=urlsplit(address).port):
+        expect(page.locator("main")).to_contain_text("This game is gone")
+        page.get_by_text("New game").click()
+        expect(page.locator(".setup")).to_be_visible()
+        replay.reload()
+        expect(replay.locator("main")).to_contain_text("This replay is gone")
+
+
+def test_a_paused_game_stays_paused_and_steps_both_ways(page, address):
+    page.add_init_script("if (location.host) localStorage.pace = 'slow'")
+    table = sit_down(page, address, "chamberlain", watch=True)
+    press(page, "Pause")
+    expect(page.locator(".said")).to_contain_text("Paused")
+    assert (page.locator(".open .corner").count(), page.locator(".held").count()) == (39, 13)
+    page.get_by_label("Pace").select_option("instant")
+    page.click("#home")
+    page.go_back()
+    page.reload()
+    expect(page.locator(".said")).to_contain_text("Paused")
+    step, seen = page.get_by_role("button", name="Step"), []
+    for _ in range(6):
+        seen.append((step.bounding_box(), page.locator(".ring").inner_html(), version(page)))
+        step.click()
+        expect(page.locator(".table")).to_have_attribute("data-version", str(seen[-1][2] + 1))
+    assert all(box == seen[0][0] for box, *_ in seen)
+    press(page, "Back")
+    expect(page.locator(".said")).to_contain_text("1 step back")
+    assert page.locator(".open .corner").count() == seen[-1][1].count('class="corner')
+    assert page.request.get(table).json()["version"] == seen[-1][2] + 1
+
+
+def test_a_second_tab_follows_the_game(page, address):
+    sit_down(page, address, "okinawa_pots")
+    your_turn(page)
+    other = page.context.new_page()
+    other.goto(page.url)
+    your_turn(other)
+    make(page, "draw")
+    expect(other.locator("[data-move=fold]")).to_be_visible()
+    make(other, "fold")
+    expect(page.locator(".result")).to_be_visible()
+    assert [tab.locator("#error").is_visible() for tab in (page, other)] == [False, False]
+
+
+def test_the_first_screen_remembers_and_tells_two_runs_apart(page, address):
+    page.goto(address)
+    page.check("input[value=okinawa_pots]")
+    own = page.locator(".group", has_text="Your own").locator(".option")
+    assert [(text[0], text.rpartition("/")[2]) for text in own.all_inner_texts()] == [
+        ("…", "<i>first"),
+        ("…", "<i>second"),
+    ]
+    own.last.click()
+    page.click("summary")
+    page.select_option("[name=players]", "3")
+    page.fill("[name=max_deals]", "7")
+    page.reload()
+    press(page, "Play")
+    expect(page.locator(".who")).to_have_text([re.compile("<i>second$")] * 2)
+    expect(page.locator("#heading")).to_contain_text("ends by deal 7")
+
+
+def test_a_corrected_record_opens_and_the_address_holds_the_agent(page, address, record, tmp_path):
+    (path := tmp_path / "mine.json").write_text("{")
+    page.goto(address)
+    page.set_input_files("input[type=file]", path)
+    expect(page.locator("#error")).to_contain_text("mine.json")
+    assert page.locator("input[type=file]").input_value() == ""
+    shutil.copy(record, path)
+    page.set_input_files("input[type=file]", path)
+    page.get_by_label("Commenting agent").select_option("rule")
+    expect(page).to_have_url(re.compile("agent=rule"))
+
+    seen = trickgym.imitation_arrays(record)
     advice = trickgym.load_agent("rule", "okinawa").act_batch(seen.observation, seen.action_mask)
     different = [move + 1 for move in range(len(advice)) if advice[move] != seen.action[move]]
-    with serving("replay", str(tmp_path / "game.json"), "--browser", "--agent", "rule") as address:
-        page.goto(address)
-        expect(page.locator(".moves .differs")).to_have_count(len(different))
-        page.keyboard.press("ArrowRight")
-        expect(page.locator(".verdict")).to_contain_text("Move 2:")
-        page.keyboard.press("d")
-        expect(page.locator(".verdict.differs")).to_contain_text(f"Move {min(n for n in different if n > 2)}:")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.locator(".advice")).to_contain_text("how likely rule-v0 is")
+    expect(other.locator(".moves .differs")).to_have_count(len(different))
+    other.keyboard.press("d")
+    expect(other.locator(".verdict.differs")).to_contain_text(f"Move {min(n for n in different if n > 1)}:")
+
+
+@pytest.mark.parametrize("size", [PHONE, DESKTOP])
+def test_next_stays_under_the_pointer_through_a_replay(page, address, record, size):
+    page.set_viewport_size(size)
+    review = page.request.post(f"{address}api/reviews?agent=rule", data=record.read_bytes()).json()["id"]
+    page.goto(f"{address}#review/{review}")
+    box = page.get_by_role("button", name="Next", exact=True).bounding_box()
+    for number in range(1, 30):
+        expect(page.locator(".verdict")).to_contain_text(f"Move {number}:")
+        page.mouse.click(box["x"] + 5, box["y"] + 5)
+
+
+def test_the_main_path_in_firefox(playwright, address):
+    firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=installed("firefox-esr", "firefox"))
+    page = firefox.new_page(viewport=DESKTOP)
+    page.set_default_timeout(PATIENCE)
+    page.goto(address)
+    page.check("input[value=okinawa_pots]")
+    page.check("input[value=rule]")
+    press(page, "Play")
+    page.select_option("[name=pace]", "instant")
+    your_turn(page)
+    page.keyboard.press("h")
+    expect(page.locator(".hinted")).to_be_focused()
+    play_until(page, lambda: False)
+    assert not hidden(page, ".pile, .result tbody tr, .bar .main")
+    press(page, "Replay")
+    expect(page.locator(".advice")).to_contain_text("The coach suggests")
+    firefox.close()

@@ -2,15 +2,16 @@
 
 import json
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi.testclient import TestClient
 
 import trickgym
-from helpers import cards_named_in, every_table, known_cards
+from helpers import cards_named_in, every_table, known_cards, positions
 from trickgym_app.cli import main
-from trickgym_app.web import store
+from trickgym_app.web import store, warming
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
 
@@ -45,9 +46,11 @@ def test_a_whole_game_tells_a_seat_only_what_it_may_see(name, options):
         while view["waiting"] != "over":
             turn = {"version": view["version"]}
             if view["waiting"] == "you":
-                hint = client.get(f"{table}/hint", params=turn).json()["ranking"]
-                assert sorted(entry["move"] for entry in hint) == sorted(view["legal"])
-                view = client.post(f"{table}/move", json=turn | {"move": hint[0]["move"]}).json()
+                if not view["sheet"]:
+                    hint = client.get(f"{table}/hint", params=turn).json()["ranking"]
+                    assert sorted(entry["move"] for entry in hint) == sorted(view["legal"])
+                move = session.game.action_names[session.adviser.move(session.table)]
+                view = client.post(f"{table}/move", json=turn | {"move": move}).json()
             else:
                 assert client.get(f"{table}/hint", params=turn).status_code == 400
                 view = client.post(f"{table}/advance", json=turn).json()
@@ -145,3 +148,42 @@ def test_serve_names_a_busy_port_and_an_unknown_agent(capsys):
     assert main(["serve", "--agent", "gone.safetensors", "--no-open"]) == 2
     busy, gone = capsys.readouterr().err.splitlines()
     assert ("Try another --port" in busy, "cannot read the checkpoint" in gone) == (True, True)
+
+
+def test_old_replays_give_way_to_new_ones():
+    client = connect()
+    client.app.state.reviews.most = 2
+    record = next(positions(trickgym.make("okinawa"), 0)).record().to_json()
+    reviews = [client.post("/api/reviews?agent=rule", content=record).json()["id"] for _ in range(3)]
+    assert [client.get(f"/api/reviews/{review}/deals/1").status_code for review in reviews] == [404, 200, 200]
+
+
+def test_the_routes_of_the_coach_and_of_watching_refuse_what_cannot_be():
+    client = connect()
+    table = open_table(client)
+    for answer, status, message in [
+        (client.post(f"{table}/pause", json={"paused": True}), 400, "only a game that you watch"),
+        (client.get(f"{table}?back=1"), 400, "back must be"),
+        (client.get(f"{table}/deals/1/lessons"), 409, "not a finished deal"),
+        (client.get(f"{open_table(client, seats=['rule'] * 4)}/deals/1/lessons"), 400, "you only watch"),
+        (client.post(f"{table}/review"), 409, "none yet"),
+        (client.get("/api/games/okinawa/rules?options=[]"), 400, "a JSON object"),
+        (client.get('/api/games/okinawa/agents?options={"target":0}'), 400, "target must be"),
+    ]:
+        assert (answer.status_code, message in answer.json()["error"]) == (status, True), answer.text
+
+
+def test_every_game_is_compiled_in_the_background_until_the_server_stops(monkeypatch):
+    warmed, is_done = [], threading.Event()
+
+    def play_once(game):
+        warmed.append(game.name)
+        if len(warmed) > len(trickgym.GAMES):
+            is_done.set()
+
+    monkeypatch.setattr(warming, "play_once", play_once)
+    monkeypatch.setattr(warming, "advise_once", lambda game: None)
+    with warming.warming_up(trickgym.game("okinawa_pots")):
+        is_done.wait()
+    assert warmed == ["okinawa_pots", *trickgym.GAMES]
+    assert "warming up" not in [thread.name for thread in threading.enumerate()]

@@ -33,7 +33,12 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.browser:
         from trickgym_app.web import serve  # an optional extra
 
-        serve(agents=[arguments.agent] if arguments.agent else [], loading=loading, review=review, **flags.given(arguments, *flags.SERVER))
+        serve(
+            agents=[arguments.agent] if arguments.agent else [],
+            loading=loading,
+            review=review,
+            **flags.given(arguments, *flags.SERVER),
+        )
     elif arguments.step or (sys.stdin.isatty() and sys.stdout.isatty() and not arguments.list):
         _step_through(review, Terminal(record.game))
     else:

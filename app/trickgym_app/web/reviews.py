@@ -37,7 +37,10 @@ def review_routes(reviews: Store[Review], menu: Menu) -> APIRouter:
     def deal(name: str, number: int, agent: Word | None = None) -> View:
         with reviews.use(name) as review:
             view = review_view(review, number - 1, frames_of(review, number, agent))
-        return view | {"agent_key": agent or menu.key_of(review.chosen_agent), "agents": menu.agents(review.record.game)}
+        return view | {
+            "agent_key": agent or menu.key_of(review.chosen_agent),
+            "agents": menu.agents(review.record.game),
+        }
 
     @routes.get("/{name}/deals/{number}/advice/{place}")
     def advice(name: str, number: int, place: int, agent: Word | None = None) -> View:

@@ -9,7 +9,7 @@ import { LiveGame, PACES } from "./live.js";
 import { announce, remember } from "./page.js";
 import { reviewAddress } from "./review.js";
 import { GONE } from "./server.js";
-import { signed } from "./words.js";
+import { counted, signed } from "./words.js";
 
 const PLAYING_KEYS = { "← →": "choose a move", Enter: "make it", Esc: "cancel a bid", H: "hint", N: "next deal" };
 const WATCHING_KEYS = { P: "pause or go on", "←": "step back", "→ N": "step on", H: "hint" };
@@ -103,7 +103,7 @@ export async function game(signal, [id]) {
       return el("div", { class: "stake" }, el("p", {}, view.stakes[chosen]),
         button(`Confirm ${written(chosen)}`, null, () => send(chosen), { class: "main", "data-id": "Confirm" }), button("Cancel", "Escape", cancel));
     }
-    const state = view.back ? `Paused, ${view.back} back.` : view.paused ? "Paused." : view.turn !== null && `Player ${view.turn} is to move.`;
+    const state = view.back ? `Paused, ${counted(view.back, "step")} back.` : view.paused ? "Paused." : view.turn !== null && `Player ${view.turn} is to move.`;
     return [el("p", { class: "latest" }, inColour(view.log.slice(view.taker === null ? -1 : -2).join(" "))),
       view.prompt ? el("p", { class: "prompt" }, el("b", {}, "Your turn. "), view.prompt) : el("p", {}, state)];
   }

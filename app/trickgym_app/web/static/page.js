@@ -4,7 +4,7 @@ import { aloud } from "./cards.js";
 import { button, byId, el, fill } from "./dom.js";
 import { capital } from "./words.js";
 
-const MOST_SPOKEN = 30;
+const MOST_SPOKEN = 100;
 
 export function show(title, subtitle, tools, content) {
   document.title = title ? `${title} · trickgym` : "trickgym";

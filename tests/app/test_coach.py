@@ -1,0 +1,166 @@
+"""The coach's values, and the words in which both tables show a game."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import trickgym
+from helpers import Script, every_setting, every_table, fill, positions, round_of, suit
+from trickgym_app.cli import main
+from trickgym_app.play import coach, history
+from trickgym_app.play.outcome import summary
+from trickgym_app.play.rules import rules_in_markdown
+from trickgym_app.play.session import Session
+
+
+def pots(*hands, **options):
+    """Spades are trump, player 0 leads, and everybody has kept all cards."""
+    deck = fill(["2S", *round_of(hands, len(hands) - 1)])
+    return Script("okinawa_pots", deck, len(hands) - 1, players=len(hands), **options).play(*["draw"] * len(hands))
+
+
+def test_folding_three_sure_tricks_costs_the_pots_and_equal_cards_cost_nothing():
+    table = pots("AS KS QS", "2C 3D 4H").env.table
+    values = {table.game.action_names[action]: value for action, value in coach.move_values(table).items()}
+    assert values["fold"] == (-6, 0, pytest.approx(values["AS"].points + 6), True)
+    assert values["AS"].points >= 6
+    assert [values[card].is_mistake for card in ("AS", "KS", "QS")] == [False] * 3
+
+    table.step(table.game.action_names.index("fold"))
+    lesson = coach.lessons(table, 0, 0)[0]
+    assert (lesson.number, lesson.cost) == (3, values["fold"].cost)
+    assert re.match(r"[AKQ]♠ was better than fold, by about [\d.]+ chips", lesson.words(table.game))
+
+
+def test_values_are_points_whatever_the_reward_and_the_hidden_cards():
+    tables = [pots("AS 9H 4D", "2C 3D 4H").env.table, pots("AS 9H 4D", "KS QS JS", reward="win").env.table]
+    first = coach.move_values(tables[0])
+    coach._search.cache_clear()
+    assert coach.move_values(tables[1]) == first
+
+
+def test_a_difference_within_the_noise_is_no_mistake(monkeypatch):
+    class Search:
+        def move_values(self, observation):
+            values = np.where(observation["action_mask"], 0.0, np.nan).view(type("Values", (np.ndarray,), {}))
+            values[legal] = [5, 1, 1, 4.95]
+            values.errors, values.gap_errors = np.ones((2, len(values)))
+            values.gap_errors[legal] = [0, 2, 0.5, 0]
+            return values
+
+    table = pots("AS 9H 4D", "2C 3D 4H").env.table
+    legal = np.flatnonzero(table.observe(0)["action_mask"])
+    monkeypatch.setattr(trickgym, "with_search", lambda *given, **more: Search())
+    monkeypatch.setattr(coach, "_search", coach._search.__wrapped__)
+    assert [value.is_mistake for value in coach.move_values(table).values()] == [False, False, True, False]
+
+
+def test_advise_and_replay_show_the_same_values(tmp_path, capsys, monkeypatch):
+    pots("AS 9H 4D", "2C 3D 4H").play("fold").env.record().save(path := tmp_path / "game.json")
+    advise = "advise okinawa_pots --players 2 --dealer 1 --trump 2S --hand AS 9H 4D --moves draw draw --agent rule"
+    assert main([*advise.split(), "--json"]) == 0
+    fold = next(move for move in json.loads(capsys.readouterr().out)["moves"] if move["move"] == "fold")
+    assert (fold["points"], fold["is_mistake"]) == (-6, True)
+    assert main(advise.split()) == 0
+    advice = capsys.readouterr().out.partition("rule-v0 would play")[2]
+    coach._search.cache_clear()
+    keys = iter(["3", "q"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(keys))
+    assert main(["replay", str(path), "--agent", "rule", "--step"]) == 0
+    assert "−6.0  a mistake" in advice
+    assert advice in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("name", "reward"), [("okinawa", "win"), ("chamberlain", "win"), ("okinawa_pots", "points")])
+def test_opponents_play_to_win_a_race(name, reward):
+    session = Session(trickgym.game(name), [None, *["rule"] * 3], "rule", 0, {})
+    assert (session.players[1].game.options["reward"], session.adviser.game.options["reward"]) == (reward, "points")
+
+
+@every_table
+def test_an_earlier_moment_is_what_was_on_show_then(name, options):
+    game = trickgym.game(name, **options, max_deals=2)
+    session, seen = Session(game, ["random"] * game.players, "rule", 1, {}), []
+    while True:
+        state, scored, log = session.moment()
+        seen.append((state.hand.tolist(), state.score.tolist(), scored, log))
+        if session.waiting == "over":
+            break
+        session.advance()
+    assert session.steps == len(seen) - 1
+    for back in {
+        0,
+        1,
+        *range(0, len(seen), 7),
+        session.steps,
+        session.steps - len(history.deal_of(session.table, 0).moves),
+    }:
+        state, scored, log = session.moment(back)
+        assert (state.hand.tolist(), state.score.tolist(), scored, log) == seen[-1 - back]
+
+
+def test_the_pots_say_who_matched_and_where_the_chips_go():
+    script = pots("AS KS 3C", "AC 4D 5D", "4C 6D 7D", "2H 3H 4H")
+    assert script.env.game.spec.text.prompt(script.env.table.state).endswith("without a trick costs 12 chips.")
+    script.play("AS 4D 6D", "fold", "KS 5D 7D 3C AC 4C")
+    title, rows, notes = summary(script.env.game, script.env.table.deals[0], 2)
+    assert title == "Deal 1 is over"
+    assert [(row.who, row.account, row.points) for row in rows] == [
+        ("Player 0", "won 4 + 4; paid 3 in antes", 5),
+        ("Player 1", "won 4; paid 3 in antes", 1),
+        ("You", "took no trick, so matched 4 + 4 + 4; paid 3 in antes", -15),
+        ("Player 3", "folded; paid 3 in antes", -3),
+    ]
+    assert "12 matched chips go into the pots" in notes[0]
+    assert f"hold {script.env.table.state.pots[0]}, 8 and 8" in notes[0]
+
+
+def test_okinawa_shows_its_sum_and_why_the_game_ended():
+    hands = [suit(letter).split() for letter in "SHDC"]
+    deck = [*round_of([" ".join(own[:5]) for own in hands], 3), *round_of([" ".join(own[5:]) for own in hands], 3)]
+    script = Script("okinawa", deck, 3, target=40).play("bid 8", *["pass"] * 3, "trump spades", *["pass"] * 3)
+    title, rows, notes = summary(script.env.game, script.finish_deal().env.table.deals[0], 1)
+    assert (title, rows[0].account, rows[0].total) == (
+        "Game over. Players 0 and 2 win",
+        "bid 8 and took 13: 5 × 8 + 5",
+        45,
+    )
+    assert (rows[1].who, notes) == ("You and player 3", ["The leading score has reached the target of 40 points."])
+
+
+@every_table
+def test_the_numbers_of_an_account_add_up_to_the_points(name, options):
+    *_, env = positions(trickgym.make(name, **options), 4)
+    table = env.table
+    assert table.deals
+    for row in (row for deal in table.deals for row in summary(env.game, deal, None).rows):
+        account = row.account.replace("−", "-").replace("×", "*").replace(",", "")
+        if name == "chamberlain":
+            assert sum(map(int, re.findall(r"[+-]\d+", account))) == row.points
+        elif name == "okinawa" and "Okinawa" not in account:
+            assert eval(account.partition(":")[2]) == row.points
+        elif name == "okinawa_pots":
+            parts = re.findall(r"(won|matched|paid) ([\d +]+)", account)
+            assert sum(eval(chips) * (1 if verb == "won" else -1) for verb, chips in parts) == row.points
+
+
+@every_setting
+def test_the_rules_name_no_option_and_leave_no_gap(name, options):
+    rules = rules_in_markdown(trickgym.game(name, **options))
+    assert not re.search(r"`|_|At this table|^ *(-|\d\.) *$", rules, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "said", "unsaid"),
+    [
+        ("okinawa", {"target": 1_500}, "reached 1,500 points", "300"),
+        ("chamberlain", {}, "2 3 4 … K A", "A 2 3 … Q K"),
+        ("chamberlain", {"low_ace_best": True}, "A 2 3 … Q K", "2 3 4 … K A"),
+        ("okinawa_pots", {"matching": "lost_tricks"}, "every pot that another player took", "took no trick"),
+    ],
+)
+def test_the_rules_are_those_of_the_table(name, options, said, unsaid):
+    rules = rules_in_markdown(trickgym.game(name, **options))
+    assert (said in rules, unsaid in rules, "*trick*" in rules) == (True, False, True)
