@@ -8,6 +8,7 @@ import pytest
 
 import trickgym
 from helpers import Script, every_setting, every_table, fill, positions, round_of, suit
+from trickgym.agents.players import Player
 from trickgym_app.cli import main
 from trickgym_app.play import coach, history
 from trickgym_app.play.outcome import summary
@@ -31,7 +32,13 @@ def test_folding_three_sure_tricks_costs_the_pots_and_equal_cards_cost_nothing()
     table.step(table.game.action_names.index("fold"))
     lesson = coach.lessons(table, 0, 0)[0]
     assert (lesson.number, lesson.cost) == (3, values["fold"].cost)
-    assert re.match(r"[AKQ]♠ was better than fold, by about [\d.]+ chips", lesson.words(table.game))
+    assert re.match(r"[AKQ]♠ was better than fold, by about [\d.]+ chips", lesson.words)
+
+
+def test_a_hint_says_that_a_card_is_to_be_discarded():
+    table = Script("okinawa_pots", fill(["2S", *round_of(["AS KS 2D", "2C 3D 4H"], 1)]), 1, players=2).env.table
+    advice = coach.advise(Player("rule", table.game, 0), table)
+    assert advice.suggestion.startswith("The coach suggests discarding 2♦, worth +")
 
 
 def test_values_are_points_whatever_the_reward_and_the_hidden_cards():

@@ -108,7 +108,7 @@ class Dialogue:
         lessons = coach.lessons(session.table, index, session.you)
         terminal.say(coach.verdict(lessons))
         for lesson in lessons:
-            terminal.say(f"  Move {lesson.number}: {lesson.words(session.game)}.")
+            terminal.say(f"  Move {lesson.number}: {lesson.words}.")
             if in_full:
                 table = positions(session.table, index)[lesson.place]
                 terminal.position(table.state, session.you)

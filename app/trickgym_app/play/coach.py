@@ -1,7 +1,7 @@
 """What each move is worth, and which moves of a deal cost most."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from trickgym.agents import registry
 from trickgym.agents.players import Player
 from trickgym.core.table import Table
 from trickgym.engine.pieces import signed
-from trickgym.records.notation import show_move
+from trickgym.render.text import units
 from trickgym_app.play.history import deal_of, first_number, positions
-from trickgym_app.play.words import legal_actions
+from trickgym_app.play.words import legal_actions, name_move
 
 # A move is a mistake only if it is behind the best by this many standard errors, and by this many points. The best of
 # many noisy values is flattered, which is why two standard errors are too few.
@@ -38,12 +38,15 @@ class Advice(NamedTuple):
     agent: str
     ranking: Ranking
     values: dict[int, Value]
+    best: int  # the agent's own choice, unless that is a mistake
+    suggestion: str  # that move in a sentence
 
-    @property
-    def best(self) -> int:
-        """The agent's own choice, unless that is a mistake."""
-        choice = self.ranking[0][0]
-        return _best(self.values) if self.values[choice].is_mistake else choice
+    @classmethod
+    def of(cls, agent: str, ranking: Ranking, table: Table) -> Self:
+        values, choice = move_values(table), ranking[0][0]
+        best = _best(values) if values[choice].is_mistake else choice
+        worth = f"{show_points(values[best])} {units(table.game)}"
+        return cls(agent, ranking, values, best, f"The coach suggests {name_move(table, best)}, worth {worth}.")
 
 
 class Lesson(NamedTuple):
@@ -54,15 +57,12 @@ class Lesson(NamedTuple):
     action: int
     better: int
     cost: float
-
-    def words(self, game: Game) -> str:
-        moves = f"{show_move(game, self.better)} was better than {show_move(game, self.action)}"
-        return f"{moves}, by about {self.cost:,.1f} {game.spec.functions['unit']()}s"
+    words: str
 
 
 def values_caption(game: Game) -> str:
     others = "the other side's" if len(game.sides) == 2 else "the others' average"
-    return f"{game.spec.functions['unit']()}s expected in this deal, less {others}"
+    return f"{units(game)} expected in this deal, less {others}"
 
 
 def show_points(value: Value) -> str:
@@ -75,7 +75,7 @@ def rank_moves(player: Player, table: Table) -> Ranking:
 
 
 def advise(player: Player, table: Table) -> Advice:
-    return Advice(player.name, rank_moves(player, table), move_values(table))
+    return Advice.of(player.name, rank_moves(player, table), table)
 
 
 def move_values(table: Table) -> dict[int, Value]:
@@ -108,8 +108,10 @@ def lessons(table: Table, index: int, seat: int) -> list[Lesson]:
         if before.turn == seat and len(legal_actions(before)) > 1:
             values = move_values(before)
             if values[action].is_mistake:
-                number = first_number(table, index) + place
-                found.append(Lesson(place, number, action, _best(values), values[action].cost))
+                better, cost = _best(values), values[action].cost
+                moves = f"{name_move(before, better)} was better than {name_move(before, action)}"
+                words = f"{moves}, by about {cost:,.1f} {units(table.game)}"
+                found.append(Lesson(place, first_number(table, index) + place, action, better, cost, words))
     return sorted(found, key=lambda lesson: -lesson.cost)[:MOST_LESSONS]
 
 

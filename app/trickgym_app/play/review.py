@@ -7,7 +7,7 @@ from trickgym import Record
 from trickgym.agents.loading import AgentLike
 from trickgym.agents.players import Player
 from trickgym.core.table import Table
-from trickgym_app.play.coach import Advice, Ranking, move_values, rank_moves
+from trickgym_app.play.coach import Advice, Ranking, rank_moves
 from trickgym_app.play.history import first_number, positions
 
 
@@ -32,7 +32,7 @@ class Frame(NamedTuple):
 
     def advice(self) -> Advice:
         """The ranking with the coach's values, which take a search."""
-        return Advice(self.agent, self.ranking, move_values(self.table))
+        return Advice.of(self.agent, self.ranking, self.table)
 
 
 class Review:

@@ -8,7 +8,7 @@ from trickgym import Game
 from trickgym.engine.pieces import signed
 from trickgym.engine.state import GameState
 from trickgym.records.notation import show_move
-from trickgym.render.text import render_position
+from trickgym.render.text import render_position, units
 from trickgym.support.console import printable
 from trickgym_app.play.coach import Advice, show_points, values_caption
 from trickgym_app.play.outcome import summary
@@ -60,12 +60,12 @@ class Terminal:
             bar, value = "█" * round(BAR * chance), advice.values[action]
             points = f"{show_points(value):>7}{'  a mistake' * value.is_mistake}"
             self.say(f"  {show_move(game, action):{width}} {chance:6.1%}  {bar:{BAR}} {points}")
-        self.say(f"The coach suggests {show_move(game, advice.best)}.")
+        self.say(advice.suggestion)
 
     def result(self, state: GameState, you: int | None) -> None:
         """How a finished deal was scored, and the totals after it."""
         title, rows, notes = summary(self.game, state, you)
-        width, unit = max(len(row.who) for row in rows), f"{self.game.spec.functions['unit']()}s"
+        width, unit = max(len(row.who) for row in rows), units(self.game)
         self.say(f"\n{title}.\n  {unit.capitalize():{width}} {'final total' if state.over else 'total':>11}  this deal")
         for row in rows:
             self.say(f"  {row.who:{width}} {signed(row.total):>11} {signed(row.points):>10}  {row.account}".rstrip())

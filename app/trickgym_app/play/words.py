@@ -9,6 +9,7 @@ from trickgym.core.table import Table
 from trickgym.engine.cards import CARDS, NONE, SUIT_NAMES, pretty, suit_of
 from trickgym.engine.pieces import players
 from trickgym.engine.state import GameState
+from trickgym.records.notation import show_move
 from trickgym_app.play.history import last_action
 
 
@@ -23,6 +24,17 @@ def legal_actions(table: Table) -> list[int]:
     return np.flatnonzero(table.observe(table.turn)["action_mask"]).tolist()
 
 
+def _was_discarded(after: GameState, seat: int, action: int) -> bool:
+    return bool(int(after.discards[seat]) >> action & 1)
+
+
+def name_move(table: Table, action: int) -> str:
+    """A legal move in a sentence. A bare card is one that is played."""
+    after = table.at(table.states)
+    after.step(action)
+    return "discarding " * _was_discarded(after.state, table.turn, action) + show_move(table.game, action)
+
+
 def tell_move(game: Game, before: GameState, after: GameState, you: int | None) -> list[str]:
     """The move between two positions as the seat `you` saw it, and who took the trick if it ended one."""
 
@@ -32,7 +44,7 @@ def tell_move(game: Game, before: GameState, after: GameState, you: int | None) 
     seat, action = last_action(after)
     if action >= CARDS:
         told = f"{who([seat], you)}: {game.action_names[action]}."
-    elif int(after.discards[seat]) >> action & 1:
+    elif _was_discarded(after, seat, action):
         told = f"{does(seat, 'discard')} {pretty(action) if you in (None, seat) else 'a card'}."
     else:
         told = f"{does(seat, 'play')} {pretty(action)}."

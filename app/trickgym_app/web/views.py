@@ -104,6 +104,7 @@ def advice_view(game: Game, advice: Advice) -> View:
         "agent": advice.agent,
         "ranking": [move | value for move, value in zip(ranking_view(game, advice.ranking), values, strict=True)],
         "best": game.action_names[advice.best],
+        "suggestion": advice.suggestion,
         "caption": values_caption(game),
     }
 
@@ -112,7 +113,7 @@ def lessons_view(game: Game, lessons: list[Lesson]) -> View:
     names = game.action_names
     found = [
         {"place": own.place, "number": own.number, "move": names[own.action], "better": names[own.better]}
-        | {"cost": own.cost, "words": own.words(game)}
+        | {"cost": own.cost, "words": own.words}
         for own in lessons
     ]
     return {"verdict": verdict(lessons), "lessons": found}

@@ -133,9 +133,9 @@ def _leaks(batch: Batch, rng: np.random.Generator) -> Iterator[str]:
         yield "the legal moves depend only on what the seat to move can see"
     if (_advice(game, states) != _advice(game, twin.states))[to_move].any():
         yield "the rule bot uses only what its seat can see"
+    text, pieces = game.spec.text, game.spec.functions["pieces"]
     told = [
-        (game.spec.text.describe(state), [game.spec.text.describe_seat(state, seat) for seat in range(game.players)])
-        + tuple(game.spec.functions["pieces"](state))
+        (text.describe(state), pieces(state), [text.describe_seat(state, seat) for seat in range(game.players)])
         for state in (own.states.view(np.recarray)[0] for own in (batch, twin))
     ]
     if told[0] != told[1]:

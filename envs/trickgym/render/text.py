@@ -43,6 +43,11 @@ def pieces_of(game: Game, state: GameState) -> list[Piece]:
     return game.spec.functions["pieces"](state) or [Fact("", line) for line in game.spec.text.describe(state)[1:]]
 
 
+def units(game: Game) -> str:
+    """What the game calls its points."""
+    return f"{game.spec.functions['unit']()}s"
+
+
 def totals(game: Game, state: GameState, scored: bool) -> list[int]:
     """Each seat's score. Until the deal is `scored`, that is with what the seat has won or paid in it so far."""
     so_far = game.spec.functions["points_so_far"]
@@ -74,8 +79,8 @@ def render_position(game: Game, state: GameState, viewer: int | None = None) -> 
 
     notes = [text.describe_seat(state, seat) for seat in range(game.players)]
     width = max(len(note) for note in notes)
-    scores, unit = totals(game, state, state.over), f"{game.spec.functions['unit']()}s"
-    lines.append(f"  {'':17}{unit:>6} tricks  {'':{width}}  hand")
+    scores = totals(game, state, state.over)
+    lines.append(f"  {'':17}{units(game):>6} tricks  {'':{width}}  hand")
     for seat, note in enumerate(notes):
         name = f"player {seat}{' (dealer)' if seat == state.dealer else ''}"
         hand = format_hand(state.hand[seat]) if viewer in (None, seat) else "▒" * len(cards_in(state.hand[seat]))

@@ -4,9 +4,6 @@ import { inColour, written } from "./cards.js";
 import { classes, el } from "./dom.js";
 import { agentName, capital, percent, signed } from "./words.js";
 
-export const suggestion = ({ best, ranking }, unit) =>
-  `The coach suggests ${written(best)}, worth ${signed(ranking.find(({ move }) => move === best).points, 1)} ${unit}s.`;
-
 /** The suggested move comes first, then the one that was `made`, if any, and then the others by their worth. */
 export function advice(view, answer, made) {
   const rank = ({ move }) => (move === answer.best ? 0 : move === made ? 1 : 2);
@@ -19,7 +16,7 @@ export function advice(view, answer, made) {
       el("td", { class: "remark" }, is_mistake && "worse"));
   const head = ["Move", capital(`${view.unit}s`), "Probability", ""].map((text) => el("th", { scope: "col" }, text));
   return el("section", { class: "advice" },
-    el("h2", {}, inColour(suggestion(answer, view.unit))),
+    el("h2", {}, inColour(answer.suggestion)),
     el("div", { class: "values", tabindex: 0 }, el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, rows.map(row)))),
     el("p", { class: "quiet" }, `${capital(answer.caption)}, and how likely ${agentName(answer.agent)} is to make each move. `,
       el("span", { class: "wide" }, "A move is marked as worse only if the difference is beyond the noise.")));

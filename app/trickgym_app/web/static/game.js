@@ -1,7 +1,7 @@
 // The screen of a game that you play or watch.
 
 import { inColour, written } from "./cards.js";
-import { advice, lessons, suggestion } from "./coach.js";
+import { advice, lessons } from "./coach.js";
 import { button, control, el, select } from "./dom.js";
 import { showTable } from "./felt.js";
 import { guardAgainstEcho } from "./input.js";
@@ -74,7 +74,7 @@ export async function game(signal, [id]) {
     const answer = hint ?? (await live.ask("The coach is thinking", `/hint?version=${version}`));
     if (version !== view.version || back !== view.back) return;
     hint = answer;
-    announce(suggestion(hint, view.unit));
+    announce(hint.suggestion);
     if (view.you !== null && focused === document.activeElement) offer(hint.best);
     else draw();
   }
@@ -110,9 +110,9 @@ export async function game(signal, [id]) {
 
   function bar() {
     const { waiting, you, paused, back, steps, sheet } = view;
-    const paces = Object.keys(PACES).map((key) => ({ key, label: `${key} pace` }));
+    const paces = Object.keys(PACES).map((key) => ({ key, label: key }));
     const always = [
-      select("pace", paces, live.pace, (pace) => (live.setPace(pace), draw()), { "aria-label": "Pace" }),
+      el("label", {}, el("span", { class: "wide" }, "Pace"), select("pace", paces, live.pace, (pace) => (live.setPace(pace), draw()), { "aria-label": "Pace" })),
       button("Save", null, trying(save), { disabled: !sheet.length, "aria-label": "Save record" }),
       button("Replay", null, trying(() => replay()), { disabled: !sheet.length }),
     ];

@@ -21,24 +21,25 @@ function choice(move, label, { legal, choose, hinted, chosen }, kind) {
 
 /** `moves` has the `legal` ones, how to `choose` one, and those that are `hinted` and `chosen`. */
 export function hand(view, near, moves) {
-  const held = view.seats[near].hand, marks = { hand: true, choosing: moves.legal.length > 0, out: view.seats[near].out };
+  const held = view.seats[near].hand, marks = { hand: true, choosing: moves.legal.some(isCard), out: view.seats[near].out };
   return el("div", { class: classes(marks), role: "group", "aria-label": "Hand" }, placesFor(view, near).map((card) =>
     held.includes(card) ? choice(card, face(card), moves, "held") : el("span", { class: "gap" })));
 }
 
 /** Calls that differ only in their number share a row. */
 export function calls(moves) {
-  const rows = new Map();
+  const rows = [];
   for (const move of moves.legal.filter((move) => !isCard(move))) {
-    const words = /\d/.test(move) && move.replace(/ ?\d+ ?/, ""), key = words || `after ${[...rows.keys()].filter((own) => rows.get(own).words).length}`;
-    rows.set(key, { words, row: [...(rows.get(key)?.row ?? []), move] });
+    const words = /\d/.test(move) && move.replace(/ ?\d+ ?/, "");
+    if (rows.at(-1)?.words !== words) rows.push({ words, row: [] });
+    rows.at(-1).row.push(move);
   }
   const named = (move) => {
     const suit = move.split(" ").at(-1);
     return choice(move, inColour(symbolOf(suit) ? `${symbolOf(suit)} ${suit}` : move), moves, "call");
   };
   const numbered = (move) => choice(move, move.match(/\d+/)[0], moves, "call");
-  return el("div", { class: "calls" }, [...rows.values()].map(({ words, row }) => words
+  return el("div", { class: "calls" }, rows.map(({ words, row }) => words
     ? el("div", { class: "numbered" }, el("span", {}, words), el("div", { class: "row" }, row.map(numbered)))
     : el("div", { class: "row" }, row.map(named))));
 }

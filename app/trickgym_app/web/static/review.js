@@ -1,7 +1,7 @@
 // A record, move by move, with an agent's opinion and the coach's values. The address holds the place and the agent.
 
 import { inColour, written } from "./cards.js";
-import { advice, suggestion } from "./coach.js";
+import { advice } from "./coach.js";
 import { button, el, select } from "./dom.js";
 import { showTable } from "./felt.js";
 import { announce, showDeadEnd, showError } from "./page.js";
@@ -50,7 +50,7 @@ export async function review(signal, [id, firstDeal, firstPlace], given) {
     const path = advicePath();
     asking = new AbortController();
     advised.set(path, await asker(asking.signal)("The coach is thinking", path));
-    announce(suggestion(advised.get(path), view.unit));
+    announce(advised.get(path).suggestion);
     draw();
   }
 

@@ -18,11 +18,11 @@ export function result(view) {
   const row = ({ seats, who, account, points, total, wins }) =>
     el("tr", { class: classes({ yours: seats.includes(view.you), wins }) },
       el("th", { scope: "row" }, wins && el("span", { role: "img", "aria-label": "Winner" }, "★ "), who),
-      el("td", { class: "account" }, inColour(account)),
+      el("td", { class: "account" }, inColour(account.replace(/ ([×+]) /g, "\u00a0$1\u00a0"))),
       el("td", { class: "points" }, signed(points)),
       el("td", { class: "total" }, number(total)));
   const head = view.outcome ? ["Last deal", "Final total"] : ["This deal", "Total"];
-  return el("section", { class: classes({ result: true, final: view.outcome, many: rows.length > 4 }) },
+  return el("section", { class: classes({ result: true, final: view.outcome, many: rows.length > 4, alone: rows[0].seats.length === 1 }) },
     el("h2", {}, title), lastTrick(view),
     el("table", {}, columns(capital(`${view.unit}s`), "", ...head), el("tbody", {}, rows.map(row))),
     el("p", { class: "notes" }, inColour(notes.join(" "))));

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trickgym.engine.cards import HIGH, JACK, LOW, LOW_ACE_BEST, NONE, RANKS, SUITS, pretty
+from trickgym.engine.cards import HIGH, JACK, LOW, LOW_ACE_BEST, NONE, RANKS, SUITS, cards_in, pretty
 from trickgym.engine.pieces import Fact, Goal, Piece, Prices, counted, signed
 from trickgym.engine.state import GameState, Style
 from trickgym.games.chamberlain.rules import (
@@ -53,7 +53,11 @@ def pieces(state: GameState) -> list[Piece]:
 
 
 def describe(state: GameState) -> list[str]:
-    return [PHASES[state.phase].capitalize(), *(str(piece) for piece in pieces(state)[:-1])]
+    lines = [PHASES[state.phase].capitalize(), f"The dealer showed {pretty(cards_in(state.shown)[0])}"]
+    if state.holder != NONE:
+        label = "Contract" if state.phase == PLAY else "Largest so far"
+        lines.append(f"{label}: {_contract(state)} by player {state.holder}")
+    return lines
 
 
 def describe_seat(state: GameState, seat: int) -> str:

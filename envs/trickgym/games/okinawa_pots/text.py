@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trickgym.engine.cards import cards_in, pretty
 from trickgym.engine.pieces import Piece, Pile, counted, listed, signed
 from trickgym.engine.spec import CarryOver
 from trickgym.engine.state import GameState, Style
@@ -46,14 +47,15 @@ def pieces(state: GameState) -> list[Piece]:
 
 
 def describe(state: GameState) -> list[str]:
-    return [PHASES[state.phase].capitalize(), *map(str, pieces(state))]
+    cut = pretty(cards_in(state.shown)[0])
+    return [PHASES[state.phase].capitalize(), f"The cut was {cut}", f"Pots: {listed(state.pots.tolist())} chips"]
 
 
 def describe_seat(state: GameState, seat: int) -> str:
     if state.folded[seat]:
         return "folded"
     if state.exchanged[seat]:
-        return f"changed {state.exchanged[seat]}"
+        return f"exchanged {state.exchanged[seat]}"
     return "kept all" if seat in state.move_seat[: state.moves] else ""
 
 
@@ -104,7 +106,7 @@ def conclusion(state: GameState) -> str:
     if state.over:
         return f"The {matched} left in the pots go to nobody."
     pots = listed([f"{chips + ante(state) * state.players:,}" for chips in state.matched])
-    return f"The {matched} go into the pots. With any antes, they hold {pots} in the next deal."
+    return f"The {matched} go into the pots, which hold {pots} in the next deal{', with the antes' * bool(ante(state))}."
 
 
 def _restore_pots(state: GameState, pots: Sequence[int]) -> None:
