@@ -27,9 +27,9 @@ def serving(*command, port=0):
         assert "Traceback" not in server.stderr.read()
 
 
-def sit_down(page, address, name, watch=False, **options):
-    """Open a table of rule bots without the first screen, and return its route."""
-    seats = ["rule" if watch else "you", *["rule"] * (options.get("players", 4) - 1)]
+def sit_down(page, address, name, watch=False, agent="rule", **options):
+    """Open a table without the first screen, and return its route."""
+    seats = [agent if watch else "you", *[agent] * (options.get("players", 4) - 1)]
     wanted = {"game": name, "options": options, "seats": seats, "adviser": "rule"}
     table = page.request.post(f"{address}api/tables", data=wanted).json()["id"]
     page.goto(f"{address}#table/{table}")

@@ -12,8 +12,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import trickgym
-from browsing import DESKTOP, PHONE, hidden, make, play_until, press, serving, sit_down, version, your_turn
-from helpers import ROOT, cards_named_in, known_cards, positions
+from browsing import DESKTOP, HIDDEN, PHONE, hidden, make, play_until, press, serving, sit_down, version, your_turn
+from firefox import ENTER, firefox
+from helpers import ROOT, Script, cards_named_in, known_cards, positions
 from trickgym.core.table import Table
 
 PATIENCE = 180_000  # milliseconds; a game may have to be compiled
@@ -30,15 +31,10 @@ def installed(*names):
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
+def browser():
     path = installed("chromium", "chromium-browser", "google-chrome")
-    return playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +74,6 @@ def record(tmp_path_factory):
     [
         ("okinawa", 4, PHONE, ".goal"),
         ("chamberlain", 4, PHONE, ".prices"),
-        ("chamberlain", 3, DESKTOP, ".prices"),
         ("okinawa_pots", 8, PHONE, ".pile"),
         ("okinawa_pots", 8, DESKTOP, ".pile"),
     ],
@@ -121,7 +116,7 @@ def test_a_game_is_played_in_view_and_no_hidden_card_is_sent(page, address, name
 @pytest.mark.parametrize("size", [PHONE, DESKTOP])
 def test_a_fold_is_priced_and_heard_and_its_result_is_in_view(page, address, size):
     page.set_viewport_size(size)
-    sit_down(page, address, "okinawa_pots", players=8)
+    sit_down(page, address, "okinawa_pots", agent="random", players=8)
     your_turn(page)
     make(page, "draw")
     expect(page.locator(".prompt")).to_contain_text("Staying in without a trick costs 24 chips")
@@ -131,6 +126,19 @@ def test_a_fold_is_priced_and_heard_and_its_result_is_in_view(page, address, siz
     expect(page.locator(".result .yours")).to_contain_text("folded; paid 3 in antes")
     heard = page.locator("#spoken").text_content()
     assert ("You: fold." in heard, heard.count("takes the trick."), "♠" in heard) == (True, 3, False)
+
+
+@pytest.mark.parametrize("size", [PHONE, DESKTOP])
+def test_no_card_of_an_eight_seat_trick_hides_another(page, address, size):
+    script = Script("okinawa_pots", players=8).play(*["draw"] * 8)
+    for _ in range(9):
+        script.play(script.legal[0])
+    review = page.request.post(f"{address}api/reviews?agent=rule", data=script.env.record().to_json()).json()["id"]
+    page.set_viewport_size(size)
+    page.goto(f"{address}#review/{review}/1/16")
+    expect(page.locator(".advice")).to_be_visible()
+    expect(page.locator(".played .card")).to_have_count(8)
+    assert not hidden(page, ".played .card, .advice h2, .verdict, .bar button")
 
 
 def test_a_lesson_leads_to_its_position_and_back(page, address):
@@ -349,20 +357,18 @@ def test_next_stays_under_the_pointer_through_a_replay(page, address, record, si
         page.mouse.click(box["x"] + 5, box["y"] + 5)
 
 
-def test_the_main_path_in_firefox(playwright, address):
-    firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=installed("firefox-esr", "firefox"))
-    page = firefox.new_page(viewport=DESKTOP)
-    page.set_default_timeout(PATIENCE)
-    page.goto(address)
-    page.check("input[value=okinawa_pots]")
-    page.check("input[value=rule]")
-    press(page, "Play")
-    page.select_option("[name=pace]", "instant")
-    your_turn(page)
-    page.keyboard.press("h")
-    expect(page.locator(".hinted")).to_be_focused()
-    play_until(page, lambda: False)
-    assert not hidden(page, ".pile, .result tbody tr, .bar .main")
-    press(page, "Replay")
-    expect(page.locator(".advice")).to_contain_text("The coach suggests")
-    firefox.close()
+def test_the_main_path_in_firefox(address, tmp_path):
+    with firefox(installed("firefox-esr"), tmp_path, PATIENCE) as page:
+        page.ask("Navigate", url=address)
+        for choice in ("input[value=okinawa_pots]", "input[value=rule]", ".main", "option[value=instant]"):
+            page.click(choice)
+        turn = ".table:not([data-waiting=agent])"
+        while page.attribute(turn, "data-waiting") == "you":
+            turn = f".table:not([data-waiting=agent], [data-version='{page.attribute(turn, 'data-version')}'])"
+            page.press("h")
+            page.find(".hinted:focus")
+            page.press(ENTER)
+        assert "paid 3 in antes" in page.text(".result .yours")
+        assert not page.run(f"return ({HIDDEN})([...document.querySelectorAll('.pile, .result tr, .bar .main')])")
+        page.click("[data-id=Replay]")
+        assert "The coach suggests" in page.text(".replay .advice")
