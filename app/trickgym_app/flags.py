@@ -106,7 +106,7 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
 
 
 def add_adviser(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", help=f"whose opinion to show: {AGENTS} (default: the strongest)")
+    parser.add_argument("--agent", help=f"whose opinion to show: {AGENTS} (default: the strongest but expert)")
     add_loading(parser)
 
 

@@ -13,7 +13,7 @@ from trickgym_app.cli import main
 from trickgym_app.play import coach, history
 from trickgym_app.play.outcome import summary
 from trickgym_app.play.rules import rules_in_markdown
-from trickgym_app.play.session import Session
+from trickgym_app.play.session import Session, best_agent, usual_adviser
 
 
 def pots(*hands, **options):
@@ -84,6 +84,11 @@ def test_advise_and_replay_show_the_same_values(tmp_path, capsys, monkeypatch):
 def test_opponents_play_to_win_a_race(name, reward):
     session = Session(trickgym.game(name), [None, *["rule"] * 3], "rule", 0, {})
     assert (session.players[1].game.options["reward"], session.adviser.game.options["reward"]) == (reward, "points")
+
+
+def test_the_expert_plays_but_the_champion_advises():
+    game = trickgym.game("okinawa")
+    assert (best_agent(game), usual_adviser(game)) == ("expert", "champion")
 
 
 @every_table

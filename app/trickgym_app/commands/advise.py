@@ -7,7 +7,7 @@ from trickgym.agents.players import Player
 from trickgym.games.registry import specs
 from trickgym_app import flags
 from trickgym_app.play.coach import advise
-from trickgym_app.play.session import best_agent
+from trickgym_app.play.session import usual_adviser
 from trickgym_app.play.terminal import Terminal
 from trickgym_app.play.words import prompt
 
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     carried = {name: values for name in _carried() if (values := getattr(arguments, f"carried_{name}", None))}
     table = table_for(game, Knowledge(hand, arguments.dealer, moves, carried=carried, **flags.given(arguments, *KNOWN)))
     with flags.json_only(arguments):
-        adviser = Player(arguments.agent or best_agent(game), game, 0, **flags.given(arguments, *flags.LOADING))
+        adviser = Player(arguments.agent or usual_adviser(game), game, 0, **flags.given(arguments, *flags.LOADING))
         advice = advise(adviser, table)
     if arguments.json:
         ranked = [

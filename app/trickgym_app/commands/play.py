@@ -12,7 +12,7 @@ from trickgym_app import flags
 from trickgym_app.play import coach
 from trickgym_app.play.history import positions
 from trickgym_app.play.rules import rules_in_markdown
-from trickgym_app.play.session import Session, best_agent
+from trickgym_app.play.session import Session, best_agent, usual_adviser
 from trickgym_app.play.terminal import Terminal
 from trickgym_app.play.words import legal_actions, prompt, stakes
 
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     from_you = [None, *against * (others // len(against))]
     seats = [from_you[(seat - you) % game.players] for seat in range(game.players)]
     loading = flags.given(arguments, *flags.LOADING)
-    dialogue = Dialogue(Session(game, seats, arguments.agent or best_agent(game), arguments.seed, loading))
+    dialogue = Dialogue(Session(game, seats, arguments.agent or usual_adviser(game), arguments.seed, loading))
     if arguments.save is not None:
         dialogue.save_as(arguments.save)
     try:

@@ -10,7 +10,7 @@ from trickgym.records.notation import show_move
 from trickgym_app import flags
 from trickgym_app.play.coach import show_points, values_caption
 from trickgym_app.play.review import Frame, Review
-from trickgym_app.play.session import best_agent
+from trickgym_app.play.session import usual_adviser
 from trickgym_app.play.terminal import Terminal
 
 KEYS = "Enter: next, b: back, d: next difference, a move's number, q: quit ›"
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     record = Record.load(arguments.file)
     loading = flags.given(arguments, *flags.LOADING)
-    review = Review(record, arguments.agent or best_agent(record.game), loading)
+    review = Review(record, arguments.agent or usual_adviser(record.game), loading)
     if arguments.browser:
         from trickgym_app.web import serve  # an optional extra
 

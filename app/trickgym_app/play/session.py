@@ -33,6 +33,11 @@ def best_agent(game: Game) -> str:
     return registry.names(game)[0]
 
 
+def usual_adviser(game: Game) -> str:
+    """The strongest agent whose probabilities say how it plays. Those of `expert` come before its search."""
+    return next(name for name in registry.names(game) if name != "expert")
+
+
 def _as_opponent(agent: AgentLike, game: Game) -> Game:
     """The game that an agent is loaded for. In a race to a target, a built-in one plays for first place."""
     races = "target" in game.options and isinstance(agent, str) and registry.find(agent)

@@ -9,7 +9,7 @@ from trickgym.agents import registry
 from trickgym.agents.loading import AgentLike, resolve
 from trickgym.support.errors import unknown
 from trickgym_app.play.rules import about
-from trickgym_app.play.session import best_agent
+from trickgym_app.play.session import best_agent, usual_adviser
 
 LEVELS = ("beginner", "casual", "champion", "expert")
 
@@ -40,6 +40,9 @@ class Menu:
         if key is not None and key not in self._agents:
             raise unknown("agent", key, self._agents)
         return best_agent(game) if key is None else self._agents[key]
+
+    def adviser(self, key: str | None, game: Game) -> AgentLike:
+        return usual_adviser(game) if key is None else self.agent(key, game)
 
     def key_of(self, agent: AgentLike) -> str | None:
         return next((key for key, name in self._agents.items() if name == agent), None)

@@ -22,7 +22,7 @@ def review_routes(reviews: Store[Review], menu: Menu) -> APIRouter:
 
     def read(data: bytes, agent: str | None, file: str) -> Review:
         record = Record.from_json(data, file)
-        return Review(record, menu.agent(agent, record.game), menu.loading)
+        return Review(record, menu.adviser(agent, record.game), menu.loading)
 
     def frames_of(review: Review, number: int, agent: str | None) -> list[Frame]:
         if not 1 <= number <= len(review.record.deals):

@@ -31,7 +31,7 @@ def table_routes(tables: Store[Session], reviews: Store[Review], menu: Menu, see
     def open_table(wanted: NewTable) -> View:
         game = Game(wanted.game, wanted.options)
         seats = [None if key == YOU else menu.agent(key, game) for key in wanted.seats]
-        return {"id": tables.add(Session(game, seats, menu.agent(wanted.adviser, game), seed, menu.loading))}
+        return {"id": tables.add(Session(game, seats, menu.adviser(wanted.adviser, game), seed, menu.loading))}
 
     @routes.get("/{name}")
     def look(name: str, back: int = 0) -> View:

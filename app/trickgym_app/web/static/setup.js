@@ -124,7 +124,7 @@ export async function setup(signal) {
           button("Use the defaults", null, () => (delete memory.games[game.name], choose(game), change({ isOpen: true })))),
         el("fieldset", {}, el("legend", {}, game.partnerships ? "Seats: 0 and 2 against 1 and 3" : "Seats"),
           seated().map((label, place) => field(`Player ${place}`, select(`seat-${place}`, seatChoices, label, (chosen) => sit(place, chosen)))),
-          field("Hints from", select("adviser", [{ key: "", label: "the strongest agent" }, ...listed], agent(choices.adviser)?.label ?? "", (adviser) => change({ adviser }))))));
+          field("Hints from", select("adviser", [{ key: "", label: "the default agent" }, ...listed], agent(choices.adviser)?.label ?? "", (adviser) => change({ adviser }))))));
   }
 
   function draw() {
