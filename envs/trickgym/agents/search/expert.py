@@ -17,7 +17,7 @@ from trickgym.support.threads import cores, in_parts
 
 DEFAULT_WORLDS, MOST_WORLDS = 128, 10_000
 MOST_MOVES = 4  # that are tried, if the policy ranks them
-UNLIKELY = 1e-3  # a move that the policy gives less than this is not tried
+UNLIKELY = 1e-4  # a move that the policy gives less than this is not tried
 DOUBT = 1.0  # standard errors by which a move must beat the policy's
 ROUNDS = (0.25, 0.5, 1.0)  # shares of the worlds, after each of which the moves that are clearly behind drop out
 
