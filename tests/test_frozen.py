@@ -20,6 +20,7 @@ from trickgym_app.cli import make_parser
 from trickgym_training import load_config, train, train_seeds
 
 AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
+LADDER = ("beginner-v0", "casual-v0", "champion-v1", "expert-v0:8")
 NOT_MADE = (
     "Agent",
     "Algorithm",
@@ -57,11 +58,11 @@ def transcript(name):
     )
 
 
-def choices(agent, name):
+def choices(agent, name, **options):
     """What an agent does in the transcript's positions."""
     seen, player = (
         trickgym.imitation_arrays(seeded_game(name)[0].record()),
-        trickgym.load_agent(agent, f"{name}-v0", 0, trusted=True),
+        trickgym.load_agent(agent, f"{name}-v0", 0, trusted=True, **options),
     )
     return " ".join(map(str, player.act_batch(seen.observation, seen.action_mask)))
 
@@ -96,6 +97,19 @@ def test_the_transcripts(name):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_agents_moves(name, agent):
     assert choices(agent, name) == stored("agents-v0.json")[f"{agent} in {name}-v0"]
+
+
+def ladder_choices(name):
+    return {
+        f"{agent} in {name}-v0, for {reward}": choices(agent, name, reward=reward)
+        for agent in LADDER
+        for reward in ("points", "win")
+    }
+
+
+@every_game
+def test_the_ladders_moves(name):
+    assert ladder_choices(name).items() <= stored("agents-v0c.json").items()
 
 
 @pytest.mark.parametrize("release", [1, 2])
@@ -218,6 +232,9 @@ def write_missing():
         ).save,
         "agents-v0b.json": lambda path: path.write_text(
             lines({"run-2": choices(GOLDEN / "run-2", "okinawa_pots"), "nash-v0 against rule-v0": short_match()})
+        ),
+        "agents-v0c.json": lambda path: path.write_text(
+            lines({key: moves for name in GAMES for key, moves in ladder_choices(name).items()})
         ),
         "interface-2.json": lambda path: path.write_text(lines(interface())),
     }

@@ -106,7 +106,9 @@ def conclusion(state: GameState) -> str:
     if state.over:
         return f"The {matched} left in the pots go to nobody."
     pots = listed([f"{chips + ante(state) * state.players:,}" for chips in state.matched])
-    return f"The {matched} go into the pots, which hold {pots} in the next deal{', with the antes' * bool(ante(state))}."
+    return (
+        f"The {matched} go into the pots, which hold {pots} in the next deal{', with the antes' * bool(ante(state))}."
+    )
 
 
 def _restore_pots(state: GameState, pots: Sequence[int]) -> None:
