@@ -39,7 +39,7 @@ class ActorCritic:
 
 
 if __name__ == "__main__":
-    settings = {"tables": 256, "rollout_steps": 8, "minibatch": 512}
+    settings = {"tables": 256, "rollout_steps": 8, "minibatch": 512, "learning_rate": 0.012}
     print("Before:", trickgym.evaluate("okinawa_pots", "random", "rule"))
     with tempfile.TemporaryDirectory() as folder:
         run = train("okinawa_pots", algo=ActorCritic, algorithm=settings, steps=100_000, checks=2, out=folder)

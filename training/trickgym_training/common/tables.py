@@ -15,6 +15,7 @@ from trickgym.support.arrays import Flags, Floats, Ints, States
 from trickgym_training.common.win_rewards import WinRewards
 
 ONE_DEAL_SHARE = 0.25  # of tables play one-deal games, so that a game's last deal is familiar
+FEW_DEALS = 3  # in a game between rule bots; a shorter one's own result comes soon enough to learn from
 
 Opponents = Sequence[tuple[AgentLike, float]]
 
@@ -27,7 +28,7 @@ class Tables:
 
     A deal is an episode: later deals would only add noise to its returns. Its rewards are divided by its stake, which
     leaves the best play as it is and keeps large pots from drowning out the rest. Under `reward="win"` the rewards are
-    `WinRewards`, and the tables start at all stages of a game.
+    `WinRewards`, and the tables start at all stages of a game, unless it has few deals: then it is one episode.
 
     The seed and the learner's `moves` decide everything, so they are all that a run has to save.
     """
@@ -35,6 +36,7 @@ class Tables:
     def __init__(self, games: Sequence[Game], against: Opponents, count: int, seed: int, history: bool) -> None:
         self.game = game = games[0]
         to_win, random = game.options["reward"] == "win", generator(seed, Stream.TRAINING)
+        self.by_deal = not to_win or race_of(game).deals_a_game >= FEW_DEALS
         states = game.new_states(count, seed)
         for first, own in enumerate(games):
             states[first :: len(games)] = own.new_states(count, seed)[first :: len(games)]
@@ -54,7 +56,9 @@ class Tables:
         self.stepper.seating[:, others] = np.where(opponents < len(players), opponents, CALLER)[:, None]
         self.batch.reset()
         self.races = [
-            _start_anywhere(own, states[first :: len(games)], random) for first, own in enumerate(games) if to_win
+            _start_anywhere(own, states[first :: len(games)], random)
+            for first, own in enumerate(games)
+            if to_win and self.by_deal
         ]
         self.position = self.stepper.start(self.batch.observe(), np.arange(count))
         self.episodes = np.zeros(count, np.uint32)
@@ -63,11 +67,12 @@ class Tables:
     def step(self, actions: Ints) -> tuple[Floats, Flags]:
         """Move at every table. Returns each seat's reward, and whether the episode has ended."""
         stake = self.game.spec.stake
-        scale = self.scale * stake(self.batch.states)[:, None] if stake else self.scale
+        scale = self.scale * stake(self.batch.states)[:, None] if stake and self.by_deal else self.scale
         self.position = out = self.stepper.step(actions)
         self.moves.append(actions.astype(np.uint8))
-        self.episodes += out.deal_done
-        return self._win_rewards() if self.races else out.rewards / scale, out.deal_done
+        ended = out.deal_done if self.by_deal else out.done
+        self.episodes += ended
+        return self._win_rewards() if self.races else out.rewards / scale, ended
 
     def _win_rewards(self) -> Floats:
         out, turns = self.position, len(self.races)
