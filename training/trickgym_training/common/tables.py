@@ -55,11 +55,8 @@ class Tables:
         others = np.setdiff1d(range(game.layout.seats), game.sides[0])  # the dealer is by lot
         self.stepper.seating[:, others] = np.where(opponents < len(players), opponents, CALLER)[:, None]
         self.batch.reset()
-        self.races = [
-            _start_anywhere(own, states[first :: len(games)], random)
-            for first, own in enumerate(games)
-            if to_win and self.by_deal
-        ]
+        races = games if to_win and self.by_deal else []
+        self.races = [_start_anywhere(own, states[first :: len(games)], random) for first, own in enumerate(races)]
         self.position = self.stepper.start(self.batch.observe(), np.arange(count))
         self.episodes = np.zeros(count, np.uint32)
         self.moves: list[np.ndarray] = []

@@ -55,6 +55,11 @@ export async function game(signal, [id]) {
     control(chosen ? "Confirm" : move).focus();
   }
 
+  function cancel() {
+    chosen = null;
+    draw();
+  }
+
   function send(move) {
     guardAgainstEcho();
     live.send(move);
@@ -62,8 +67,9 @@ export async function game(signal, [id]) {
 
   function choose(move) {
     guardAgainstEcho();
-    if (move in view.stakes) offer(move);
-    else live.send(move);
+    if (move in view.stakes) return offer(move);
+    cancel();
+    live.send(move);
   }
 
   async function askForHint() {
@@ -99,7 +105,6 @@ export async function game(signal, [id]) {
 
   function said() {
     if (chosen) {
-      const cancel = () => ((chosen = null), draw());
       return el("div", { class: "stake" }, el("p", {}, view.stakes[chosen]),
         button(`Confirm ${written(chosen)}`, null, () => send(chosen), { class: "main", "data-id": "Confirm" }), button("Cancel", "Escape", cancel));
     }
