@@ -16,9 +16,9 @@ from trickgym_app.tables import print_table
 
 SEED = 20_262  # used for nothing but these figures
 DEALS, TABLES, FIFTHS = 10_000, 20_000, 5
-OPTION_DEALS = {"okinawa": 10_000, "chamberlain": 1_000, "okinawa_pots": 3_000}
-CLOSE_DEALS = {"okinawa": 100_000, "chamberlain": 20_000, "okinawa_pots": 100_000}
-GAMES = {"okinawa": 4_000, "chamberlain": 2_000, "okinawa_pots": 10_000}
+OPTION_DEALS = {"okinawa": 10_000, "chamberlain": 500, "okinawa_pots": 3_000}
+CLOSE_DEALS = {"okinawa": 50_000, "chamberlain": 10_000, "okinawa_pots": 100_000}
+GAMES = {"okinawa": 2_000, "chamberlain": 1_000, "okinawa_pots": 10_000}
 SEARCH_DEALS = {"okinawa": 15_000, "chamberlain": 600, "okinawa_pots": 3_000}
 FLAG = (False, True)
 OPTIONS = {

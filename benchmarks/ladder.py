@@ -13,12 +13,12 @@ from trickgym_app.tables import print_table
 SEED = 20_265  # used for nothing but these figures
 RUNGS = ("random", "rule", "beginner", "casual", "search", "champion-v0", "champion", "expert")
 STEPS = (("beginner", "random"), ("casual", "beginner"), ("champion", "casual"))
-DEALS = 10_000
+DEALS = 5_000
 SLOW_DEALS = {
-    "search": {"okinawa": 1_000, "chamberlain": 500, "okinawa_pots": 1_500},
-    "expert": {"okinawa": 1_500, "chamberlain": 600, "okinawa_pots": 3_000},
+    "search": {"okinawa": 600, "chamberlain": 200, "okinawa_pots": 1_000},
+    "expert": {"okinawa": 1_200, "chamberlain": 250, "okinawa_pots": 1_500},
 }
-TIMED_MOVES = 200
+TIMED_MOVES = 150
 
 
 def match(name: str, agent: str, opponent: str) -> trickgym.Result:

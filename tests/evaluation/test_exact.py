@@ -126,12 +126,12 @@ def test_the_known_values_and_no_torch():
     assert float(printed) == pytest.approx(3.6205, abs=5e-5)
 
 
-@pytest.mark.parametrize(("options", "value"), [(TWO, 0.343), (THREE, 1.409)])
-def test_nash_cannot_be_exploited(options, value):
-    found = trickgym.exploitability(POTS, "nash", **options)
+def test_nash_cannot_be_exploited():
+    """Three ranks take a minute to solve, and are left to `benchmarks/exact.py`."""
+    found = trickgym.exploitability(POTS, "nash", **TWO)
     assert 0 <= found.value < 0.002
-    assert found.by_seat == pytest.approx((value, -value), abs=0.003)
-    assert trickgym.evaluate(POTS, "nash", "rule", deals=5_000, **options).low > 0
+    assert found.by_seat == pytest.approx((0.343, -0.343), abs=0.003)
+    assert trickgym.evaluate(POTS, "nash", "rule", deals=5_000, **TWO).low > 0
 
 
 @pytest.mark.parametrize("history", [False, True])
