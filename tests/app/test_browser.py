@@ -107,7 +107,7 @@ def test_a_game_is_played_in_view_and_no_hidden_card_is_sent(page, address, name
 
     totals = sorted((table.scores[side[0]] for side in record.game.sides), reverse=True)
     assert page.locator(".result .total").all_inner_texts() == [str(total).replace("-", "−") for total in totals]
-    expect(page.locator(".result")).to_contain_text(re.compile("Game over.*Final total.*deal 1 is the last"))
+    expect(page.locator(".result")).to_contain_text(re.compile("Game over.*Final total.*its limit of 1 deal"))
     press(page, "Scores")
     assert page.locator(".sheet th.yours").inner_text().startswith("You")
     assert page.locator(".sheet tbody th").all_inner_texts() == ["Deal 1", "Total"]
@@ -321,7 +321,7 @@ def test_the_first_screen_remembers_and_tells_two_runs_apart(page, address):
     page.reload()
     press(page, "Play")
     expect(page.locator(".who")).to_have_text([re.compile("<i>second$")] * 2)
-    expect(page.locator("#heading")).to_contain_text("ends by deal 7")
+    expect(page.locator("#heading")).to_contain_text("at most 7 deals")
 
 
 def test_a_corrected_record_opens_and_the_address_holds_the_agent(page, address, record, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 import trickgym
 from helpers import Script, every_setting, every_table, fill, positions, round_of, suit
 from trickgym.agents.players import Player
+from trickgym.core.table import Table
 from trickgym_app.cli import main
 from trickgym_app.play import coach, history
 from trickgym_app.play.outcome import summary
@@ -176,3 +177,12 @@ def test_the_rules_name_no_option_and_leave_no_gap(name, options):
 def test_the_rules_are_those_of_the_table(name, options, said, unsaid):
     rules = rules_in_markdown(trickgym.game(name, **options))
     assert (said in rules, unsaid in rules, "*trick*" in rules) == (True, False, True)
+
+
+def test_a_suggestion_is_set_beside_the_next_best_move():
+    table = Table(trickgym.game("chamberlain"))
+    table.reset(0)
+    first, second = np.flatnonzero(table.observe(table.turn)["action_mask"])[:2].tolist()
+    best, near, far = (coach.Value(1 - cost, 0.1, cost, cost > 1) for cost in (0, 0.1, 2.5))
+    assert coach._beside_the_next(table, {first: near, second: best}, first).endswith("is about equal")
+    assert "2.5 more than any other" in coach._beside_the_next(table, {first: best, second: far}, first)

@@ -46,6 +46,7 @@ class Advice(NamedTuple):
         values, choice = move_values(table), ranking[0][0]
         best = _best(values) if values[choice].is_mistake else choice
         worth = f"{show_points(values[best])} {units(table.game)}"
+        worth += _beside_the_next(table, values, best)
         return cls(agent, ranking, values, best, f"The coach suggests {name_move(table, best)}, worth {worth}.")
 
 
@@ -99,6 +100,17 @@ def _search(game: Game, observation: bytes, mask: bytes) -> dict[int, Value]:
 
 def _best(values: dict[int, Value]) -> int:
     return min(values, key=lambda action: values[action].cost)
+
+
+def _beside_the_next(table: Table, values: dict[int, Value], suggested: int) -> str:
+    """A worth means little alone. A move that a lesson names for its slightly higher value is about equal."""
+    others = {action: value for action, value in values.items() if action != suggested}
+    if not others:
+        return ""
+    second = _best(others)
+    if not values[second].is_mistake:
+        return f"; {name_move(table, second)} is about equal"
+    return f", which is {values[suggested].points - values[second].points:,.1f} more than any other move"
 
 
 def lessons(table: Table, index: int, seat: int) -> list[Lesson]:

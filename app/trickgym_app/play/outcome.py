@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trickgym import Game
-from trickgym.engine.pieces import players
+from trickgym.engine.pieces import counted, players
 from trickgym.engine.state import GameState
 from trickgym.render.text import winners
 from trickgym_app.play.words import who
@@ -47,7 +47,7 @@ def summary(game: Game, state: GameState, you: int | None) -> Summary:
         rows.append(Row(side, who(side, you), text["account"](state, side[0]), points, total, side[0] in best))
     notes = [] if any(row.account for row in rows) else list(text["explain"](state))
     if state.deals >= state.max_deals:
-        notes.append(f"The game ends because deal {state.deals} is the last that this table plays.")
+        notes.append(f"The game has reached its limit of {counted(state.deals, 'deal')}.")
     notes += filter(None, [text["conclusion"](state)])
     if not state.over:
         return Summary(f"Deal {state.deals} is over", rows, notes)

@@ -12,7 +12,7 @@ from trickgym.core.table import Table
 from trickgym.engine.rng import Stream, seeds
 from trickgym.engine.state import GameState
 from trickgym.records.notation import parse_move
-from trickgym_app.play.coach import Advice, advise
+from trickgym_app.play.coach import Advice, Ranking, rank_moves
 from trickgym_app.play.history import deal_of, positions
 from trickgym_app.play.words import tell_move
 
@@ -75,7 +75,7 @@ class Session:
         self.paused = False  # whether those who watch have stopped the game
         self.log: list[str] = []  # of the deal on show
         self._scored = False
-        self._hint: Advice | None = None
+        self._ranking: Ranking | None = None
 
     @property
     def shown(self) -> GameState:
@@ -123,11 +123,15 @@ class Session:
             raise TrickgymError("only a game that you watch can be paused; this one waits for your moves")
         self.paused, self.version = paused, self.version + 1
 
+    def ask_adviser(self) -> tuple[str, Ranking, Table]:
+        """What `Advice.of` takes. The table is a copy, so the game may go on while the coach thinks."""
+        self._expect("agent" if self.you is None else "you")
+        self._ranking = self._ranking or rank_moves(self.adviser, self.table)
+        return self.adviser.name, self._ranking, self.table.at(self.table.states)
+
     def hint(self) -> Advice:
         """What the adviser and the coach think of the person's moves, or in a game of agents, of anybody's."""
-        self._expect("agent" if self.you is None else "you")
-        self._hint = self._hint or advise(self.adviser, self.table)
-        return self._hint
+        return Advice.of(*self.ask_adviser())
 
     def record(self, finished_only: bool = False) -> Record:
         return Record.of(self.table, self.names, finished_only or self._scored)
@@ -136,7 +140,7 @@ class Session:
         before = self.table.at(self.table.states).state
         self._scored = self.table.step(action) is not None
         told = tell_move(self.game, before, self.shown, self.you)
-        self.version, self.log, self._hint = self.version + 1, self.log + told, None
+        self.version, self.log, self._ranking = self.version + 1, self.log + told, None
         return told
 
     def _expect(self, *allowed: Waiting) -> None:

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from trickgym import Game, Record, TrickgymError
 from trickgym.support.errors import whole_number
-from trickgym_app.play.coach import lessons
+from trickgym_app.play.coach import Advice, lessons
 from trickgym_app.play.review import Review
 from trickgym_app.play.session import YOU, Session
 from trickgym_app.web.bodies import Move, NewTable, Pause, Turn
@@ -64,7 +64,8 @@ def table_routes(tables: Store[Session], reviews: Store[Review], menu: Menu, see
     @routes.get("/{name}/hint")
     def hint(name: str, version: int) -> View:
         with at(name, version) as session:
-            return advice_view(session.game, session.hint())
+            asked = session.ask_adviser()
+        return advice_view(session.game, Advice.of(*asked))
 
     @routes.get("/{name}/deals/{number}/lessons")
     def lessons_of(name: str, number: int) -> View:

@@ -8,11 +8,11 @@ import { board } from "./pieces.js";
 import { rulesButton } from "./rules.js";
 import { plate, ring } from "./seats.js";
 import { openSheet, result } from "./sheet.js";
-import { number } from "./words.js";
+import { counted, number } from "./words.js";
 
 function subtitle({ deal, status, options, summary }) {
   return [`Deal ${deal}`, !summary && status[0], options.target && el("span", { class: "wide" }, `first to ${number(options.target)}`),
-    el("span", { class: "wide" }, `the game ends by deal ${number(options.max_deals)}`)]
+    el("span", { class: "wide" }, `at most ${counted(options.max_deals, "deal")}`)]
     .filter(Boolean).map((part) => (part instanceof Node ? part : el("span", {}, part)));
 }
 

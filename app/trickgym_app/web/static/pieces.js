@@ -20,7 +20,7 @@ const DRAWINGS = {
   fact: (view, fact) => [label(fact.label), el("b", {}, inColour(fact.value)), owner(view, fact.seat)],
   goal: (view, { label: name, seats, taken, needed }) => [
     label(name),
-    el("b", {}, `${taken} of ${counted(needed, "trick")}`),
+    el("b", {}, taken > needed ? `${counted(taken, "trick")} ✓` : `${taken} of ${counted(needed, "trick")}`),
     el("div", { class: "marks" }, times(Math.max(taken, needed), (index) =>
       el("i", { class: classes({ taken: index < taken, extra: index >= needed }) }))),
     el("small", { class: "owner" }, sideName(view, seats)),

@@ -90,15 +90,16 @@ export async function review(signal, [id, firstDeal, firstPlace], given) {
         select("agent", agents, agent ?? "", on((key) => go(deal, place, key)), { "aria-label": "Commenting agent", title: "Commenting agent" }),
         table && el("a", { class: "button", href: `#table/${encodeURIComponent(table)}` }, "To the game")],
       [button("Back", "ArrowLeft", on(() => go(deal, place - 1))),
-        button("Next ≠", "d", on(nextDifference), { "aria-label": "Next difference" }),
+        button("Next difference", "d", on(nextDifference), { class: "long" }),
         button("Next", "ArrowRight", on(() => go(deal, place + 1)), { class: "main" })],
     ];
   }
 
   function draw() {
     const frame = view.frames[place], answer = advised.get(advicePath());
-    const moves = view.frames.slice(0, -1).map(({ move, differs, number }, at) => el("button", {
-      type: "button", class: differs ? "differs" : null, "aria-current": at === place && "step", title: `Move ${number}`, onclick: on(() => go(deal, at)),
+    const moves = view.frames.slice(0, -1).map(({ move, differs, number, turn }, at) => el("button", {
+      type: "button", class: differs ? "differs" : null, "aria-current": at === place && "step", title: `Move ${number}, by ${seatName(view, turn).toLowerCase()}${differs ? `; ${agentName(view.agent)} prefers another` : ""}`,
+      onclick: on(() => go(deal, at)),
     }, differs && "≠ ", inColour(written(move))));
     showTable(ask, { ...view, ...frame }, {
       title: `Replay: ${view.title}`, kind: "replay", said: !frame.summary && verdict(frame, answer),

@@ -108,7 +108,8 @@ export async function setup(signal) {
       el("span", { title: own.label }, agentName(own.label)));
     const group = (name, members) => members.length > 0 && el("div", { class: "group" }, el("h2", {}, name), members.map(option));
     return el("fieldset", { class: "opponents" }, el("legend", {}, game.partnerships ? "Opponents and partner" : "Opponents"),
-      group("By level", levels()), group("Your own", agents.filter(({ own }) => own)), group("Others", agents.filter(({ own, level }) => !own && !level)));
+      group("By level", levels()), group("Your own", agents.filter(({ own }) => own)), group("Others", agents.filter(({ own, level }) => !own && !level)),
+      el("p", { class: "quiet" }, "Of the others, search looks ahead, rule follows fixed habits, and random plays anything."));
   }
 
   function details() {

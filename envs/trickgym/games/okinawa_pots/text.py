@@ -101,7 +101,7 @@ def conclusion(state: GameState) -> str:
     if players_in(state) == 1:
         return "All but one player folded, so nobody matches the pots, and that ends the game."
     if is_over(state):
-        return "Nobody has to match the pots, and that ends the game."
+        return "Everybody who stayed in took a trick, so nobody refills the pots, and that ends the game."
     matched = counted(state.matched.sum(), "matched chip")
     if state.over:
         return f"The {matched} left in the pots go to nobody."
