@@ -39,8 +39,8 @@ class ActorCritic:
 
 
 if __name__ == "__main__":
-    settings = {"tables": 256, "rollout_steps": 8, "minibatch": 512, "learning_rate": 0.012}
+    settings = {"tables": 256, "rollout_steps": 8, "minibatch": 512}
     print("Before:", trickgym.evaluate("okinawa_pots", "random", "rule"))
     with tempfile.TemporaryDirectory() as folder:
-        run = train("okinawa_pots", algo=ActorCritic, algorithm=settings, steps=100_000, checks=2, out=folder)
+        run = train("okinawa_pots", algo=ActorCritic, algorithm=settings, against={"rule": 1}, steps=60_000, out=folder)
     print("After: ", trickgym.evaluate("okinawa_pots", run.agent, "rule"))

@@ -57,7 +57,7 @@ def expected_transitions(game, state, moves, holds):
     [
         ("okinawa", {}, []),
         ("okinawa", {}, [("rule", 1.0)]),
-        ("chamberlain", {"reward": "win", "max_deals": 2}, []),
+        ("chamberlain", {"reward": "win", "max_deals": 2, "start_from": "champion-v0"}, []),
         ("okinawa_pots", {}, []),
         ("okinawa_pots", {"players": 2, "ranks": 2}, []),
     ],

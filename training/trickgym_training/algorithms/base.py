@@ -211,7 +211,15 @@ class Setup:
         )
         seed = int(self.rng.integers(2**62))
         collector = Collector(
-            self.games, self.against, columns, settings, self.workers, self.ranks, seed, whole_episodes
+            self.games,
+            self.against,
+            columns,
+            settings,
+            self.workers,
+            self.ranks,
+            seed,
+            whole_episodes,
+            self.is_fine_tuning,
         )
         self.collectors.append(collector)
         return collector

@@ -45,9 +45,10 @@ class Collector:
         ranks: Ranks,
         seed: int,
         whole_episodes: bool,
+        is_trained: bool,
     ) -> None:
         self.games, self.against, self.columns, self.settings = games, against, columns, settings
-        self.whole_episodes, self.seed, self.ranks = whole_episodes, seed, ranks
+        self.whole_episodes, self.is_trained, self.seed, self.ranks = whole_episodes, is_trained, seed, ranks
         self.numbers = np.array_split(np.arange(settings.tables), threads)  # of each thread's tables
         self.steps = 0  # the decisions made, by this rank
         self.ends = 0  # the transitions that have ended an episode with a reward
@@ -61,7 +62,9 @@ class Collector:
     def _begin_stage(self) -> None:
         self.stage, columns = self.steps, self.columns
         pairs = zip(self.numbers, self._seeds(0).tolist(), strict=True)
-        self.tables = [Tables(self.games, self.against, len(own), seed, columns.history) for own, seed in pairs]
+        self.tables = [
+            Tables(self.games, self.against, len(own), seed, columns.history, self.is_trained) for own, seed in pairs
+        ]
         self.waiting = [np.zeros(0, columns.dtype) for _ in self.tables]
 
     def collect(self, *behaviours: Behaviour | tuple[Behaviour, float]) -> Transitions:

@@ -15,7 +15,7 @@ from trickgym.support.arrays import Flags, Floats, Ints, States
 from trickgym_training.common.win_rewards import WinRewards
 
 ONE_DEAL_SHARE = 0.25  # of tables play one-deal games, so that a game's last deal is familiar
-FEW_DEALS = 3  # in a game between rule bots; a shorter one's own result comes soon enough to learn from
+FEW_DEALS = 3  # on average, between rule bots
 
 Opponents = Sequence[tuple[AgentLike, float]]
 
@@ -28,15 +28,18 @@ class Tables:
 
     A deal is an episode: later deals would only add noise to its returns. Its rewards are divided by its stake, which
     leaves the best play as it is and keeps large pots from drowning out the rest. Under `reward="win"` the rewards are
-    `WinRewards`, and the tables start at all stages of a game, unless it has few deals: then it is one episode.
+    `WinRewards`, and the tables start at all stages of a game. But a policy that `is_trained` ends some games in a
+    deal or two. Such a game is one episode, whose own result is more exact than any estimate.
 
     The seed and the learner's `moves` decide everything, so they are all that a run has to save.
     """
 
-    def __init__(self, games: Sequence[Game], against: Opponents, count: int, seed: int, history: bool) -> None:
+    def __init__(
+        self, games: Sequence[Game], against: Opponents, count: int, seed: int, history: bool, is_trained: bool = False
+    ) -> None:
         self.game = game = games[0]
         to_win, random = game.options["reward"] == "win", generator(seed, Stream.TRAINING)
-        self.by_deal = not to_win or race_of(game).deals_a_game >= FEW_DEALS
+        self.by_deal = not (to_win and is_trained and race_of(game).deals_a_game < FEW_DEALS)
         states = game.new_states(count, seed)
         for first, own in enumerate(games):
             states[first :: len(games)] = own.new_states(count, seed)[first :: len(games)]

@@ -90,7 +90,7 @@ export async function review(signal, [id, firstDeal, firstPlace], given) {
         select("agent", agents, agent ?? "", on((key) => go(deal, place, key)), { "aria-label": "Commenting agent", title: "Commenting agent" }),
         table && el("a", { class: "button", href: `#table/${encodeURIComponent(table)}` }, "To the game")],
       [button("Back", "ArrowLeft", on(() => go(deal, place - 1))),
-        button("Next difference", "d", on(nextDifference), { class: "long" }),
+        button("Next difference", "d", on(nextDifference)),
         button("Next", "ArrowRight", on(() => go(deal, place + 1)), { class: "main" })],
     ];
   }
