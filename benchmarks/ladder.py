@@ -63,7 +63,8 @@ def main() -> None:
     rows = [
         [" against ".join(step), *(figure(match(name, *step).interval) for name in arguments.games)] for step in steps
     ]
-    print_table(f"The steps, over {DEALS:,} deals", ("", *arguments.games), rows)
+    if rows:
+        print_table(f"The steps, over {DEALS:,} deals", ("", *arguments.games), rows)
 
 
 if __name__ == "__main__":
