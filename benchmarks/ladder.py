@@ -16,7 +16,7 @@ STEPS = (("beginner", "random"), ("casual", "beginner"), ("champion", "casual"))
 DEALS = 5_000
 SLOW_DEALS = {
     "search": {"okinawa": 600, "chamberlain": 200, "okinawa_pots": 1_000},
-    "expert": {"okinawa": 1_200, "chamberlain": 250, "okinawa_pots": 1_500},
+    "expert": {"okinawa": 1_200, "chamberlain": 200, "okinawa_pots": 1_000},
 }
 TIMED_MOVES = 150
 

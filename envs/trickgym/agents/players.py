@@ -54,7 +54,7 @@ class Player:
         self.identity = marks if any(marks) else None
         self.is_rule_bot = type(self._agent) is RuleAgent
         self.treats_suits_alike = isinstance(self._agent, BatchAgent) and self._agent.treats_suits_alike
-        self.is_symmetric = self.treats_suits_alike and self._agent.breaks_no_ties
+        self.is_symmetric = self.treats_suits_alike and getattr(self._agent, "breaks_no_ties", False)
         self.history = bool(getattr(self._agent, "history", False))
         if threads and isinstance(self._agent, BatchAgent):
             self._agent.threads = threads

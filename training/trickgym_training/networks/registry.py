@@ -71,7 +71,7 @@ class NetworkSettings(Section):
             return cls(module=shape.module, args=shape.args)
         if isinstance(shape, FlatShape):
             return cls(module="mlp", args=shape._asdict())
-        return cls(**shape._asdict() | {"standings": shape.standings or None})
+        return cls.model_validate(shape._asdict() | {"standings": shape.standings or None})
 
     def build(self, game: Game, sees_hands: bool = False) -> nn.Module:
         """Only the suit-sharing network has a critic that can see all hands."""

@@ -63,7 +63,7 @@ class Searcher(BatchAgent):
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         randoms, actions = self._randoms(len(masks)), masks.argmax(axis=1)
         rows = np.flatnonzero(masks.sum(axis=1) > 1)
-        priors = self.prefer(observations[rows], masks[rows]) if len(rows) else []
+        priors = self.prefer(observations[rows], masks[rows]) if len(rows) else np.empty(0)
 
         def work(part: slice) -> None:
             for row, prior in zip(rows[part], priors[part], strict=True):
