@@ -67,7 +67,7 @@ def test_a_run_resumes_with_the_champion_that_it_began_with(tmp_path):
 
 @every_game
 def test_calls_follow_the_cards(name):
-    """Seats with more trumps, or in `okinawa` more high cards, take the contract or stay in more often."""
+    """Seats with more trumps, or in `okinawa` a longer suit to name, take the contract or stay in more often."""
     batch, champion = (
         trickgym.make_batch(name, 3_000, 0, autoreset=False, max_deals=1),
         trickgym.load_agent("champion", name, 0),
@@ -77,7 +77,7 @@ def test_calls_follow_the_cards(name):
     while not out.done.all():
         out = batch.step(champion.act_batch(out.observation, out.action_mask))
     trumps = hands.sum(axis=3)[np.arange(3_000), :, states["trump"]]
-    strength = hands[..., -2:].sum(axis=(2, 3)) if name == "okinawa" else trumps
+    strength = hands.sum(axis=3).max(axis=2) if name == "okinawa" else trumps
     if name == "okinawa_pots":
         is_bold = states["folded"][:, :4] == 0
     else:
