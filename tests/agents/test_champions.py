@@ -24,7 +24,10 @@ SHIPPED = sorted(shipped("checkpoints").glob("*/*.safetensors"))
 @every_setting
 def test_the_champion_is_ahead_of_the_rule_bot_under_every_option(name, options):
     if "ranks" in options:
-        assert "champion" not in registry.names(trickgym.game(name, **options))
+        assert registry.names(trickgym.game(name, **options)) in (
+            ["search", "rule", "random"],
+            ["nash", "search", "rule", "random"],
+        )
         return
     deals = {"okinawa": 300, "chamberlain": 100, "okinawa_pots": 8_000 // options.get("players", 4)}[name]
     result = trickgym.evaluate(name, "champion", "rule", deals=deals, **options)
