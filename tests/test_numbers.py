@@ -110,10 +110,20 @@ def test_a_results_numbers(tmp_path):
             load(key, times)
 
 
+@pytest.mark.parametrize(
+    ("kind", "name"), [(trickgym.Record, "record-1"), (trickgym.Curve, "curve-2"), (trickgym.Result, "result-2")]
+)
+def test_every_whole_number_of_a_file_may_have_a_point(kind, name, tmp_path):
+    (tmp_path / "floats").write_text(json.dumps(json.loads((GOLDEN / f"{name}.json").read_text(), parse_int=float)))
+    kind.load(tmp_path / "floats").save(tmp_path / "read")
+    kind.load(GOLDEN / f"{name}.json").save(tmp_path / "clean")
+    assert (tmp_path / "read").read_text() == (tmp_path / "clean").read_text()
+
+
 def test_a_config_may_write_a_million_as_a_float(tmp_path):
-    (tmp_path / "mine.toml").write_text('game = "okinawa"\nsteps = 1e6\n[ppo]\ntables = 64.0')
+    (tmp_path / "mine.toml").write_text('game = "okinawa"\nsteps = 1e6\n[options]\ntarget = 1e2\n[ppo]\ntables = 64.0')
     config = load_config(tmp_path / "mine.toml")
-    assert (config.steps, config.ppo.tables) == (1_000_000, 64)
+    assert (config.steps, config.rules.options["target"], config.ppo.tables) == (1_000_000, 100, 64)
     with pytest.raises(trickgym.TrickgymError, match="valid integer"):
         load_config("okinawa", steps=1.5)
 

@@ -5,7 +5,7 @@ import pytest
 import safetensors.numpy
 
 import trickgym
-from helpers import Script, as_params, every_game, every_setting, every_table, fill, positions, round_of
+from helpers import ROOT, Script, as_params, every_game, every_setting, every_table, fill, positions, round_of
 from stubs import SIMPLE
 from trickgym.agents.policy import sample
 from trickgym.support.tensors import pack_tensors, unpack_tensors
@@ -119,6 +119,13 @@ def test_a_policy_samples_unless_deterministic(policy):
 
     assert moves(0) == moves(0) != moves(1)
     assert moves(0, deterministic=True) == moves(1, deterministic=True)
+
+
+def test_a_refusal_names_only_the_nearest_of_many_settings():
+    path = ROOT / "checkpoints/champion-v1/okinawa_pots.safetensors"
+    with pytest.raises(trickgym.TrickgymError, match=r"players=3, pot_cap=20, .*nearest of its 30") as refusal:
+        trickgym.load_agent(path, "okinawa_pots", players=3, pot_cap=77)
+    assert str(refusal.value).count("players=") == 2
 
 
 def test_a_checkpoint_is_refused_under_other_rules(policy):

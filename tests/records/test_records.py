@@ -127,3 +127,10 @@ def test_a_broken_record_is_refused_with_the_cause(change, message, tmp_path):
     (tmp_path / "bad.json").write_text(json.dumps(stored))
     with pytest.raises(trickgym.TrickgymError, match=rf"bad\.json.*{message}"):
         Record.load(tmp_path / "bad.json")
+
+
+def test_names_keep_their_joiners_and_lose_only_control_characters():
+    env, kept = trickgym.make("okinawa"), ["Sasu 👩\u200d💻", "Auf\u200clage"]
+    env.reset(seed=0)
+    record = trickgym.Record.from_json(env.record([*kept, "two\r\nlines\tlong", "bell\x07\u202e"]).to_json())
+    assert record.names == (*kept, "two lines long", "bell")

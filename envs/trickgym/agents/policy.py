@@ -138,9 +138,11 @@ class TrainedAgent(NetworkAgent):
         if self.settings[0].id != game.id:
             raise TrickgymError(f"{self.name} was trained for {self.settings[0].id}, not {game.id}")
         if not self.any_options and not covers(self.settings, game):
-            trained = "; ".join(describe_options(binding_options(own)) for own in self.settings)
+            asked = binding_options(game)
+            nearest = min(map(binding_options, self.settings), key=lambda own: len(own.items() ^ asked.items()))
+            among = f" (the nearest of its {len(self.settings)} settings)" * (len(self.settings) > 1)
             raise TrickgymError(
-                f"{self.name} was trained with {trained}, not with {describe_options(binding_options(game))}. "
+                f"{self.name} was trained with {describe_options(nearest)}{among}, not with {describe_options(asked)}. "
                 "Give those options, or play it anyway with any_options=True (--any-options)"
             )
 

@@ -14,7 +14,15 @@ from trickgym.engine.options import Value
 from trickgym.engine.rng import Stream, seeds
 from trickgym.games import registry
 from trickgym.support.arrays import States
-from trickgym.support.errors import IllegalActionError, TrickgymError, known_keys, tidy, unknown, whole_number
+from trickgym.support.errors import (
+    IllegalActionError,
+    TrickgymError,
+    int_if_whole,
+    known_keys,
+    tidy,
+    unknown,
+    whole_number,
+)
 
 MOST_TABLES = 10_000_000
 
@@ -44,10 +52,10 @@ class Ruleset:
 
     @classmethod
     def as_written(cls, name: object, options: object) -> Self:
-        """The game that a file names, whatever the letter case and the spaces around its words."""
+        """The game that a file names, whatever the case and spaces of its words, and with 4.0 read as 4."""
         spec = registry.find(tidy(name))
         chosen = known_keys(options, f"{spec.name} option", (option.name for option in spec.rules.OPTIONS))
-        return cls(spec.id, {key: tidy(value) for key, value in chosen.items()})
+        return cls(spec.id, {key: int_if_whole(tidy(value)) for key, value in chosen.items()})
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Ruleset) and (self.id, self.options) == (other.id, other.options)

@@ -48,7 +48,7 @@ class Curve:
         if self.measure not in MEASURES:
             raise unknown("measure", self.measure, MEASURES)
         self.familiar = check_flag("familiar", self.familiar)
-        rules = Game(self.game, self.options)
+        rules = Game.as_written(self.game, self.options)
         self.game, self.opponent = rules.id, registry.versioned(self.opponent) if self.measure == POINTS else ""
         self.options = {name: value for name, value in rules.stored_options.items() if name not in FREE_OPTIONS}
         self.seed = whole_number("seed", int_if_whole(self.seed), 0, 2**64 - 1)

@@ -13,7 +13,7 @@ from trickgym.evaluation.intervals import Interval, mean_interval
 from trickgym.support import files
 from trickgym.support.arrays import Floats, Ints, whole_numbers
 from trickgym.support.console import printable
-from trickgym.support.errors import TrickgymError
+from trickgym.support.errors import TrickgymError, int_if_whole
 
 FORMAT_VERSION = 2  # adds partners, and a seating for each seat; a match with neither is written as version 1
 LARGEST_FILE = 2**31
@@ -163,7 +163,8 @@ class Result:
             style = {name: (float(total), int(number)) for name, (total, number) in stored["style"].items()}
             if not all(math.isfinite(total) and number >= 0 for total, number in style.values()):
                 raise TrickgymError("its style must hold finite sums, and counts of 0 or more")
-            known = {key: stored[key] for key in ("game", "options", "agent", "opponent", "seed", "by")}
+            known = {key: int_if_whole(stored[key]) for key in ("game", "agent", "opponent", "seed", "by")}
+            known["options"] = {key: int_if_whole(value) for key, value in stored["options"].items()}
             known |= {key: stored[key] for key in ("partner", "opponent_fingerprint") if key in stored}
             return cls(
                 **known,

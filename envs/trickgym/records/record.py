@@ -12,7 +12,8 @@ from trickgym.engine.cards import CARD_NAMES
 from trickgym.engine.state import GameState
 from trickgym.records.notation import parse_move
 from trickgym.support import files
-from trickgym.support.errors import TrickgymError, known_keys
+from trickgym.support.console import CONTROLS
+from trickgym.support.errors import TrickgymError, int_if_whole, known_keys
 
 FORMAT_VERSION = 1
 LARGEST_FILE = 2**22  # the longest game, of 1,000 deals, takes a quarter of it
@@ -93,7 +94,7 @@ def _names(names: object, players: int) -> tuple[str, ...]:
         return tuple(f"player_{seat}" for seat in range(players))
     if not isinstance(names, list | tuple) or len(names) != players or not all(isinstance(n, str) for n in names):
         raise TrickgymError(f"names must be a list of {players} strings, one for each seat")
-    return tuple("".join(filter(str.isprintable, name))[:LONGEST_NAME] for name in names)
+    return tuple(CONTROLS.sub("", " ".join(name.splitlines()).replace("\t", " "))[:LONGEST_NAME] for name in names)
 
 
 def _build(stored: Mapping[str, Any]) -> Record:
@@ -127,6 +128,6 @@ def _start_deal(table: Table, index: int, deal: Mapping[str, Any]) -> None:
     if table.over or len(table.finished) < index:
         raise TrickgymError("the game is already over" if table.over else "the deal before it is not finished")
     due = int(table.state.dealer)
-    table.redeal(deal)
+    table.redeal({**deal, "dealer": int_if_whole(deal["dealer"])})
     if index and deal["dealer"] != due:
         raise TrickgymError(f"by the rules its dealer is {due}, not {deal['dealer']}")
