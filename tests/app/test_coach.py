@@ -12,7 +12,7 @@ from trickgym.agents.players import Player
 from trickgym.core.table import Table
 from trickgym_app.cli import main
 from trickgym_app.play import coach, history
-from trickgym_app.play.outcome import summary
+from trickgym_app.play.outcome import scoring, summary
 from trickgym_app.play.rules import rules_in_markdown
 from trickgym_app.play.session import Session, best_agent, usual_adviser
 
@@ -125,6 +125,10 @@ def test_the_pots_say_who_matched_and_where_the_chips_go():
         ("Player 1", "won 4; paid 3 in antes", 1),
         ("You", "took no trick, so matched 4 + 4 + 4; paid 3 in antes", -15),
         ("Player 3", "folded; paid 3 in antes", -3),
+    ]
+    assert scoring(script.env.game, script.env.table.deals[0], 1)[:2] == [
+        "Player 0: +5 (won 4 + 4; paid 3 in antes)",
+        "You: +1 (won 4; paid 3 in antes)",
     ]
     assert "12 matched chips go into the pots" in notes[0]
     assert f"hold {script.env.table.state.pots[0]}, 8 and 8" in notes[0]

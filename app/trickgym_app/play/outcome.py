@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trickgym import Game
-from trickgym.engine.pieces import counted, players
+from trickgym.engine.pieces import counted, players, signed
 from trickgym.engine.state import GameState
 from trickgym.render.text import winners
 from trickgym_app.play.words import who
@@ -52,3 +52,11 @@ def summary(game: Game, state: GameState, you: int | None) -> Summary:
     if not state.over:
         return Summary(f"Deal {state.deals} is over", rows, notes)
     return Summary(outcome(game, state, you), sorted(rows, key=lambda row: -row.total), notes)
+
+
+def scoring(game: Game, state: GameState, you: int | None) -> list[str]:
+    """How a finished deal was scored, in a line for each side."""
+    rows = summary(game, state, you).rows
+    if not any(row.account for row in rows):
+        return list(game.spec.text.explain(state))
+    return [f"{row.who}: {signed(row.points)} ({row.account})" for row in sorted(rows)]

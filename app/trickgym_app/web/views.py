@@ -9,7 +9,7 @@ from trickgym.engine.pieces import Piece, Prices
 from trickgym.engine.state import GameState
 from trickgym.render.text import pieces_of, totals, tricks_of
 from trickgym_app.play.coach import Advice, Lesson, Ranking, values_caption, verdict
-from trickgym_app.play.outcome import outcome, summary
+from trickgym_app.play.outcome import outcome, scoring, summary
 from trickgym_app.play.review import Frame, Review
 from trickgym_app.play.session import YOU, Session
 from trickgym_app.play.words import legal_actions, prompt, stakes, who
@@ -76,7 +76,7 @@ def _setting(game: Game, names: Sequence[str], deals: Sequence[GameState], you: 
         {
             "points": [int(deal.points[side[0]]) for side in game.sides],
             "scores": [int(deal.score[side[0]]) for side in game.sides],
-            "lines": game.spec.text.explain(deal),
+            "lines": scoring(game, deal, you),
         }
         for deal in deals
     ]
