@@ -9,6 +9,7 @@ import math
 import os
 import tomllib
 from functools import cache
+from urllib.parse import quote
 
 import onnx
 import pytest
@@ -17,12 +18,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import trickgym
-from helpers import CARDS, GAMES, GOLDEN
+from helpers import CARDS, GAMES, GOLDEN, ROOT
 from trickgym import Record, TrickgymError
 from trickgym.agents.onnx import OnnxAgent
 from trickgym.engine.cards import parse_card
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym_app import flags
+from trickgym_app.cli import make_parser
 from trickgym_app.play.position import Knowledge, table_for
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
@@ -38,6 +41,9 @@ fuzz = settings(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
+
+WITH_STANDINGS = ROOT / "checkpoints/champion-v1/okinawa_pots-win.safetensors"
+parser = cache(make_parser)
 
 WORDS = [
     *CARDS,
@@ -154,7 +160,24 @@ def test_configs(file, saved):
     assert load_config(config) == config
 
 
-@fuzzed(lambda: tensor_files("run-1/policy.safetensors"))
+def assignments():
+    stored = load_config("okinawa_pots").stored()
+    inner = [f"{name}.{key}" for name, section in stored.items() if isinstance(section, dict) for key in section]
+    keys = st.sampled_from([*stored, *inner, "players", "ranks", "options.players", "network.args.width"]) | words
+    return st.lists(st.tuples(keys, values.map(as_toml) | words).map("=".join), min_size=1, max_size=2)
+
+
+@fuzzed(assignments)
+def test_settings_on_the_command_line(given, saved):
+    try:
+        arguments = parser().parse_args(["train", "okinawa_pots", *(f"--set={own}" for own in given)])
+    except SystemExit as refusal:
+        raise TrickgymError(refusal) from None
+    config = load_config(arguments.recipe, **flags.recipe_changes(arguments))
+    assert load_config(config) == config
+
+
+@fuzzed(lambda: tensor_files("run-1/policy.safetensors") | tensor_files(WITH_STANDINGS))
 def test_checkpoints(file, saved):
     env = trickgym.make("okinawa_pots")
     env.reset(seed=0)
@@ -200,7 +223,7 @@ def test_onnx_files(file, saved):
     assert out.action_mask[0, OnnxAgent("the file", file, game, 0, False, True).act_batch(*out[:2])]
 
 
-@fuzzed(lambda: json_files("result-2.json"))
+@fuzzed(lambda: json_files("result-1.json") | json_files("result-2.json"))
 def test_results(file, saved):
     result = trickgym.Result.load(saved(file))
     assert math.isfinite(result.mean) and trickgym.compare(result, result).mean == 0 and repr(result)
@@ -266,6 +289,7 @@ def test_requests(data, saved):
                 ("/api/tables", table),
                 (f"{path}/move", {"version": 0, "move": "draw"}),
                 (f"{path}/advance", {"version": 0}),
+                (f"{path}/pause", {"paused": True}),
             ]
         )
     )
@@ -274,4 +298,34 @@ def test_requests(data, saved):
     assert answer.status_code in (200, 201, 400, 409)
     if answer.is_error:
         assert (answer.json().keys(), client().get(path).json()) == ({"error"}, before)
+        raise TrickgymError(answer.json()["error"])
+
+
+@cache
+def finished_table_and_review():
+    table = {"game": "okinawa_pots", "options": {"players": 2}, "seats": ["rule", "you"], "adviser": "rule"}
+    path = f"/api/tables/{client().post('/api/tables', json=table).json()['id']}"
+    while client().get(f"{path}/record").is_error:
+        turn = {"version": client().get(path).json()["version"]}
+        for route, body in (("move", {"move": "draw"}), ("move", {"move": "fold"}), ("advance", {})):
+            client().post(f"{path}/{route}", json=turn | body)
+    return path, f"/api/reviews/{client().post(f'{path}/review').json()['id']}"
+
+
+@fuzzed(st.data)
+def test_addresses(data, saved):
+    table, review = finished_table_and_review()
+    one, other = (quote(str(data.draw(st.integers(0, 2) | plain)), "", errors="replace") for _ in range(2))
+    options = quote(json.dumps(data.draw(altered({"players": 2, "ranks": 4, "fold": "any_trick"}))))
+    addresses = [
+        f"{table}?back={one}",
+        f"{table}/hint?version={one}",
+        f"{table}/deals/{one}/lessons",
+        f"{review}/deals/1?agent={one}",
+        f"{review}/deals/{one}/advice/{other}",
+        *(f"/api/games/okinawa_pots/{page}?options={options}" for page in ("agents", "rules")),
+    ]
+    answer = client().get(data.draw(st.sampled_from(addresses)))
+    assert answer.status_code in (200, 400, 404, 409)
+    if answer.is_error:
         raise TrickgymError(answer.json()["error"])
