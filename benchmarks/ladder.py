@@ -16,14 +16,16 @@ STEPS = (("beginner", "random"), ("casual", "beginner"), ("champion", "casual"))
 DEALS = 5_000
 SLOW_DEALS = {
     "search": {"okinawa": 600, "chamberlain": 200, "okinawa_pots": 1_000},
-    "expert": {"okinawa": 1_200, "chamberlain": 200, "okinawa_pots": 1_000},
+    "expert": {"okinawa": 1_200, "chamberlain": 600, "okinawa_pots": 4_000},
 }
+OWN_SEEDS = {("expert", "okinawa_pots"): 20_268}  # a pilot on SEED chose this match's size
 TIMED_MOVES = 150
 
 
 def match(name: str, agent: str, opponent: str) -> trickgym.Result:
     deals = SLOW_DEALS[agent][name] if agent in SLOW_DEALS else DEALS
-    return trickgym.evaluate(name, agent, opponent, deals=deals, seed=SEED, deterministic=True, threads=1)
+    seed = OWN_SEEDS.get((agent, name), SEED)
+    return trickgym.evaluate(name, agent, opponent, deals=deals, seed=seed, deterministic=True, threads=1)
 
 
 def milliseconds(name: str, rung: str) -> np.ndarray:

@@ -109,7 +109,8 @@ def ladder_choices(name):
 
 @every_game
 def test_the_ladders_moves(name):
-    assert ladder_choices(name).items() <= stored("agents-v0c.json").items()
+    """The later file replaces four entries of the earlier one, which are of weights that no release has."""
+    assert ladder_choices(name).items() <= (stored("agents-v0c.json") | stored("agents-v0d.json")).items()
 
 
 @pytest.mark.parametrize("release", [1, 2])
@@ -235,6 +236,16 @@ def write_missing():
         ),
         "agents-v0c.json": lambda path: path.write_text(
             lines({key: moves for name in GAMES for key, moves in ladder_choices(name).items()})
+        ),
+        "agents-v0d.json": lambda path: path.write_text(
+            lines(
+                {
+                    key: moves
+                    for name in GAMES
+                    for key, moves in ladder_choices(name).items()
+                    if moves != stored("agents-v0c.json")[key]
+                }
+            )
         ),
         "interface-2.json": lambda path: path.write_text(lines(interface())),
     }
