@@ -7,7 +7,7 @@ BIN = $(VENV)/bin
 BENCH = .venv-bench
 HEAVY = .venv-heavy
 
-.PHONY: setup demo test lint wheel-check bench examples-heavy
+.PHONY: setup demo test test-all lint wheel-check bench examples-heavy
 
 setup: $(VENV)/installed
 
@@ -21,6 +21,9 @@ demo: setup
 	$(BIN)/trickgym train chamberlain --minutes 3
 
 test: setup
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
+
+test-all: setup
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: setup

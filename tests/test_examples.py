@@ -40,17 +40,20 @@ def test_an_algorithm_takes_under_80_lines():
     assert len((EXAMPLES / "own_algorithm.py").read_text().splitlines()) < 80
 
 
+@pytest.mark.slow
 def test_a_sweep_prunes_through_the_callback(output_of):
     output = output_of("optuna_sweep.py")
     assert int(re.search(r"Pruned (\d)", output)[1]) > 0
     assert means(output)[0] > -3
 
 
+@pytest.mark.slow
 def test_a_minari_dataset_is_cloned_and_trained_on(output_of, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", "")  # so that the example's own is undone
     before, cloned, tuned = means(output_of("minari_cloning.py"))
     assert min(cloned, tuned) > before + 3
 
 
+@pytest.mark.slow
 def test_a_users_own_search_is_ahead_of_the_rule_bot(output_of):
     assert means(output_of("own_search.py"))[0] > 0

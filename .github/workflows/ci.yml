@@ -20,6 +20,14 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
 
+  all-tests:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container: python:3.11-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: make test-all
+
   other-platforms:
     runs-on: ${{ matrix.system }}
     timeout-minutes: 45

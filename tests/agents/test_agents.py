@@ -32,6 +32,7 @@ BOT_SETTINGS = [
 
 
 @pytest.mark.parametrize(("name", "options"), as_params(BOT_SETTINGS))
+@pytest.mark.slow
 def test_the_rule_bot_beats_simple_strategies_alone_and_as_the_field(name, options):
     for strategy in SIMPLE[name]:
         assert trickgym.evaluate(name, "rule", strategy, deals=1_500, **options).low > 0

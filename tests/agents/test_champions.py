@@ -41,6 +41,7 @@ def test_each_rung_of_the_ladder_is_above_the_last(name):
 
 
 @pytest.mark.parametrize(("name", "games"), [("chamberlain", 400), ("okinawa_pots", 1_000)])
+@pytest.mark.slow
 def test_under_the_win_reward_the_champion_wins_more_than_its_share(name, games):
     assert trickgym.evaluate(name, "champion", "champion-v0", games=games, reward="win").win_interval.low > 0.25
 

@@ -116,6 +116,7 @@ def test_damaged_observations_are_refused_or_harmless(name):
 
 
 @pytest.mark.parametrize(("name", "deals"), [("okinawa", 250), ("chamberlain", 60), ("okinawa_pots", 1_500)])
+@pytest.mark.slow
 def test_search_beats_the_rule_bot(name, deals):
     assert trickgym.evaluate(name, "search", "rule", deals=deals).low > 0
 

@@ -84,6 +84,7 @@ def test_a_missing_extra_is_named():
     ]
 
 
+@pytest.mark.slow
 def test_two_processes_may_compile_at_the_same_time(tmp_path):
     with ThreadPoolExecutor(2) as pool:
         outputs = list(pool.map(lambda _: python(POTS, NUMBA_CACHE_DIR=str(tmp_path)), range(2)))

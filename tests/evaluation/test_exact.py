@@ -109,6 +109,7 @@ class AsPolicy(spiel_policy.Policy):
         return state.node[2]
 
 
+@pytest.mark.slow
 def test_the_solver_agrees_with_openspiels_exploitability():
     rules = trickgym.game(POTS, max_deals=1, **TWO)
     agent = Quirky(rules, history=True)
@@ -126,15 +127,16 @@ def test_the_known_values_and_no_torch():
     assert float(printed) == pytest.approx(3.6205, abs=5e-5)
 
 
-def test_nash_cannot_be_exploited():
-    """Three ranks take a minute to solve, and are left to `benchmarks/exact.py`."""
-    found = trickgym.exploitability(POTS, "nash", **TWO)
+@pytest.mark.parametrize(("options", "value"), [(TWO, 0.343), pytest.param(THREE, 1.409, marks=pytest.mark.slow)])
+def test_nash_cannot_be_exploited(options, value):
+    found = trickgym.exploitability(POTS, "nash", **options)
     assert 0 <= found.value < 0.002
-    assert found.by_seat == pytest.approx((0.343, -0.343), abs=0.003)
-    assert trickgym.evaluate(POTS, "nash", "rule", deals=5_000, **TWO).low > 0
+    assert found.by_seat == pytest.approx((value, -value), abs=0.003)
+    assert trickgym.evaluate(POTS, "nash", "rule", deals=5_000, **options).low > 0
 
 
 @pytest.mark.parametrize("history", [False, True])
+@pytest.mark.slow
 def test_the_tree_with_discards_gives_what_real_deals_do(history):
     rules = trickgym.game(POTS, max_deals=1, **THREE)
     agent, tree, cut = Quirky(rules, history), tree_of(rules, history), cards_in(rules.pack)[7]
@@ -160,6 +162,7 @@ def test_an_agent_that_treats_suits_alike_is_asked_less_to_the_same_end(determin
     assert trickgym.exploitability(champion.game, champion).value == pytest.approx(quick, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_twins_stand_for_decisions_with_discards_too():
     rules = trickgym.game(POTS, max_deals=1, **THREE)
     player, labels = Player("champion", rules, 0, any_options=True), relabelling(rules, 51)

@@ -114,6 +114,7 @@ def losing_deal(state):
     ],
     ids=["leak", "cheat", "round trip", "lost card", "typing"],
 )
+@pytest.mark.slow
 def test_check_game_finds_a_planted_fault(changes, message):
     with pytest.raises(trickgym.TrickgymError, match=message):
         kit.check_game(variant(f"bad_{next(iter(changes))}", **changes))

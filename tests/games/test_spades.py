@@ -75,6 +75,7 @@ def test_its_bot_beats_random_and_search_beats_its_bot():
     assert trickgym.evaluate("spades", "search:16", "rule", deals=150).low > 0
 
 
+@pytest.mark.slow
 def test_training_learns(tmp_path):
     run = train("spades", steps=60_000, ppo={"tables": 64, "minibatch": 512}, out=tmp_path, progress=False)
     assert run.curve[-1][1] > run.curve[0][1] + 20

@@ -16,6 +16,7 @@ from trickgym_training import exploit, train_seeds
 SMALL = {"tables": 128, "rollout_steps": 16, "minibatch": 128}
 
 
+@pytest.mark.slow
 def test_an_exploiter_finds_a_planted_weakness(tmp_path):
     planted, sound = (
         exploit("okinawa_pots", agent, steps=60_000, deals=1_000, ppo=SMALL, out=tmp_path / folder, progress=False).gain

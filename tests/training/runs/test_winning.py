@@ -83,6 +83,7 @@ def test_tables_start_at_all_stages_of_a_game():
     assert len(np.unique(states["deck"], axis=0)) == 256
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_to_win_and_says_so(tmp_path, capsys):
     command = "train okinawa_pots --reward win --steps 400000 --threads 1 --set ppo.rollout_steps=8 --set checks=1"
     assert main([*command.split(), "--set", "ppo.minibatch=1024", "--out", str(tmp_path)]) == 0

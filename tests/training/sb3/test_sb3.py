@@ -116,6 +116,7 @@ def test_a_zip_loads_only_when_trusted(tmp_path, capsys):
         trickgym.load_agent(path, "okinawa_pots", trusted=True)
 
 
+@pytest.mark.slow
 def test_self_play_learns_and_leaves_both_files(tmp_path):
     ppo = {"tables": 256, "minibatch": 128}
     run = train("okinawa_pots", algo="sb3", steps=80_000, out=tmp_path, ppo=ppo, progress=False)
