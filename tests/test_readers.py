@@ -207,6 +207,29 @@ def test_restoring_a_run(file, saved):
     assert all(own.isfinite().all() for own in algorithm.policy.parameters())
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [
+        ("betas", None, ""),
+        ("betas", [0.9], "betas like"),
+        ("eps", "tiny", "eps like"),
+        ("refresh_every", 0, "SOAP needs"),
+    ],
+)
+def test_an_optimizers_stored_setting_may_be_missing_but_not_wrong(key, value, cause):
+    state = RunState.from_bytes((GOLDEN / "run-2/state.safetensors").read_bytes(), "the file")
+    algorithm, _ = build(load_config(GOLDEN / "config-1b.toml"), Ranks(), [], None)
+    group = state.trees[0]["optimizer"]["param_groups"][0]
+    if cause:
+        group[key] = value
+        with pytest.raises(TrickgymError, match=cause):
+            state.restore(algorithm, Ranks())
+    else:
+        made = group.pop(key)
+        state.restore(algorithm, Ranks())
+        assert algorithm.optimizer.param_groups[0][key] == made
+
+
 def onnx_files():
     model = onnx.load_from_string(data := (GOLDEN / "policy-1.onnx").read_bytes())
 

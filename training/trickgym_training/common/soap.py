@@ -35,8 +35,7 @@ class Soap(torch.optim.Optimizer):
         largest_side: int = LARGEST_SIDE,
         threads: int = 1,
     ) -> None:
-        if lr < 0 or eps <= 0 or refresh_every < 1 or threads < 1 or not all(0 <= beta < 1 for beta in betas):
-            raise ValueError("SOAP needs lr ≥ 0, betas from 0 to below 1, and eps, refresh_every and threads above 0")
+        _check(lr, betas, eps, refresh_every, threads)
         settings = {"lr": lr, "betas": betas, "eps": eps, "refresh_every": refresh_every, "largest_side": largest_side}
         super().__init__(params, settings)
         self.threads = threads
@@ -70,6 +69,8 @@ class Soap(torch.optim.Optimizer):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """torch would narrow the state to each parameter's type, and check nothing."""
+        for group in state_dict["param_groups"]:
+            _check(group["lr"], group["betas"], group["eps"], group["refresh_every"], self.threads)
         super().load_state_dict(state_dict)
         parameters = [(own, group) for group in self.param_groups for own in group["params"]]
         for index, kept in state_dict["state"].items():
@@ -81,6 +82,11 @@ class Soap(torch.optim.Optimizer):
                 if name not in kept or kept[name].shape != tensor.shape:
                     raise ValueError(f"the optimizer needs {name} of shape {tuple(tensor.shape)} for parameter {index}")
                 tensor.copy_(kept[name])
+
+
+def _check(lr: float, betas: tuple[float, float], eps: float, refresh_every: int, threads: int) -> None:
+    if lr < 0 or eps <= 0 or refresh_every < 1 or threads < 1 or not all(0 <= beta < 1 for beta in betas):
+        raise ValueError("SOAP needs lr ≥ 0, betas from 0 to below 1, and eps, refresh_every and threads above 0")
 
 
 def new_state(parameter: Tensor, largest_side: int = LARGEST_SIDE) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """An algorithm's attributes as a tree of plain values and arrays, and back again. Nothing is pickled."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -76,7 +77,25 @@ def _load(live: Any, state: dict[Any, Any], name: str) -> None:
         for path, _, value in flatten(state):
             if isinstance(value, Tensor) and value.isnan().any():
                 raise ValueError(f"{name} needs finite {'.'.join(map(str, path))}")
-    live.load_state_dict(live.state_dict() | state if isinstance(live, torch.optim.Optimizer) else state)
+    live.load_state_dict(_optimizer_state(live, state, name) if isinstance(live, torch.optim.Optimizer) else state)
+
+
+def _optimizer_state(optimizer: torch.optim.Optimizer, stored: dict[Any, Any], name: str) -> dict[Any, Any]:
+    """torch takes any settings as they come. Those that are not stored stay as the optimizer was made."""
+    own = optimizer.state_dict()
+    groups = list(zip(own["param_groups"], (own | stored)["param_groups"], strict=True))
+    for made, kept in groups:
+        for key in made.keys() & kept.keys():
+            if _form(made[key]) and _form(kept[key]) != _form(made[key]):
+                raise ValueError(f"{name} needs {key} like {made[key]!r}, not {kept[key]!r}")
+    return own | stored | {"param_groups": [made | kept for made, kept in groups]}
+
+
+def _form(setting: Any) -> Any:
+    """Where a setting has finite numbers."""
+    if isinstance(setting, list | tuple):
+        return [*map(_form, setting)]
+    return isinstance(setting, Tensor) or (isinstance(setting, int | float | np.number) and math.isfinite(setting))
 
 
 def flatten(tree: Tree, path: tuple[Any, ...] = ()) -> Iterator[Entry]:
