@@ -16,9 +16,9 @@ STEPS = (("beginner", "random"), ("casual", "beginner"), ("champion", "casual"))
 DEALS = 5_000
 SLOW_DEALS = {
     "search": {"okinawa": 600, "chamberlain": 200, "okinawa_pots": 1_000},
-    "expert": {"okinawa": 1_200, "chamberlain": 600, "okinawa_pots": 4_000},
+    "expert": {"okinawa": 1_200, "chamberlain": 600, "okinawa_pots": 10_000},
 }
-OWN_SEEDS = {("expert", "okinawa_pots"): 20_268}  # a pilot on SEED chose this match's size
+OWN_SEEDS = {("expert", "okinawa_pots"): 20_269}  # matches on other seeds shaped the search in this game
 TIMED_MOVES = 150
 
 

@@ -109,7 +109,7 @@ def ladder_choices(name):
 
 @every_game
 def test_the_ladders_moves(name):
-    """The later file replaces four entries of the earlier one, which are of weights that no release has."""
+    """The later file replaces those entries of the earlier one that no release has played."""
     assert ladder_choices(name).items() <= (stored("agents-v0c.json") | stored("agents-v0d.json")).items()
 
 

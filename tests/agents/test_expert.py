@@ -39,6 +39,7 @@ def test_worlds_agree_with_the_observation_and_hold_each_card_once(name, options
 
 
 @every_game
+@pytest.mark.slow
 def test_worlds_are_nearer_the_truth_than_uniform_ones(name):
     searcher, hits = trickgym.with_search("champion", name), np.zeros(2)
     for observation, batch in decisions(searcher.policy, 600 if name == "okinawa_pots" else 150):
@@ -48,6 +49,7 @@ def test_worlds_are_nearer_the_truth_than_uniform_ones(name):
     assert hits[0] > 1.05 * hits[1]
 
 
+@pytest.mark.slow
 def test_values_are_what_the_deal_then_pays():
     searcher, found = trickgym.with_search("champion", "okinawa_pots", 32, 0, max_deals=1), []
     greedy = trickgym.load_agent("champion", searcher.game, deterministic=True)
@@ -77,6 +79,7 @@ def test_errors_count_a_repeated_world_once():
         np.testing.assert_allclose(mean_and_error(results, np.array(counts)), [[2], [2 / 3**0.5]])
 
 
+@pytest.mark.slow
 def test_search_improves_a_users_own_policy():
     class Lowest:
         def act_batch(self, observations, masks):
@@ -87,6 +90,15 @@ def test_search_improves_a_users_own_policy():
 
     searcher = trickgym.with_search(Lowest(), "okinawa_pots", worlds=8)
     assert trickgym.evaluate("okinawa_pots", searcher, Lowest(), deals=40).low > 0
+
+
+def test_the_expert_keeps_the_champions_exchange_and_changes_some_of_its_play():
+    expert, champion = (
+        trickgym.load_agent(own, "okinawa_pots", 0, deterministic=True) for own in ("expert:8", "champion")
+    )
+    draw = expert.game.action_names.index("draw")
+    changed = [seen for seen, _ in decisions(champion, 300) if expert.act(seen) != champion.act(seen)]
+    assert changed and not any(seen["action_mask"][draw] for seen in changed)
 
 
 @every_game

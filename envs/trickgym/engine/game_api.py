@@ -107,6 +107,11 @@ class Optional:
             return -1
 
         @staticmethod
+        def worth_searching(state: GameState) -> bool:
+            """Whether a search on top of a trained policy is likely to better its move here."""
+            return True
+
+        @staticmethod
         def distinct_cards(state: GameState) -> int:
             """The cards that a search must not treat as equal to their neighbours in rank, such as penalty cards."""
             return 0
@@ -205,6 +210,7 @@ holding = _by_game("holding")
 to_come = _by_game("to_come")
 advise = _by_game("advise")
 worth_trying = _by_game("worth_trying")
+worth_searching = _by_game("worth_searching")
 distinct_cards = _by_game("distinct_cards")
 has_clues = _by_game("has_clues")
 likelihood = _by_game("likelihood")

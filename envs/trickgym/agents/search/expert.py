@@ -6,7 +6,7 @@ import numpy as np
 
 from trickgym.agents.base import BatchAgent
 from trickgym.agents.search.beliefs import likely_worlds
-from trickgym.agents.search.moves import sort_moves
+from trickgym.agents.search.moves import sort_moves, worth_searching
 from trickgym.agents.search.playouts import play_out
 from trickgym.core import kernels
 from trickgym.core.batch import Batch
@@ -116,6 +116,8 @@ class Searcher(BatchAgent):
         kinds, is_usual = sort_moves(self.game, view, mask)
         order = np.argsort(-prior, kind="stable")
         ranks_moves = np.count_nonzero(prior) > 1  # a bot gives only its own move
+        if ranks_moves and not worth_searching(self.game, view):
+            return order[:1]
         order = order[(np.bincount(kinds, prior)[kinds] >= UNLIKELY)[order] | (is_usual[order] & (not ranks_moves))]
         order = order[mask[order] != 0]
         return order[np.sort(np.unique(kinds[order], return_index=True)[1])][: MOST_MOVES if ranks_moves else None]

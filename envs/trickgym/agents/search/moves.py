@@ -37,3 +37,12 @@ def sort_moves(game: Game, view: States, mask: Rows) -> tuple[Ints, Flags]:
     kinds, is_usual = np.empty(game.num_actions, np.int64), np.empty(game.num_actions, bool)
     _sort_moves[game.spec](view, mask, kinds, is_usual)
     return kinds, is_usual
+
+
+@Kernel
+def _worth_searching(views: States) -> bool:
+    return game_api.worth_searching(views[0])
+
+
+def worth_searching(game: Game, view: States) -> bool:
+    return _worth_searching[game.spec](view)

@@ -112,6 +112,12 @@ def worth_trying(state: GameState) -> int:
 
 
 @compiled
+def worth_searching(state: GameState) -> bool:
+    """The luck of the draw hides the small differences between discards."""
+    return state.phase != EXCHANGE
+
+
+@compiled
 def distinct_cards(state: GameState) -> int:
     """Jacks are plain cards here, but the moves of search-v0, which never change, depend on trying them apart."""
     return TWOS << JACK
