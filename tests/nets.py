@@ -70,6 +70,11 @@ class Raises(Net):
         return self.logits(observation)
 
 
+class Greedy(Net):
+    def forward(self, observation):
+        return super().forward(observation + observation.new_zeros(2**45).sum())
+
+
 class Reinforce:
     """It steps its optimizer by itself, and keeps state of several kinds."""
 
@@ -88,7 +93,7 @@ class Reinforce:
         self.sizes["batches"].append(len(batch))
         log_probs = masked.pick(masked.log_softmax(self.policy(batch.observation)[0], batch.mask), batch.action)
         self.optimizer.zero_grad()
-        (-log_probs * (returns - self.baseline) * torch.rand(len(batch))).mean().backward()
+        (-log_probs * (returns - self.baseline) * torch.rand_like(returns)).mean().backward()
         self.optimizer.step()
         return {"mine/rollouts": len(self.sizes["batches"])}
 

@@ -151,10 +151,14 @@ def add_algo(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--algo", metavar="NAME", help="ppo (default), mmd, rnad, nfsp, dqn, dmc, sb3 or module:class")
 
 
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", metavar="cpu|cuda|cuda:N", help="where the network runs (default: cpu)")
+
+
 def add_training(parser: argparse.ArgumentParser) -> None:
     agents: dict[str, Any] = {"action": "append", "metavar": "AGENT"}
     parser.add_argument("--against", **agents, help="train against this fixed opponent; may be repeated")
-    parser.add_argument("--device", metavar="cpu|cuda|cuda:N", help="where the network runs (default: cpu)")
+    add_device(parser)
     parser.add_argument(
         "--score-against", **agents, help="score the run against this agent (default: rule); may be repeated"
     )

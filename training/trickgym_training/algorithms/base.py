@@ -98,7 +98,7 @@ class Setup:
         """The run calls this."""
         seeds = np.random.SeedSequence(self.seed, spawn_key=(self.ranks.rank, steps))
         self.rng.bit_generator.state, self.progress, self._figures = np.random.PCG64(seeds).state, progress, []
-        torch.manual_seed(int(self.rng.integers(2**63)))
+        self.ranks.seed_torch(int(self.rng.integers(2**63)))
 
     def mean_figures(self) -> dict[str, float]:
         """The means of what `minimize` was told in this rollout. The run logs them."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import torch
 
 from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support.errors import TrickgymError
@@ -35,7 +36,8 @@ def plain_memory_errors() -> Iterator[None]:
     except RuntimeError as error:
         if not re.search(r"can't allocate memory|out of memory|not enough memory|bad_alloc", str(error)):
             raise
-        raise MemoryError("torch could not get the memory for a tensor") from error
+        place = " on the GPU" * isinstance(error, torch.OutOfMemoryError)
+        raise MemoryError(f"torch could not get the memory for a tensor{place}") from error
 
 
 class Budget:

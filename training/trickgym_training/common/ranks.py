@@ -25,6 +25,12 @@ class Ranks:
         """Whether this is the rank that keeps the clock and the files."""
         return self.rank == 0
 
+    def seed_torch(self, seed: int) -> None:
+        """`torch.manual_seed` would also seed the GPUs that the run does not use."""
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.default_generators[self.device.index].manual_seed(seed)
+
     def average(self, tensor: Tensor) -> None:
         """Replace `tensor` with its mean over the ranks."""
         if self.size > 1:

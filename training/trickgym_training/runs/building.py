@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-import torch
-
 from trickgym import TrickgymError
 from trickgym.agents import registry as agents
 from trickgym.agents.loading import AgentLike, load_checkpoint, resolve
@@ -90,7 +88,7 @@ def build(
         config.threads,
         ranks,
     )
-    torch.manual_seed(config.seed)
+    ranks.seed_torch(config.seed)
     algorithm = kind(setup)
     if not hasattr(getattr(algorithm, "policy", None), "checkpoint"):
         raise TrickgymError(f"the algorithm {config.algo} must set self.policy to a network from setup.network()")

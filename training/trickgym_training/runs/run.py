@@ -138,10 +138,8 @@ class Trainer:
         if callback is not None and not callable(callback):
             raise TrickgymError(f"callback must be a function of one event, not {callback!r}")
         keep_freed_memory()
-        with (
-            plain_memory_errors(),
-            torch.random.fork_rng(devices=[ranks.device] if ranks.device.type == "cuda" else []),
-        ):
+        uses_gpus = ranks.device.type == "cuda" or torch.cuda.is_initialized()
+        with plain_memory_errors(), torch.random.fork_rng(range(torch.cuda.device_count() * uses_gpus)):
             algorithm, setup = build(state.config, ranks, self.against, self.start, self.is_strict)
             if state.trees:
                 state.restore(algorithm, ranks)

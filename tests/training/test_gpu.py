@@ -1,0 +1,149 @@
+"""Training on a GPU. These tests are skipped on a machine that has none."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+
+import nets
+import trickgym
+from helpers import GAMES, ROOT, every_game, python
+from trickgym_app.cli import main
+from trickgym_training import SuitNetwork, exploit, save_agent, train
+from trickgym_training.algorithms.registry import BUILT_IN, name_of, section_of
+from trickgym_training.networks.network import sample_observations
+from trickgym_training.sb3 import SuitPolicy, TrickVecEnv, as_agent, export
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+SMALL = {"suit_width": 16, "table_width": 16}
+QUIET = {"checks": 1, "score_against": [], "threads": 2, "progress": False}
+SHORT_GAME = {"players": 2, "ranks": 2}
+
+
+def tiny(algo="ppo"):
+    return {"algo": algo, section_of(name_of(algo)): nets.TINY, "steps": 2_048} | QUIET
+
+
+def halfway(event):
+    return event.steps < 1_200
+
+
+@every_game
+def test_the_network_gives_the_outputs_and_gradients_of_the_compiled_kernels(name):
+    game, results = trickgym.game(name), []
+    torch.manual_seed(0)
+    model, rows = SuitNetwork(game, standings=True), sample_observations(game, False, 70)
+    for own, inputs in ((model, rows), (copy.deepcopy(model).cuda(), rows.cuda())):
+        logits, values = own(inputs)
+        results.append(
+            [logits, values, *torch.autograd.grad(logits.sin().sum() + values.sum(), list(own.parameters()))]
+        )
+    torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3, check_device=False)
+
+
+@pytest.mark.parametrize("algo", BUILT_IN)
+def test_each_algorithm_learns_the_short_game(algo, tmp_path):
+    """An untrained policy loses 3.6 or more to a best response, and the rule bot 0.76."""
+    sizes = {algo: {"tables": 256, "rollout_steps": 4, "minibatch": 256}, "max_deals": 1} | SHORT_GAME | QUIET
+    steps = 240_000 if algo == "nfsp" else 120_000
+    run = train("okinawa_pots", algo=algo, steps=steps, device="cuda", out=tmp_path, **sizes)
+    assert trickgym.exploitability("okinawa_pots", run.policy, **SHORT_GAME).value < 0.76
+
+
+@pytest.mark.parametrize("network", [SMALL, {"module": "mlp"}, nets.Awkward], ids=["suit", "mlp", "own"])
+@pytest.mark.parametrize(("place", "algo"), list(enumerate([*BUILT_IN, nets.Reinforce])))
+def test_a_run_resumes_exactly(place, algo, network, tmp_path):
+    game = "okinawa_pots" if algo is nets.Reinforce else GAMES[place % 3]
+    settings = tiny(algo) | {"network": network, "against": {"random": 0.25}, "device": "cuda"}
+    whole = train(game, out=tmp_path / "whole", **settings)
+    assert train(game, out=tmp_path / "cut", callback=halfway, **settings).steps == 1_280
+    resumed = train(tmp_path / "cut", resume=True, trusted=True, device="cuda", progress=False)
+    assert resumed.policy.read_bytes() == whole.policy.read_bytes()
+
+
+@pytest.mark.parametrize("devices", [("cpu", "cuda"), ("cuda", "cpu")], ids="-".join)
+@pytest.mark.parametrize("algo", ["ppo", "nfsp", "sb3"])
+def test_a_run_moves_between_devices(algo, devices, tmp_path):
+    settings = tiny(algo) | {"steps": 4_096}
+    first = train("okinawa_pots", out=tmp_path, callback=halfway, device=devices[0], **settings)
+    last = train(tmp_path, resume=True, device=devices[1], progress=False)
+    assert first.steps < last.steps == 4_096
+    assert last.agent.fingerprint != first.agent.fingerprint
+
+
+def test_a_champion_is_fine_tuned_on_wins(tmp_path):
+    run = train("chamberlain", start_from="champion", reward="win", device="cuda", out=tmp_path, **tiny())
+    assert trickgym.evaluate("chamberlain", run.policy, "rule", deals=500).low > 0
+
+
+def test_an_exploiter_trains_there(tmp_path):
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    found = exploit("okinawa_pots", "random", steps=100_000, deals=500, device="cuda", out=tmp_path, progress=False)
+    assert found.gain.low > 0
+    assert torch.cuda.max_memory_allocated() > before
+
+
+@pytest.mark.parametrize(("script", "key"), [("own_algorithm", "ActorCritic"), ("own_network", "Transformer")])
+def test_the_examples_need_no_change(script, key, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    own = getattr(__import__(script), key)
+    settings = tiny(own) if script == "own_algorithm" else tiny() | {"network": own}
+    assert train("okinawa_pots", device="cuda", out=tmp_path, **settings).steps == 2_048
+
+
+def test_the_commands_run_in_a_fresh_process_and_their_files_need_no_gpu(tmp_path):
+    """torch loads its GPU solvers on first use, which a test in a used process would miss."""
+    commands = [
+        ["train", "okinawa_pots", "--steps", "50000", "--device", "cuda:0", "--out", str(tmp_path / "run")],
+        ["seeds", "okinawa_pots", "--steps", "1", "--seeds", "2", "--deals", "10", "--device", "cuda"],
+    ]
+    commands[1] += ["--out", str(tmp_path / "seeds")]
+    python(f"from trickgym_app.cli import main; assert [*map(main, {commands})] == [0, 0]")
+    command = ["eval", "okinawa_pots", str(tmp_path / "run"), "--deals", "10"]
+    assert "points" in python(f"from trickgym_app.cli import main; assert not main({command})", CUDA_VISIBLE_DEVICES="")
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("algo", ["ppo", "sb3"])
+def test_training_leaves_the_gpus_random_state_alone(algo, device, tmp_path):
+    torch.rand(1, device="cuda")
+    before = torch.cuda.get_rng_state()
+    train("okinawa_pots", device=device, out=tmp_path, **tiny(algo))
+    assert torch.equal(torch.cuda.get_rng_state(), before)
+
+
+def test_running_out_of_gpu_memory_is_one_clear_message(tmp_path, capsys):
+    tiny_run = ["--steps", "1", "--set", "network.module=nets:Greedy", "--device", "cuda", "--out", str(tmp_path)]
+    assert main(["train", "okinawa_pots", *tiny_run]) != 0
+    message = capsys.readouterr().err
+    assert "memory" in message and "GPU" in message and "Traceback" not in message
+
+
+def test_a_users_model_and_tensors_may_stay_on_the_gpu(tmp_path):
+    game = trickgym.game("okinawa_pots")
+    model, batch = nets.Net(game).cuda(), trickgym.make_batch(game, 8, 0)
+    save_agent(model, tmp_path / "policy.safetensors", game)
+    agent = trickgym.load_agent(tmp_path / "policy.safetensors", game, trusted=True, deterministic=True)
+    rows, masks = (torch.tensor(own).cuda() for own in batch.reset()[:2])
+    best = model(rows.float())[0].masked_fill(masks == 0, -torch.inf).argmax(1)
+    assert agent.act_batch(rows, masks).tolist() == best.tolist()
+    twin = trickgym.make_batch(game, 8, 0)
+    twin.reset()
+    assert np.array_equal(batch.step(best).observation, twin.step(best.tolist()).observation)
+
+
+@pytest.mark.parametrize("policy", [SuitPolicy, "MlpPolicy"])
+def test_an_sb3_model_plays_as_it_does_there(policy, tmp_path):
+    env = TrickVecEnv("okinawa_pots", 8)
+    model = MaskablePPO(policy, env, n_steps=16, batch_size=32, seed=0, device="cuda").learn(128)
+    export(model, tmp_path / "policy.safetensors")
+    model.save(tmp_path / "model.zip")
+    rows, masks = trickgym.make_batch("okinawa_pots", 8, 0).reset()[:2]
+    expected = model.policy.get_distribution(torch.tensor(rows).cuda(), masks).distribution.probs.detach().cpu()
+    files = [trickgym.load_agent(path, "okinawa_pots", trusted=True) for path in tmp_path.iterdir()]
+    for agent in (as_agent(model), *files):
+        np.testing.assert_allclose(agent.probabilities_batch(rows, masks), expected, atol=1e-4)
