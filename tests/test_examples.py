@@ -29,7 +29,13 @@ def test_the_pettingzoo_loop(output_of):
 
 
 @pytest.mark.parametrize(
-    ("name", "gain"), [("maskable_ppo.py", 1), ("own_loop.py", 1), ("own_algorithm.py", 1), ("own_network.py", 0.5)]
+    ("name", "gain"),
+    [
+        pytest.param("maskable_ppo.py", 1, marks=pytest.mark.slow),
+        pytest.param("own_loop.py", 1, marks=pytest.mark.slow),
+        ("own_algorithm.py", 1),
+        ("own_network.py", 0.5),
+    ],
 )
 def test_training_examples_learn(output_of, name, gain):
     before, after = means(output_of(name))

@@ -73,9 +73,9 @@ def record(tmp_path_factory):
     ("name", "players", "size", "drawn"),
     [
         ("okinawa", 4, PHONE, ".goal"),
-        ("chamberlain", 4, PHONE, ".prices"),
+        pytest.param("chamberlain", 4, PHONE, ".prices", marks=pytest.mark.slow),
         ("okinawa_pots", 8, PHONE, ".pile"),
-        ("okinawa_pots", 8, DESKTOP, ".pile"),
+        pytest.param("okinawa_pots", 8, DESKTOP, ".pile", marks=pytest.mark.slow),
     ],
 )
 def test_a_game_is_played_in_view_and_no_hidden_card_is_sent(page, address, name, players, size, drawn):
@@ -180,6 +180,7 @@ def test_the_second_half_of_a_double_click_plays_nothing(page, address):
     assert page.request.get(table).json()["version"] == before
 
 
+@pytest.mark.slow
 def test_only_the_player_puts_the_focus_on_a_move(page, address):
     table = sit_down(page, address, "okinawa")
     play_until(page, lambda: page.locator(".gap").count() == 7)
@@ -255,6 +256,7 @@ def test_a_game_goes_on_after_a_failed_request(page, address):
     expect(page.locator("#error")).to_contain_text("The server failed")
 
 
+@pytest.mark.slow
 def test_after_a_restart_the_game_and_the_replay_are_said_to_be_gone(page, record):
     replay = page.context.new_page()
     with serving("replay", str(record), "--browser", "--agent", "rule") as address:

@@ -98,6 +98,7 @@ def test_calls_may_be_cut_short():
     assert names == ["bid 7", "bid 8", "bid 9", "pass", "pass", "pass", "trump spades", "Okinawa"]
 
 
+@pytest.mark.slow
 def test_replay_marks_the_moves_that_an_agent_would_not_make(tmp_path, capsys, monkeypatch):
     rule_game("chamberlain", 0, max_deals=2)[0].save(tmp_path / "rule.json")
     assert main(["replay", str(tmp_path / "rule.json"), "--agent", "rule"]) == 0

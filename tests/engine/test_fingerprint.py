@@ -47,6 +47,7 @@ def test_every_edit_changes_the_key(edit):
     assert key_of(NOTEBOOK) == key_of(f"# a comment\n{NOTEBOOK}") != key_of(NOTEBOOK.replace(*edit.split(">")))
 
 
+@pytest.mark.slow
 def test_an_outside_game_that_borrows_anothers_helper_never_gets_stale_code(tmp_path):
     shutil.copytree(ROOT / "examples/spades/trickgym_spades", tmp_path / "lender")
     for path in (tmp_path / "lender").glob("*.py"):

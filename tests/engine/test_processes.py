@@ -61,6 +61,7 @@ def test_an_install_with_nowhere_to_write_works(install):
     assert output == f"{install / 'trickgym' / '__init__.py'} 2"
 
 
+@pytest.mark.slow
 def test_an_edit_to_another_file_is_never_hidden_by_the_cache(install):
     assert python(POTS, PYTHONPATH=str(install), NUMBA_CACHE_DIR="").endswith(" 2")
     assert list(install.rglob("*.nbc"))

@@ -17,7 +17,9 @@ from trickgym_training.runs.building import build
 SMALL = {"suit_width": 16, "table_width": 16}
 
 
-@pytest.mark.parametrize("algo", BUILT_IN)
+@pytest.mark.parametrize(
+    "algo", [own if own in ("ppo", "dqn") else pytest.param(own, marks=pytest.mark.slow) for own in BUILT_IN]
+)
 def test_it_comes_near_the_equilibrium_of_the_short_game(algo, tmp_path):
     """An untrained policy loses 3.6 or more to a best response, and the rule bot 0.76."""
     sizes = {"tables": 256, "rollout_steps": 4, "minibatch": 256}

@@ -84,6 +84,7 @@ def test_ctrl_c_and_resume_give_the_weights_of_an_unbroken_run(recipe, unbroken,
     assert resumed.curve == unbroken.curve
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes(recipe, unbroken, tmp_path):
     with subprocess.Popen([sys.executable, "-m", "trickgym_app", "train", recipe, "--out", tmp_path]) as process:
         while process.poll() is None and not ((tmp_path / "state.safetensors").exists() and state_of(tmp_path).steps):
@@ -263,6 +264,7 @@ numpy.savez(f"{sys.argv[2]}/rank-{os.environ['RANK']}.npz", steps=run.steps, own
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the loopback interface has no such name there")
+@pytest.mark.slow
 def test_two_ranks_have_equal_weights_different_cards_and_one_writer(recipe, unbroken, tmp_path):
     (tmp_path / "spy.py").write_text(SPY)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]

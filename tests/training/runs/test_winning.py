@@ -91,6 +91,7 @@ def test_a_short_run_learns_to_win_and_says_so(tmp_path, capsys):
     assert trickgym.evaluate("okinawa_pots", tmp_path, "rule", games=4_000).win_interval.low > 0.25
 
 
+@pytest.mark.slow
 def test_fine_tuning_gains_standings_and_resumes_exactly(tmp_path):
     run = partial(train, "chamberlain", start_from="champion-v0", steps=4_096, ppo=SMALL, **QUICK)
     metrics = []

@@ -37,6 +37,7 @@ def test_sb3s_own_check(name):
 
 
 @pytest.mark.parametrize("start", [None, *sorted({"spawn", "forkserver"} & {*multiprocessing.get_all_start_methods()})])
+@pytest.mark.slow
 def test_masks_reach_sb3s_own_vector_environments(start):
     if start:
         env = SubprocVecEnv([functools.partial(gymnasium.make, f"trickgym:{POTS}")] * 2, start)
