@@ -148,6 +148,16 @@ def known_cards(state, seat):
     return {name for card, name in enumerate(CARDS) if known >> card & 1}
 
 
+def two_ranks(script, *arguments):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
+    meeting = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
+    loopback = os.environ | {
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), *sys.path]),
+    }
+    subprocess.run([*torchrun, *meeting, script, *arguments], check=True, env=loopback, timeout=300)
+
+
 def python(code, **environment):
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],

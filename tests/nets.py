@@ -70,9 +70,9 @@ class Raises(Net):
         return self.logits(observation)
 
 
-class Greedy(Net):
+class TooLargeForAGpu(Net):
     def forward(self, observation):
-        return super().forward(observation + observation.new_zeros(2**45).sum())
+        return super().forward(observation + observation.new_zeros(2**45 * observation.is_cuda).sum())
 
 
 class Reinforce:

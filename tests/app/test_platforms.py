@@ -13,6 +13,7 @@ import torch
 from fastapi.testclient import TestClient
 from numba.core.caching import IndexDataCacheFile
 
+import nets
 import trickgym
 from helpers import python
 from nets import TINY
@@ -112,10 +113,11 @@ def test_a_reader_that_holds_a_file_does_not_end_a_run(refusals, tmp_path, monke
     assert ("will save again later" in caplog.text) == (refusals == 7)
 
 
-@pytest.mark.parametrize("allocate", [lambda self: torch.empty(2**58), lambda self: bytearray(2**60)])
-def test_running_out_of_memory_is_one_message(allocate, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(PPO, "improve", allocate)
-    assert main(["train", "okinawa_pots", "--out", str(tmp_path)]) == 2
+@pytest.mark.parametrize("allocate", [lambda *_: torch.empty(2**58), lambda *_: bytearray(2**60)])
+@pytest.mark.parametrize("method", [(PPO, "improve"), (nets.Net, "forward"), (nets.Net, "__init__")])
+def test_running_out_of_memory_is_one_message(allocate, method, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(*method, allocate)
+    assert main(["train", "okinawa_pots", "--set", "network.module=nets:Net", "--out", str(tmp_path)]) == 2
     assert capsys.readouterr().err.splitlines()[-1].startswith("trickgym: out of memory")
 
 

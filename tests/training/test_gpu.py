@@ -9,9 +9,9 @@ from sb3_contrib import MaskablePPO
 
 import nets
 import trickgym
-from helpers import GAMES, ROOT, every_game, python
+from helpers import GAMES, ROOT, every_game, python, two_ranks
 from trickgym_app.cli import main
-from trickgym_training import SuitNetwork, exploit, save_agent, train
+from trickgym_training import MLP, SuitNetwork, exploit, save_agent, train
 from trickgym_training.algorithms.registry import BUILT_IN, name_of, section_of
 from trickgym_training.networks.network import sample_observations
 from trickgym_training.sb3 import SuitPolicy, TrickVecEnv, as_agent, export
@@ -74,6 +74,27 @@ def test_a_run_moves_between_devices(algo, devices, tmp_path):
     assert last.agent.fingerprint != first.agent.fingerprint
 
 
+SHARED = """
+import sys, torch, nets
+from trickgym_training import train
+
+torch.distributed.init_process_group("gloo")  # NCCL wants a GPU for each rank
+own = {"device": "cuda:0", "progress": False}
+recipe = {"ppo": nets.TINY, "steps": 3_072, "threads": 1, "checks": 1, "score_against": []} | own
+whole = train("okinawa_pots", out=sys.argv[1] + "/whole", **recipe)
+cut = train("okinawa_pots", out=sys.argv[1] + "/cut", callback=lambda event: event.steps < 1_500, **recipe)
+resumed = train(sys.argv[1] + "/cut", resume=True, **own)
+assert cut.steps < resumed.steps and resumed.agent.fingerprint == whole.agent.fingerprint
+print(whole.agent.fingerprint, file=open(f"{sys.argv[1]}/rank-{torch.distributed.get_rank()}", "w"))
+"""
+
+
+def test_two_ranks_share_a_gpu(tmp_path):
+    (tmp_path / "shared.py").write_text(SHARED)
+    two_ranks(tmp_path / "shared.py", tmp_path)
+    assert (tmp_path / "rank-0").read_text() == (tmp_path / "rank-1").read_text() != ""
+
+
 def test_a_champion_is_fine_tuned_on_wins(tmp_path):
     run = train("chamberlain", start_from="champion", reward="win", device="cuda", out=tmp_path, **tiny())
     assert trickgym.evaluate("chamberlain", run.policy, "rule", deals=500).low > 0
@@ -117,10 +138,10 @@ def test_training_leaves_the_gpus_random_state_alone(algo, device, tmp_path):
 
 
 def test_running_out_of_gpu_memory_is_one_clear_message(tmp_path, capsys):
-    tiny_run = ["--steps", "1", "--set", "network.module=nets:Greedy", "--device", "cuda", "--out", str(tmp_path)]
-    assert main(["train", "okinawa_pots", *tiny_run]) != 0
-    message = capsys.readouterr().err
-    assert "memory" in message and "GPU" in message and "Traceback" not in message
+    flags = ["--steps", "1", "--set", "network.module=nets:TooLargeForAGpu", "--device", "cuda"]
+    assert main(["train", "okinawa_pots", *flags, "--out", str(tmp_path)]) == 2
+    message = capsys.readouterr().err.splitlines()[-1]
+    assert message.startswith("trickgym: out of memory") and "on the GPU" in message
 
 
 def test_a_users_model_and_tensors_may_stay_on_the_gpu(tmp_path):
@@ -134,6 +155,16 @@ def test_a_users_model_and_tensors_may_stay_on_the_gpu(tmp_path):
     twin = trickgym.make_batch(game, 8, 0)
     twin.reset()
     assert np.array_equal(batch.step(best).observation, twin.step(best.tolist()).observation)
+
+
+@pytest.mark.parametrize("kind", [SuitNetwork, MLP, nets.Awkward])
+def test_a_model_is_saved_alike_from_either_device(kind, tmp_path):
+    game = trickgym.game("okinawa_pots")
+    model = kind(game)
+    for device in ("cpu", "cuda"):
+        save_agent(model.to(device), tmp_path / f"{device}.safetensors", game)
+    assert (tmp_path / "cpu.safetensors").read_bytes() == (tmp_path / "cuda.safetensors").read_bytes()
+    assert all(own.is_cuda for own in model.parameters())
 
 
 @pytest.mark.parametrize("policy", [SuitPolicy, "MlpPolicy"])

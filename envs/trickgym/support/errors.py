@@ -107,7 +107,7 @@ def blaming(culprit: str) -> Iterator[None]:
     """Turn an error in a user's code into one that names it. The first stays as its cause."""
     try:
         yield
-    except TrickgymError:
+    except (TrickgymError, MemoryError):
         raise
     except Exception as error:
         raise TrickgymError(f"{culprit} raised {type(error).__name__}: {error}") from error

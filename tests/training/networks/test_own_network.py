@@ -78,6 +78,13 @@ def test_a_class_from_a_notebook_gives_an_agent_and_runs_over_seeds(tmp_path):
     assert len(train_seeds(POTS, 2, tmp_path / "seeds", network=Local, deals=10, **QUICK)) == 2
 
 
+def test_saving_leaves_each_part_of_a_model_in_its_mode(tmp_path):
+    model = nets.Awkward(trickgym.game(POTS)).eval()  # its lazy layer has no weights yet
+    model.logits.train()
+    save_agent(model, tmp_path / "mine.safetensors", POTS)
+    assert [part for part in model.modules() if part.training] == [model.logits]
+
+
 def test_a_saved_model_plays_and_is_trained_on_from(tmp_path):
     model, path = nets.Net(trickgym.game(POTS), width=5), tmp_path / "mine.safetensors"
     with pytest.raises(trickgym.TrickgymError, match=r"class and args.*body.0.bias has shape"):

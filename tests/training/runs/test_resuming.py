@@ -13,7 +13,7 @@ import torch
 
 import stubs
 import trickgym
-from helpers import ROOT
+from helpers import two_ranks
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.tensors import pack_tensors, unpack_tensors
 from trickgym_app.cli import main
@@ -267,13 +267,7 @@ numpy.savez(f"{sys.argv[2]}/rank-{os.environ['RANK']}.npz", steps=run.steps, own
 @pytest.mark.slow
 def test_two_ranks_have_equal_weights_different_cards_and_one_writer(recipe, unbroken, tmp_path):
     (tmp_path / "spy.py").write_text(SPY)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
-    meeting = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
-    loopback = os.environ | {
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "PYTHONPATH": str(ROOT / "tests"),
-    }
-    subprocess.run([*torchrun, *meeting, tmp_path / "spy.py", recipe, tmp_path], check=True, env=loopback, timeout=300)
+    two_ranks(tmp_path / "spy.py", recipe, tmp_path)
     first, second = (np.load(tmp_path / f"rank-{rank}.npz") for rank in range(2))
     assert np.array_equal(first["weights"], second["weights"])
     assert np.array_equal(

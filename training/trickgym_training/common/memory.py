@@ -12,6 +12,7 @@ import torch
 from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support.errors import TrickgymError
 
+LACK_OF_MEMORY = re.compile("can't allocate memory|out of memory|not enough memory|bad_alloc")
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 COPIES_WHILE_SAVING = 3
 
@@ -30,13 +31,14 @@ def free_memory() -> int:
 
 @contextmanager
 def plain_memory_errors() -> Iterator[None]:
-    """torch reports a lack of memory as a `RuntimeError`."""
+    """torch reports a lack of memory as a `RuntimeError`. In a user's network, that is the cause of our own error."""
     try:
         yield
-    except RuntimeError as error:
-        if not re.search(r"can't allocate memory|out of memory|not enough memory|bad_alloc", str(error)):
+    except (RuntimeError, TrickgymError) as error:
+        cause = error.__cause__ if isinstance(error, TrickgymError) else error
+        if not isinstance(cause, RuntimeError) or not LACK_OF_MEMORY.search(str(cause)):
             raise
-        place = " on the GPU" * isinstance(error, torch.OutOfMemoryError)
+        place = " on the GPU" * isinstance(cause, torch.OutOfMemoryError)
         raise MemoryError(f"torch could not get the memory for a tensor{place}") from error
 
 

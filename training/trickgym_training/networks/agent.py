@@ -56,5 +56,6 @@ def save_agent(
     if not isinstance(model, Network):
         settings = NetworkSettings.model_construct(module=name_of(type(model)), args=plain_args(args or {}))
         model = Network(model, settings, rules)
+    model.check()
     check_rebuilding(model)
     model.checkpoint([rules], check_flag("greedy", greedy)).save(path)

@@ -1,6 +1,7 @@
 """Any module, built in or a user's, as the trainer uses it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ class Network(nn.Module):
         self.history = bool(getattr(module, "history", False))
         self.is_built_in = type(module) in BUILT_IN.values()
         self.sees_hands = type(module) is SuitNetwork and module.sees_hands
-        self.register_buffer("_place", torch.zeros(0), persistent=False)  # it moves with the module
+        device = next((own.device for own in (*module.parameters(), *module.buffers())), None)
+        self.register_buffer("_place", torch.zeros(0, device=device), persistent=False)  # it moves with the module
 
     def forward(self, observation: Tensor, hands: Tensor | None = None) -> tuple[Tensor, Tensor]:
         if self.sees_hands:
@@ -82,9 +84,9 @@ class Network(nn.Module):
     @torch.no_grad()
     def check(self) -> None:
         """Refuse a module that does not give finite logits and values of the right shapes, on real observations."""
-        name, was_training = self.settings.module, self.training
-        outputs = self.eval()(sample_observations(self.game, self.history))
-        self.train(was_training)
+        name = self.settings.module
+        with _evaluating(self):
+            outputs = self(sample_observations(self.game, self.history))
         wanted = [(SAMPLE_ROWS, self.game.num_actions), (SAMPLE_ROWS,)]
         parts = outputs if isinstance(outputs, tuple | list) else [outputs]
         found = [tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
@@ -98,6 +100,18 @@ class Network(nn.Module):
                 raise TrickgymError(f"the network {name} returned {what} that are not finite numbers (NaN or infinite)")
 
 
+@contextmanager
+def _evaluating(network: nn.Module) -> Iterator[None]:
+    """Afterwards, each part of a user's module is in the mode in which the user left it."""
+    modes = [(part, part.training) for part in network.modules()]
+    network.eval()
+    try:
+        yield
+    finally:
+        for part, was_training in modes:
+            part.training = was_training
+
+
 def _join(left: Tensor, right: Tensor) -> Tensor:
     """NumPy joins rows of bytes several times faster."""
     if left.is_cpu and left.dtype == right.dtype == torch.int8:
@@ -108,12 +122,11 @@ def _join(left: Tensor, right: Tensor) -> Tensor:
 def check_rebuilding(network: Network) -> None:
     """Refuse a module whose class, `args` and `state_dict` are not enough to make it again, as loading will."""
     twin = network_of(network.checkpoint([], False), network.game, "the model, made again from its class and args,")
-    observations, was_training, logits = sample_observations(network.game, network.history), network.training, []
-    for own in (network.eval(), twin):
-        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+    observations, logits = sample_observations(network.game, network.history), []
+    for own in (network, twin):
+        with _evaluating(own), torch.no_grad(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             logits.append(own(observations)[0].float().cpu())
-    network.train(was_training)
     if not torch.allclose(logits[0], logits[1], atol=0.01, rtol=0.01):
         raise TrickgymError(
             f"the network {network.settings.module} gives other logits when it is made again from its class, its args "
