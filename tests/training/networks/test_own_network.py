@@ -15,6 +15,8 @@ from nets import TINY
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym_app.cli import main
 from trickgym_training import MLP, export_onnx, load_config, save_agent, train, train_seeds
+from trickgym_training.networks.network import Network
+from trickgym_training.networks.registry import NetworkSettings
 
 POTS, QUICK = "okinawa_pots", {"ppo": TINY, "steps": 512, "checks": 1, "progress": False}
 
@@ -76,6 +78,14 @@ def test_a_class_from_a_notebook_gives_an_agent_and_runs_over_seeds(tmp_path):
     assert trickgym.evaluate(POTS, run.agent, deals=50).high < 0
     assert train(run.folder, resume=True, network=Local, steps=768, progress=False).steps == 768
     assert len(train_seeds(POTS, 2, tmp_path / "seeds", network=Local, deals=10, **QUICK)) == 2
+
+
+def test_observations_go_to_the_device_that_a_model_is_already_on():
+    game, seen = trickgym.game(POTS), []
+    network = Network(nets.Net(game).to("meta"), NetworkSettings(module="nets:Net"), game)
+    network.module.register_forward_pre_hook(lambda module, inputs: seen.extend(inputs))
+    network(torch.zeros(3, game.observation_size, dtype=torch.int8))
+    assert [own.device.type for own in seen] == ["meta"]
 
 
 def test_saving_leaves_each_part_of_a_model_in_its_mode(tmp_path):
