@@ -101,11 +101,18 @@ def test_a_results_numbers(tmp_path):
     stored, path = json.loads((GOLDEN / "result-1.json").read_text()), tmp_path / "result.json"
 
     def load(key, times):
-        path.write_text(json.dumps(stored | {key: (np.array(stored[key]) * times).tolist()}))
+        path.write_text(json.dumps(stored | {key: (np.array(stored[key] or 1) * times).tolist()}))
         return trickgym.Result.load(path)
 
     assert load("scores", 1.0).mean == stored["mean"]
-    for key, times in (("lengths", 0), ("lengths", -1), ("scores", 0.5), ("scores", np.nan)):
+    for key, times in (
+        ("lengths", 0),
+        ("lengths", 7),
+        ("seed", 0.5),
+        ("seed", -1),
+        ("scores", 0.5),
+        ("scores", np.nan),
+    ):
         with pytest.raises(trickgym.TrickgymError, match=f"its {key}"):
             load(key, times)
 

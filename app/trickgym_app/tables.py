@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from trickgym import League, Result
-from trickgym.evaluation.curves import POINTS, Method, best_of
+from trickgym.evaluation.curves import POINTS, WINS, Method, best_of
 from trickgym.evaluation.intervals import Interval
 from trickgym.networks.checkpoint import describe_options
 from trickgym.support.console import printable, say
@@ -80,7 +80,7 @@ def _print_matrix(title: str, names: Sequence[str], results: Mapping[tuple[str, 
 
 def print_methods(methods: Sequence[Method]) -> None:
     first, best, rows = methods[0].curves[0], best_of(methods), []
-    form = "+.2f" if first.measure == POINTS else "+.3f"
+    form = {POINTS: "+.2f", WINS: ".1%"}.get(first.measure, "+.3f")
     for method in methods:
         figures = [method.mean, method.interquartile_mean, *([] if method is best else [method.minus(best)])]
         cells = [f"{figure.mean:{form}} ({span(figure, form)})" for figure in figures]
@@ -89,7 +89,7 @@ def print_methods(methods: Sequence[Method]) -> None:
     print_table(f"{first.game}: {first.about}, with 95% intervals across seeds", header, rows)
     for method in methods:
         if method.familiar:
-            print(f"{method.name!r} trained against {first.opponent}, so that score flatters it.")
+            say(f"{method.name!r} trained against {first.opponent}, so that score flatters it.")
 
 
 def print_written(paths: Iterable[object]) -> None:

@@ -1,5 +1,8 @@
 """Search on top of a policy: its worlds, its values and its moves."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -151,3 +154,38 @@ def test_a_policy_that_fails_in_a_search_is_named():
     *_, (observation, _) = decisions(trickgym.load_agent("rule", "chamberlain"), 6)
     with pytest.raises(trickgym.AgentError, match="Broken failed"):
         searcher.act(observation)
+
+
+class Erratic:
+    """A user's policy that draws random numbers, and refuses a position that cannot arise."""
+
+    def __init__(self, game, seed):
+        self.game, self.rng = game, np.random.default_rng(seed)
+
+    def act(self, observation):
+        self.game.sample_worlds(observation, 1, 0)
+        return self.rng.choice(np.flatnonzero(observation["action_mask"]))
+
+
+@pytest.mark.parametrize("policy", [Erratic, "search:2"])
+def test_a_random_policy_meets_only_real_positions_and_its_matches_repeat(policy):
+    searcher = trickgym.with_search(policy, "okinawa_pots", 4)
+    first, *others = (trickgym.evaluate("okinawa_pots", searcher, deals=3, threads=threads) for threads in (1, 1, 2))
+    assert [other.scores.tolist() for other in others] == [first.scores.tolist()] * 2
+
+
+def test_a_users_policy_with_a_history_needs_one():
+    searcher = trickgym.with_search(type("Remembering", (Erratic,), {"history": True}), "okinawa_pots", 4)
+    env = trickgym.make("okinawa_pots")
+    env.reset(seed=0)
+    for ask in (searcher.act, searcher.move_values):
+        with pytest.raises(trickgym.TrickgymError, match="history=True"):
+            ask(env.last()[0])
+
+
+def test_move_values_travel_with_their_errors_and_reduce_to_plain_numbers():
+    searcher = trickgym.with_search("champion", "okinawa_pots", 8, 0)
+    values = searcher.move_values(next(decisions(searcher, 1))[0])
+    for twin in (copy.deepcopy(values), pickle.loads(pickle.dumps(values))):
+        np.testing.assert_equal([twin, twin.errors, twin.gap_errors], [values, values.errors, values.gap_errors])
+    assert (type(np.nanmax(values)), type(values * 2)) == (np.float64, np.ndarray)

@@ -6,6 +6,7 @@ import mimetypes
 import socket
 import sys
 import threading
+import warnings
 from pathlib import Path
 
 import pytest
@@ -48,15 +49,17 @@ def test_commands_and_rendering_in_a_narrow_encoding(encoding, monkeypatch):
 def test_names_stay_text(tmp_path, capsys):
     name = "mine\x1b]0;title\x07\x9b2J\r"
     for seed in range(2):
-        trickgym.Curve(name, "okinawa", seed, [0, 9], [0, seed], name).save(tmp_path / f"{seed}/curve.json")
+        trickgym.Curve(name, "okinawa", seed, [0, 9], [0, seed], name, familiar=True).save(
+            tmp_path / f"{seed}/curve.json"
+        )
     stub = type("Named", (), {"name": name, "act": staticmethod(trickgym.load_agent("rule", "okinawa").act)})()
     league = trickgym.league("okinawa", [stub, "rule"], deals=2)
     league.first.save(tmp_path / "result.json")
-    with pytest.warns(UserWarning, match="missing from font"):
+    with warnings.catch_warnings(action="error"):  # Matplotlib's would print a character that its font lacks
         assert main(["report", str(tmp_path), "--out", str(tmp_path / "report")]) == 0
     assert main(["compare", *[str(tmp_path / "result.json")] * 2]) == 0
     assert main(["eval", "okinawa", f"{name}.safetensors"]) == 2
-    print(league.first)
+    print(league.first, trickgym.with_search(stub, "okinawa"))
     for text in capsys.readouterr():
         assert r"mine\x1b" in text and not set(text) & set("\x1b\x07\x9b\r")
 
@@ -181,3 +184,10 @@ def test_ctrl_c_inside_llvm_ends_a_command_in_one_line(tmp_path):
             print(main(["eval", "okinawa_pots", "rule"]), *errors.getvalue().splitlines()[1:])
     """
     assert python(program, NUMBA_CACHE_DIR=str(tmp_path)) == "130 trickgym: interrupted"
+
+
+@pytest.mark.parametrize("flag", [["--set", f"ppo{'.a' * 1_500}=1"], ["--option", f"players={{a{'.a' * 1_500}=1}}"]])
+def test_a_typed_key_that_is_too_deep_is_refused(flag, capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "okinawa_pots", *flag])
+    assert "nested more than 16 deep" in capsys.readouterr().err

@@ -83,6 +83,23 @@ def test_a_wrappers_truncation_ends_the_game_for_all():
     assert sorted(left) == [(agent, False, True) for agent in env.possible_agents]
 
 
+def test_a_wrappers_termination_truncates_the_others():
+    env, left = trickgym.make("okinawa"), []
+    env.reset(seed=0)
+    env.terminations[ended := env.agent_selection] = True
+    for agent in env.agent_iter(10):
+        left.append((agent, *env.last()[2:4]))
+        env.step(None)
+    assert sorted(left) == [(agent, agent == ended, agent != ended) for agent in env.possible_agents]
+
+
+def test_a_misspelt_reset_option_gets_a_warning(caplog):
+    trickgym.make("okinawa").reset(options={"options": 1, "dealer": 1})
+    assert not caplog.text
+    trickgym.make("okinawa").reset(options={"Dealr": 1})
+    assert "did you mean 'dealer'" in caplog.text
+
+
 def test_the_turn_based_parallel_wrapper_pays_each_seat():
     env, rng = turn_based_aec_to_parallel(trickgym.make("okinawa_pots", reward="raw")), np.random.default_rng(0)
     (observations, _), returns = env.reset(seed=3), np.zeros(4)

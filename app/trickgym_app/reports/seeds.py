@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from trickgym import Curve
-from trickgym.evaluation.curves import POINTS, Method, by_method
+from trickgym.evaluation.curves import POINTS, WINS, Method, by_method
 from trickgym.support import files
+from trickgym.support.console import printable
 from trickgym.support.errors import require
 from trickgym_app.reports.sheets import to_csv
 
@@ -59,7 +60,7 @@ def _plot(methods: list[Method]) -> bytes:
     lines = draw_curves(axes, methods)
     axes.set_title(f"{methods[0].curves[0].game}: mean over seeds, with 95% bootstrap bands")
     notes = [f"{len(method.curves)} seeds" + "; a familiar opponent" * method.familiar for method in methods]
-    labels = [f"{method.name} ({note})" for method, note in zip(methods, notes, strict=True)]
+    labels = [printable(f"{method.name} ({note})") for method, note in zip(methods, notes, strict=True)]
     for label in axes.legend(lines, labels, frameon=False).get_texts():
         label.set_parse_math(False)
     figure.savefig(picture := io.BytesIO(), format="png", dpi=130)
@@ -68,7 +69,7 @@ def _plot(methods: list[Method]) -> bytes:
 
 def draw_curves(axes: Any, methods: list[Method]) -> list[Any]:
     """Draw each method's mean and its band on Matplotlib's `axes`, and return the lines."""
-    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+    from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFormatter
 
     first, lines = methods[0].curves[0], []
     for method in methods:
@@ -77,12 +78,14 @@ def draw_curves(axes: Any, methods: list[Method]) -> list[Any]:
         axes.fill_between(steps, low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
     if first.measure == POINTS:
         axes.axhline(0, color="0.5", linewidth=0.8, linestyle="--")
+    elif first.measure == WINS:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     else:
         axes.set_yscale("log")
         axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
         axes.yaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("decisions trained on")
-    axes.set_ylabel(first.about, parse_math=False)
+    axes.set_ylabel(printable(first.about), parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     return lines

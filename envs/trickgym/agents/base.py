@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from trickgym.core.game import Game
 from trickgym.engine.rng import Stream, seeds
 from trickgym.support.arrays import Floats, Ints, Rows, as_array, zeros_and_ones
+from trickgym.support.console import printable
 from trickgym.support.errors import TrickgymError
 
 
@@ -32,6 +33,7 @@ class BatchAgent(ABC):
     reads_observations = True
     treats_suits_alike = False  # whether only the order of the side suits matters to it, and not which suits they are
     breaks_no_ties = False  # whether not even that order matters, because equal moves get equal probabilities
+    is_pure = False  # whether `prefer` draws no random numbers, and answers even in a position that cannot arise
     threads = 1  # that it may share a batch among; its moves do not depend on that
 
     def __init__(self, name: str, game: Game, seed: int | None = None) -> None:
@@ -39,7 +41,7 @@ class BatchAgent(ABC):
         self.reseed(seed)
 
     def __repr__(self) -> str:
-        return f"<agent {self.name} for {self.game.id}>"
+        return printable(f"<agent {self.name} for {self.game.id}>")
 
     @abstractmethod
     def choose(self, observations: Rows, masks: Rows) -> Ints:
@@ -84,6 +86,10 @@ class BatchAgent(ABC):
     def probabilities_batch(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
         """How likely the agent is to take each action, so 1 for a deterministic one's. A finished table gets zeros."""
         return self.weigh(*self._many(observations, masks))
+
+    def check_history(self, observations: Rows) -> None:
+        if self.history and observations.shape[1] == self.game.observation_size:
+            raise TrickgymError(f"{self.name} was trained with history=True, so its environment needs that too")
 
     def _one(self, observation: Mapping[str, Any]) -> tuple[Rows, Rows]:
         if not isinstance(observation, Mapping) or not {"observation", "action_mask"} <= observation.keys():

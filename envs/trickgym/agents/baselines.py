@@ -27,7 +27,7 @@ def _pick(masks: Rows, rng: Rng, actions: Ints) -> None:
 class RandomAgent(BatchAgent):
     """Every legal action is equally likely."""
 
-    treats_suits_alike, breaks_no_ties, reads_observations = True, True, False
+    treats_suits_alike, breaks_no_ties, is_pure, reads_observations = True, True, True, False
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__("random-v0", game, seed)
@@ -63,6 +63,8 @@ def _advise(observations: Rows, masks: Rows, views: States, actions: Ints) -> No
 
 class RuleAgent(BatchAgent):
     """The game's rule bot. It always makes the same move in the same position."""
+
+    is_pure = True
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__("rule-v0", game, seed)

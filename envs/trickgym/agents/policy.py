@@ -68,7 +68,7 @@ def sample(logits: Logits, masks: Rows, rng: Rng, greedy: bool = False) -> tuple
 class NetworkAgent(BatchAgent):
     """An agent with logits. It samples its moves, or takes the likeliest if `deterministic`."""
 
-    deterministic = False
+    deterministic, is_pure = False, True
 
     def identify_by(self, content: bytes) -> None:
         self._digests = [hashlib.sha256(content + bytes([greedy])).hexdigest() for greedy in (False, True)]
@@ -102,8 +102,7 @@ class NetworkAgent(BatchAgent):
         return probabilities
 
     def _checked_logits(self, observations: Rows, masks: Rows) -> Logits:
-        if self.history and observations.shape[1] == self.game.observation_size:
-            raise TrickgymError(f"{self.name} was trained with history=True, so its environment needs that too")
+        self.check_history(observations)
         logits = np.ascontiguousarray(self.logits(observations), np.float32)
         if logits.shape != masks.shape:
             raise TrickgymError(f"the network of {self.name} gave logits of shape {logits.shape}, not {masks.shape}")

@@ -15,11 +15,16 @@ from trickgym.support.arrays import Floats, Ints, Rows
 class _UsersPolicy(BatchAgent):
     """A user's agent, whose answers are checked. It is asked about unrelated positions, so it must keep no memory."""
 
-    def __init__(self, player: Player) -> None:
-        super().__init__(player.name, player.game, 0)
-        self.player, self.history = player, player.history
+    def __init__(self, agent: AgentLike, game: Game, seed: int | None) -> None:
+        self.agent = agent
+        super().__init__("", game, seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self.player = Player(self.agent, self.game, seed)
+        self.name, self.history = self.player.name, self.player.history
 
     def weigh(self, observations: Rows, masks: Rows) -> Floats:
+        self.check_history(observations)
         views, seen = self.game.new_states(len(masks), 0), self.game.rows(observations, ndim=2)
         kernels.states_from_observations[self.game.spec](seen, views)  # an error shows the position
         return self.player.weigh(views, observations, masks)
@@ -43,7 +48,7 @@ def with_search(
     `policy` is anything that `load_agent` takes. The result's `move_values` gives each legal move's worth.
     """
     rules = find_game(game, **options)
-    found = resolve(policy, rules, 0, any_options=any_options, trusted=trusted)
-    guide = found if isinstance(found, BatchAgent) else _UsersPolicy(Player(policy, rules, 0, trusted=trusted))
+    found = resolve(policy, rules, seed, any_options=any_options, trusted=trusted)
+    guide = found if isinstance(found, BatchAgent) else _UsersPolicy(policy, rules, seed)
     guide.threads = 1
     return Searcher(f"{guide.name} with search", guide, seed, worlds)

@@ -1,6 +1,7 @@
 """A game with values for its options: all that tables and batches need to know of it."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -21,10 +22,12 @@ from trickgym.support.errors import (
     known_keys,
     tidy,
     unknown,
+    warn,
     whole_number,
 )
 
 MOST_TABLES = 10_000_000
+RESET_OPTIONS = ("deck", "dealer")
 
 
 class Ruleset:
@@ -107,11 +110,14 @@ class Ruleset:
     records = new_states  # its released name
 
     def chosen_deal(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
-        """The members of a game state that reset options ask for. Unknown keys are ignored, as PettingZoo requires."""
+        """The members of a game state that reset options ask for. PettingZoo forbids refusing unknown keys."""
         if options is None:
             return {}
         if not isinstance(options, Mapping):
             raise TrickgymError(f'reset options are a dict with "deck", "dealer" or both, not {options!r}')
+        for key in options.keys() - {*RESET_OPTIONS, "reset_mask"}:
+            for meant in get_close_matches(str(tidy(key)), RESET_OPTIONS, n=1):
+                warn(f"the reset option {key!r} has no effect; did you mean {meant!r}?")
         members: dict[str, Any] = {}
         if options.get("deck") is not None:
             deck = parse_deck(options["deck"], self.pack)

@@ -21,15 +21,15 @@ FORMAT_VERSION = 2  # adds `measure` and `familiar`; a curve that needs neither 
 LARGEST_FILE = 2**26
 CURVE_FILE = "curve.json"  # a run's first curve; any others are curve-NAME.json
 BAND_POINTS = 50
-POINTS, EXPLOITABILITY = MEASURES = "points", "exploitability"
+POINTS, WINS, EXPLOITABILITY = MEASURES = "points", "wins", "exploitability"
 
 
 @dataclass
 class Curve:
     """One run of one `method`: its points a deal against `opponent` after each of `steps`. The last is its result.
 
-    With the `measure` "exploitability" the scores are that, and there is no opponent. `familiar` says that the run
-    trained against its opponent.
+    With the `measure` "wins" the scores are shares of whole games. With "exploitability" they are that, and there is
+    no opponent. `familiar` says that the run trained against its opponent.
     """
 
     method: str
@@ -49,7 +49,7 @@ class Curve:
             raise unknown("measure", self.measure, MEASURES)
         self.familiar = check_flag("familiar", self.familiar)
         rules = Game.as_written(self.game, self.options)
-        self.game, self.opponent = rules.id, registry.versioned(self.opponent) if self.measure == POINTS else ""
+        self.game, self.opponent = rules.id, "" if self.measure == EXPLOITABILITY else registry.versioned(self.opponent)
         self.options = {name: value for name, value in rules.stored_options.items() if name not in FREE_OPTIONS}
         self.seed = whole_number("seed", int_if_whole(self.seed), 0, 2**64 - 1)
         self.steps = [whole_number("each of steps", int_if_whole(step), 0, 10**18) for step in self.steps]
@@ -58,6 +58,8 @@ class Curve:
         ):
             raise TrickgymError("scores must be finite numbers")
         self.scores = [float(score) for score in self.scores]
+        if self.measure == WINS and not all(0 <= score <= 1 for score in self.scores):
+            raise TrickgymError("shares of wins must be from 0 to 1")
         if not 0 < len(self.steps) == len(self.scores) or any(a >= b for a, b in pairwise(self.steps)):
             raise TrickgymError("steps must rise, with one score for each")
 
@@ -72,7 +74,8 @@ class Curve:
     @property
     def about(self) -> str:
         """What the scores are."""
-        return f"points a deal against {self.opponent}" if self.measure == POINTS else "exact exploitability"
+        unit = "share of wins" if self.measure == WINS else "points a deal"
+        return "exact exploitability" if self.measure == EXPLOITABILITY else f"{unit} against {self.opponent}"
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Curve":
@@ -153,5 +156,5 @@ def by_method(curves: Iterable[Curve]) -> list[Method]:
 
 def best_of(methods: Sequence[Method]) -> Method:
     """The one with the highest mean score, or the lowest mean exploitability."""
-    sign = 1 if methods[0].curves[0].measure == POINTS else -1
+    sign = -1 if methods[0].curves[0].measure == EXPLOITABILITY else 1
     return max(methods, key=lambda method: sign * method.results.mean())

@@ -13,7 +13,7 @@ from trickgym.evaluation.intervals import Interval, mean_interval
 from trickgym.support import files
 from trickgym.support.arrays import Floats, Ints, whole_numbers
 from trickgym.support.console import printable
-from trickgym.support.errors import TrickgymError, int_if_whole
+from trickgym.support.errors import TrickgymError, int_if_whole, whole_number
 
 FORMAT_VERSION = 2  # adds partners, and a seating for each seat; a match with neither is written as version 1
 LARGEST_FILE = 2**31
@@ -151,8 +151,8 @@ class Result:
                 raise TrickgymError(
                     "its scores must be shuffles × seatings × sides, and its lengths shuffles × seatings"
                 )
-            if lengths.min() < 1:
-                raise TrickgymError("each of its lengths must be one deal or more")
+            if lengths.min() < 1 or (stored["by"] == "deals" and lengths.max() > 1):
+                raise TrickgymError("each of its lengths must be one deal, or more if it is by games")
             if scores.shape[1] % scores.shape[2] or stored["by"] not in ("deals", "games"):
                 raise TrickgymError('it must be by "deals" or "games", with as many seatings for each of its sides')
             if not all(
@@ -164,6 +164,7 @@ class Result:
             if not all(math.isfinite(total) and number >= 0 for total, number in style.values()):
                 raise TrickgymError("its style must hold finite sums, and counts of 0 or more")
             known = {key: int_if_whole(stored[key]) for key in ("game", "agent", "opponent", "seed", "by")}
+            known["seed"] = whole_number("its seed", known["seed"], 0, 2**64 - 1)
             known["options"] = {key: int_if_whole(value) for key, value in stored["options"].items()}
             known |= {key: stored[key] for key in ("partner", "opponent_fingerprint") if key in stored}
             return cls(

@@ -76,8 +76,8 @@ class TrickEnv(AECEnv):
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
                 raise TrickgymError(f"the game is over, so the only action for {agent} is None, not {action!r}")
-            if self.truncations[agent]:  # a wrapper's doing; the others cannot play on without this seat
-                self.truncations = dict.fromkeys(self.agents, True)
+            if not self.table.over:  # a wrapper's doing; the others cannot play on without this seat
+                self.truncations = {own: self.truncations[own] or not self.terminations[own] for own in self.agents}
             self._was_dead_step(None)
             return
         rewards = self.table.step(action)
@@ -85,7 +85,8 @@ class TrickEnv(AECEnv):
         if rewards is not None:
             self.rewards = dict(zip(self.agents, rewards, strict=True))
             self._accumulate_rewards()
-            self.terminations = dict.fromkeys(self.agents, self.table.over)
+            if self.table.over:
+                self.terminations = dict.fromkeys(self.agents, True)
             self._update_infos()
         elif self._paid:
             self.rewards = dict.fromkeys(self.agents, 0.0)

@@ -17,7 +17,7 @@ from trickgym.engine.cards import NONE
 from trickgym.interop.aec import binary_space
 from trickgym.interop.opposition import Opposition, Pool
 from trickgym.render.modes import check_render_mode, render_table
-from trickgym.support.arrays import Flags, Ints, Rows
+from trickgym.support.arrays import Flags, Ints, Rows, as_array
 from trickgym.support.errors import TrickgymError, unknown
 
 VECTOR_RENDER_MODES = ("ansi", "rgb_array")
@@ -107,7 +107,7 @@ class SoloVectorEnv(VectorEnv):
         """Gymnasium's `reset_mask` asks for some tables only."""
         if not isinstance(options, dict) or options.get("reset_mask") is None:
             return None
-        mask = np.asarray(options["reset_mask"])
+        mask = as_array("reset_mask", options["reset_mask"])
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise TrickgymError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} {mask.shape}")
         self._current_masks()

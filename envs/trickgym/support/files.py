@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -15,6 +16,8 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 DEEPEST_NESTING = 16  # our own files use 5 levels
+KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+DEEP_KEY = re.compile(f"(?:{KEY_PART}){{{DEEPEST_NESTING}}}")  # TOML's parser is very slow to build one
 PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)  # in seconds, between attempts to replace a file
 
 

@@ -1,6 +1,7 @@
 """Exploiters, and results over seeds."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -163,3 +164,26 @@ def test_a_curve_whose_steps_were_saved_as_floats():
     assert curves([1], steps=[0.0, 1e6]) == curves([1], steps=[0, 1_000_000])
     with pytest.raises(trickgym.TrickgymError, match="whole number"):
         curves([1], steps=[0, 1.5])
+
+
+ON_WINS = ["--reward", "win", "--steps", "2048", "--deals", "50", "--set", "ppo.tables=64", "--set", "checks=1"]
+
+
+def test_an_exploiter_on_wins_is_judged_by_whole_games(tmp_path, capsys):
+    assert main(["exploit", "okinawa_pots", "random", "--from", "champion", *ON_WINS, "--out", str(tmp_path)]) == 0
+    assert "of the wins, where 25.0% is even" in capsys.readouterr().out
+    with pytest.raises(trickgym.TrickgymError, match="callback is a keyword of train"):
+        exploit("okinawa_pots", "random", callback=print)
+
+
+def test_seeds_on_wins_give_shares_of_wins_and_an_older_folder_keeps_to_points(tmp_path, capsys):
+    command = ["seeds", "okinawa_pots", *ON_WINS, "--out", str(tmp_path)]
+    for _ in range(2):
+        assert main([*command, "--seeds", "2"]) == 0
+        assert "share of wins against rule-v0" in capsys.readouterr().out
+    curves = [Curve.load(path) for path in sorted(tmp_path.glob("seed-*/curve.json"))]
+    assert [(curve.measure, len(curve.steps)) for curve in curves] == [("wins", 2)] * 2
+    for curve in curves:
+        replace(curve, measure="points").save(tmp_path / f"seed-{curve.seed}/curve.json")
+    assert main([*command, "--seeds", "3"]) == 0
+    assert "points a deal against rule-v0" in capsys.readouterr().out

@@ -194,3 +194,36 @@ def test_onnx_of_a_champion_and_broken_files(tmp_path):
         (tmp_path / "bad.onnx").write_bytes(data)
         with pytest.raises(trickgym.TrickgymError, match=message):
             trickgym.load_agent(tmp_path / "bad.onnx", "okinawa")
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "message"),
+    [
+        ("mine.safetensors", {"widths": [9]}, "not made with the args"),
+        ("mine.safetensors", {"depth": 2}, "depth"),
+        ("mine.safetensors", [4], "must be a dict"),
+        ("mine.onnx", None, "end its name in .safetensors"),
+    ],
+)
+def test_saving_refuses_what_would_not_load_as_meant(name, args, message, tmp_path):
+    model = MLP(trickgym.game(POTS), [4])
+    with pytest.raises(trickgym.TrickgymError, match=message):
+        save_agent(model, tmp_path / name, POTS, args=args)
+    assert not [*tmp_path.iterdir()]
+    save_agent(model, tmp_path / "mine.safetensors", POTS, args={"widths": [4]})
+
+
+@pytest.mark.parametrize("network", [{}, {"depth": 3}])
+def test_sizes_that_a_starting_policy_overrules_get_a_warning(network, tmp_path, caplog):
+    train(POTS, start_from="champion", network=network, out=tmp_path, **QUICK)
+    assert ("other sizes" in caplog.text) == bool(network)
+
+
+def test_a_champion_is_exported_for_given_options(tmp_path):
+    path, game = tmp_path / "wins.onnx", trickgym.game(POTS, pot_cap=7, reward="win")
+    assert main(["export", "champion", str(path), "--game", POTS, "--pot-cap", "7", "--reward", "win"]) == 0
+    rows, masks = trickgym.make_batch(game, 8, 0).reset()[:2]
+    exported, champion = (trickgym.load_agent(own, game).probabilities_batch(rows, masks) for own in (path, "champion"))
+    np.testing.assert_allclose(exported, champion, atol=1e-4)
+    with pytest.raises(trickgym.TrickgymError, match="there is no champion"):
+        export_onnx("champion-v0", path, POTS, pot_cap=7)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common import vec_env
 
 import trickgym
@@ -53,6 +54,14 @@ class Remapped(gymnasium.ActionWrapper):
         return action
 
 
+class Mirrored(gymnasium.Wrapper):
+    def step(self, action):
+        return self.env.step(53 - action)
+
+    def action_masks(self):
+        return self.env.action_masks()[::-1].copy()
+
+
 def tables():
     return TrickVecEnv(POTS, 4, max_deals=1)
 
@@ -88,8 +97,9 @@ def assert_plays_as(agent, model, change=lambda rows: rows):
         lambda: vec_env.VecNormalize(vec_env.VecMonitor(tables()), norm_obs=False),
         lambda: Watched(tables()),
         lambda: Halved(single()),
+        lambda: ActionMasker(single(), lambda env: env.unwrapped.action_masks()),
     ],
-    ids=["rewards normalised", "a user's VecEnvWrapper", "a reward wrapper"],
+    ids=["rewards normalised", "a user's VecEnvWrapper", "a reward wrapper", "ActionMasker"],
 )
 def test_harmless_wrappers_are_not_refused(make, tmp_path):
     model = trained(make(), learning_rate=lambda left: 0.01 * left + 0.001, clip_range=lambda left: 0.2)
@@ -190,3 +200,24 @@ def test_attributes_and_methods_are_honoured_or_refused():
     assert env.get_attr("opponents", 0) == ["stubs:Broken"]
     with pytest.raises(trickgym.AgentError, match="no idea"):
         env.reset()
+
+
+def test_a_plain_wrapper_that_moves_the_actions_is_named():
+    with pytest.raises(trickgym.TrickgymError, match="Mirrored changes its actions"):
+        as_agent(trained(Mirrored(single())))
+
+
+def test_a_model_that_is_loaded_with_flatten_observation_plays(tmp_path):
+    trained(gymnasium.wrappers.FlattenObservation(single())).save(tmp_path / "model.zip")
+    model = MaskablePPO.load(tmp_path / "model.zip", gymnasium.wrappers.FlattenObservation(single()))
+    assert_plays_as(as_agent(model), model)
+    with pytest.raises(trickgym.TrickgymError, match="deterministic must be"):
+        as_agent(model, deterministic="no")
+
+
+def test_options_need_an_entry_for_each_table_and_opponents_may_be_assigned():
+    env = tables()
+    with pytest.raises(trickgym.TrickgymError, match="a list of 4, not of 1"):
+        env.set_options([{"dealer": 2}])
+    env.opponents = "random"
+    assert env.env.opponents == env.opponents == "random"

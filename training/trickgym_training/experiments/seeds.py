@@ -9,13 +9,15 @@ import trickgym
 from trickgym import Curve, TrickgymError
 from trickgym.agents import registry
 from trickgym.agents.loading import POLICY_FILE
-from trickgym.evaluation.curves import CURVE_FILE, EXPLOITABILITY
+from trickgym.core.winning import match_size
+from trickgym.evaluation.curves import CURVE_FILE, EXPLOITABILITY, POINTS, WINS
 from trickgym.evaluation.match import match_length
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import whole_number
 from trickgym_training.common.ranks import join
 from trickgym_training.runs.building import opponents, starting_point
+from trickgym_training.runs.checks import wins_against
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.folder import STATE_FILE
 from trickgym_training.runs.migration import with_earlier_recipe
@@ -40,7 +42,8 @@ def train_seeds(
     """Train `seeds` runs of a fixed number of steps, from the config's seed upwards, into `out/seed-N`.
 
     Each ends with `deals` deals against each of its `score_against`, and leaves a curve file for each. The first
-    curves are returned. Seeds that `out` already holds carry on where they stopped.
+    curves are returned. Seeds that `out` already holds carry on where they stopped. Under `reward="win"`, the curves
+    are shares of wins, and the deals are played as whole games.
     """
     config = load_config(recipe, **changes)
     match_length(deals, None)
@@ -75,6 +78,12 @@ def _check_folder(config: Config, out: files.PathLike) -> None:
         raise TrickgymError(f"{_folder(config, out)} holds a run of another config ({found}); choose another folder")
 
 
+def _is_by_wins(config: Config, out: files.PathLike) -> bool:
+    """A folder from the first release has its curves in points, and keeps to them."""
+    kept = map(Curve.load, files.as_path(out).glob("seed-*/curve*.json"))
+    return config.rules.options["reward"] == "win" and all(curve.measure != POINTS for curve in kept)
+
+
 def one_seed(
     config: Config, out: files.PathLike, method: str | None = None, deals: int = PROTOCOL_DEALS, **running: Any
 ) -> Curve:
@@ -87,6 +96,7 @@ def one_seed(
         folder / CURVE_FILE,
         *(folder / f"curve-{re.sub(r'[^A-Za-z0-9_.-]+', '_', name)}.json" for name in names[1:]),
     ]
+    is_by_wins = _is_by_wins(config, out)
     if all(path.exists() for path in paths):
         kept = [Curve.load(path) for path in paths]
         points = {
@@ -95,16 +105,17 @@ def one_seed(
     else:
         begun = (folder / STATE_FILE).exists()
         points = train(config, out=folder, resume=begun, overwrite=not begun, **running).curves
+        points = {name: points.get(wins_against(name) if is_by_wins else name, points[name]) for name in names}
     agent = trickgym.load_agent(folder / POLICY_FILE, rules, trusted=True)  # its config is the caller's own
     judges, curves = opponents(config, "score", trusted), []
     for name in names:
         steps, scores = map(list, zip(*points[name], strict=True))
         about: dict[str, Any] = {"measure": EXPLOITABILITY}
         if name in judges:
-            result = trickgym.evaluate(
-                rules, agent, judges[name], deals=deals, seed=PROTOCOL_SEED, threads=config.threads
-            )
-            scores[-1], about = result.mean, {"opponent": result.opponent, "familiar": is_familiar(name, config)}
+            size = match_size(rules, deals) if is_by_wins else {"deals": deals}
+            result = trickgym.evaluate(rules, agent, judges[name], seed=PROTOCOL_SEED, threads=config.threads, **size)
+            scores[-1], measure = (result.win_rate, WINS) if is_by_wins else (result.mean, POINTS)
+            about = {"opponent": result.opponent, "measure": measure, "familiar": is_familiar(name, config)}
         curves.append(
             Curve(method or config.algo, rules.id, config.seed, steps, scores, options=rules.options, **about)
         )

@@ -11,7 +11,7 @@ from trickgym.agents.policy import CheckpointAgent, Logits, PolicyAgent
 from trickgym.networks.checkpoint import Checkpoint, ModuleShape
 from trickgym.support import files
 from trickgym.support.arrays import Rows
-from trickgym.support.errors import check_flag
+from trickgym.support.errors import blaming, check_flag
 from trickgym.support.threads import lock_for
 from trickgym_training.networks.network import Network, check_rebuilding, network_of
 from trickgym_training.networks.registry import NetworkSettings, name_of, plain_args
@@ -52,10 +52,18 @@ def save_agent(
     """
     if not isinstance(model, nn.Module):
         raise TrickgymError(f"save_agent takes a torch.nn.Module, not {model!r}")
+    if (suffix := files.as_path(path).suffix.lower()) in (".onnx", ".zip"):
+        raise TrickgymError(f"a file that ends in {suffix} is not loaded as a checkpoint; end its name in .safetensors")
+    if not isinstance(args, dict | None):
+        raise TrickgymError(f"args must be a dict of the model's keywords, not {args!r}")
     rules = trickgym.game(game, **options)
     if not isinstance(model, Network):
         settings = NetworkSettings.model_construct(module=name_of(type(model)), args=plain_args(args or {}))
         model = Network(model, settings, rules)
+    if args and model.is_built_in:  # its checkpoint takes the sizes from the model itself
+        with blaming(f"making the network {model.settings.module}"), torch.device("meta"):
+            if type(model.module)(rules, **args).shape != model.module.shape:
+                raise TrickgymError(f"the model is {model.module.shape}, so it was not made with the args {args}")
     model.check()
     check_rebuilding(model)
     model.checkpoint([rules], check_flag("greedy", greedy)).save(path)

@@ -4,6 +4,8 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +17,8 @@ from trickgym.agents import registry
 from trickgym.agents.loading import load_checkpoint
 from trickgym.agents.onnx import INPUT, OUTPUT, OnnxAgent, write_notes
 from trickgym.agents.policy import CheckpointAgent
-from trickgym.networks.checkpoint import Checkpoint, describe_settings
+from trickgym.agents.shipped import ShippedAgent, knows
+from trickgym.networks.checkpoint import Checkpoint, covers, describe_settings
 from trickgym.support import files
 from trickgym.support.errors import blaming, check_flag, require
 from trickgym_training.networks.network import Network, network_of, sample_observations
@@ -31,16 +34,22 @@ class _Logits(nn.Module):
 
 
 def export_onnx(
-    policy: files.PathLike, path: files.PathLike, game: str | Game | None = None, *, trusted: bool = False
+    policy: files.PathLike,
+    path: files.PathLike,
+    game: str | Game | None = None,
+    *,
+    trusted: bool = False,
+    **options: object,
 ) -> None:
     """Write a run, a checkpoint or a champion as an ONNX file, which maps any number of observations to logits.
 
-    A champion needs its `game`. The file is played and compared with the policy before it is written.
+    A champion needs its `game`, and any unusual rule `options` that the file is for. The file is played and compared
+    with the policy before it is written.
     """
     require("onnx", "onnx", "onnxscript", "onnxruntime")
     if files.as_path(path).suffix.lower() != ".onnx":
         raise TrickgymError(f"the file's name must end in .onnx, which is how it is known when loaded; not {path}")
-    checkpoint = _find(policy, game, check_flag("trusted", trusted))
+    checkpoint = _find(policy, game, check_flag("trusted", trusted), options)
     rules = checkpoint.settings[0]
     network = network_of(checkpoint, rules, policy)
     network.check()
@@ -68,14 +77,19 @@ def export_onnx(
     files.write(path, data)
 
 
-def _find(policy: files.PathLike, game: str | Game | None, trusted: bool) -> Checkpoint:
+def _find(policy: files.PathLike, game: str | Game | None, trusted: bool, options: dict[str, Any]) -> Checkpoint:
     if game is None:
         if isinstance(policy, str) and registry.find(policy):
             raise TrickgymError(f"say which game's {policy} to export, with game= (--game)")
+        if options:
+            raise TrickgymError(f"{next(iter(options))} needs the game that it is an option of; give game= (--game)")
         return load_checkpoint(files.as_path(policy), trusted)
-    agent = trickgym.load_agent(policy, game, any_options=True, trusted=trusted)
+    agent = trickgym.load_agent(policy, game, any_options=not options, trusted=trusted, **options)
     if not isinstance(agent, CheckpointAgent):
         raise TrickgymError(f"cannot export {policy}: it must be a champion, a run or a checkpoint")
+    settings = agent.checkpoint.settings
+    if isinstance(agent, ShippedAgent) and knows(agent.name, agent.game) and not covers(settings, agent.game):
+        return replace(agent.checkpoint, settings=(*settings, agent.game))
     return agent.checkpoint
 
 

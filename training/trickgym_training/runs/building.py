@@ -47,6 +47,9 @@ def _with_first_policy(config: Config, trusted: bool) -> tuple[Config, Checkpoin
         raise TrickgymError(f"{source} was trained for {checkpoint.settings[0].id}, not {config.rules.id}")
     own = NetworkSettings.of(checkpoint.shape)
     adopts = config.network == NetworkSettings() or (own.module == config.network.module and not config.network.args)
+    sizes = config.network.shape._replace(standings=False)
+    if adopts and sizes not in (NetworkSettings().shape, own.shape._replace(standings=False)):
+        warn(f"the run takes the network of {source}, which has other sizes than the config's; leave those out")
     if config.network.standings is not None:
         own = own.model_copy(update={"standings": config.network.standings})
     return config.model_copy(update={"network": own}) if adopts else config, checkpoint

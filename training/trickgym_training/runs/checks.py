@@ -14,6 +14,11 @@ CHECK_DEALS = 500
 CHECK_SEED = 2**40  # far from the seeds that people evaluate with
 
 
+def wins_against(opponent: str) -> str:
+    """The name of that curve."""
+    return f"wins against {opponent}"
+
+
 class Checks:
     """`opponents` are by the names that the curves and the log call them."""
 
@@ -40,6 +45,7 @@ class Checks:
             figures |= {f"style/{habit.replace(' ', '_')}": own for habit, own in result.habits.items() if not place}
             if result.win_rate is not None:
                 figures[f"score/wins_against_{label}"] = result.win_rate
+                self.state.curves.setdefault(wins_against(name), []).append((steps, result.win_rate))
             score = f"{result.mean:+.2f}" if result.win_rate is None else f"{result.win_rate:.0%} wins"
             notes.append(f"{score} against {result.opponent}")
         self.last, self.note = steps, "".join(f", {note}" for note in notes)

@@ -1,7 +1,6 @@
 """Configs from TOML files, from keywords and from stored runs."""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,8 +23,6 @@ DEFAULT_MINUTES = 10.0
 FREE_ON_RESUMING = ("minutes", "steps", "threads", "checks", "snapshots")
 MERGED = ("options", "network", *registry.SECTIONS)  # a change to one of these keeps its other keys
 RUN_KEYWORDS = ("out", "overwrite", "resume", "device", "progress", "callback", "trusted")
-KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-DEEP_KEY = re.compile(f"(?:{KEY_PART}){{{files.DEEPEST_NESTING}}}")  # TOML's parser is very slow to build one
 
 Recipe = str | os.PathLike[str] | Config
 
@@ -92,6 +89,8 @@ def names_a_game(recipe: Recipe) -> bool:
 
 def _check_option(key: str, game: str) -> None:
     """Another game's option is left for the game itself to refuse."""
+    if key in RUN_KEYWORDS:
+        raise TrickgymError(f"{key} is a keyword of train, and has no meaning here")
     if not any(option.name == key for spec in specs().values() for option in spec.rules.OPTIONS):
         raise unknown("keyword", key, [*Config.model_fields, *RUN_KEYWORDS, *trickgym.game(game).options])
 
@@ -166,7 +165,7 @@ def _base(name: object, path: Path, algo: object, within: tuple[Path, ...]) -> C
 
 def _parse(path: Path) -> dict[str, Any]:
     text, too_deep = files.read_text(path, "config", LARGEST_FILE), f"is nested more than {files.DEEPEST_NESTING} deep"
-    if DEEP_KEY.search(text):
+    if files.DEEP_KEY.search(text):
         raise TrickgymError(f"the config {path} {too_deep}")
     try:
         return tomllib.loads(text)

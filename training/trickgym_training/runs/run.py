@@ -35,7 +35,8 @@ from trickgym_training.runs.writer import RunWriter
 class Run:
     """A finished run. `steps` counts the decisions that the network made, which leaves out forced moves.
 
-    `curves` has the checks' figures by opponent, and "exploitability" if it was measured. `curve` is the first.
+    `curves` has the checks' figures by opponent, and "exploitability" and "wins against NAME" if those were measured.
+    `curve` is the first.
     """
 
     folder: Path

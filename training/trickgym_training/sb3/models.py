@@ -19,6 +19,7 @@ from trickgym.agents.policy import Logits, NetworkAgent
 from trickgym.networks.checkpoint import Checkpoint, read_shape
 from trickgym.networks.graph import FlatShape
 from trickgym.support.arrays import Rows
+from trickgym.support.errors import check_flag
 from trickgym.support.threads import lock_for
 from trickgym_training.networks.mlp import flat_weights
 from trickgym_training.sb3.archive import read_model
@@ -34,7 +35,7 @@ class ModelAgent(NetworkAgent):
     def __init__(self, model: MaskablePPO, name: str, seed: int | None, deterministic: bool) -> None:
         game, self.history, normaliser = how_it_sees(model)
         super().__init__(name, game, seed)
-        self.deterministic = deterministic
+        self.deterministic = check_flag("deterministic", deterministic)
         # The last distribution holds tensors that cannot be copied, and the optimiser is not needed.
         stand_ins: dict[int, Any] = {
             id(model.policy.action_dist): MaskableCategoricalDistribution(game.num_actions),

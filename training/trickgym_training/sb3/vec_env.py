@@ -38,11 +38,24 @@ class TrickVecEnv(VecEnv):
         self._start = time.time()
         self._seeds[0] = seed
 
+    @property
+    def opponents(self) -> Pool:
+        return self.env.opponents
+
+    @opponents.setter
+    def opponents(self, opponents: Pool) -> None:
+        self.set_opponents(opponents)
+
     def set_opponents(self, opponents: Pool) -> None:
         self.env.set_opponents(opponents)
 
     def action_masks(self) -> np.ndarray:
         return self.env.action_masks()
+
+    def set_options(self, options: list[dict] | dict | None = None) -> None:
+        if isinstance(options, list | tuple) and len(options) != self.num_envs:
+            raise TrickgymError(f"give one dict of options, or a list of {self.num_envs}, not of {len(options)}")
+        super().set_options(options)
 
     def reset(self) -> np.ndarray:
         is_alike = len({pickle.dumps(options) for options in self._options}) == 1

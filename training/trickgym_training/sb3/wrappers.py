@@ -12,7 +12,13 @@ from stable_baselines3.common import vec_env
 from trickgym import Game, TrickgymError
 from trickgym_training.sb3.policy import game_of
 
-HARMLESS = vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder, vec_env.VecNormalize
+HARMLESS = (
+    vec_env.VecMonitor,
+    vec_env.VecCheckNan,
+    vec_env.VecVideoRecorder,
+    vec_env.VecNormalize,
+    gymnasium.wrappers.FlattenObservation,
+)
 CHECKED_TABLES = 16
 
 
@@ -54,6 +60,8 @@ def how_it_sees(model: MaskablePPO) -> tuple[Game, bool, vec_env.VecNormalize | 
         raise TrickgymError(
             "the model was trained under VecNormalize, whose statistics are not saved with it. Load it with its "
             "VecNormalize environment, and use as_agent"
+            + ". If only its rewards were normalised, you may also load it with no environment"
+            * (last is None)
         )
     outer = [own for own in unknown if normalisers and layers.index(own) < layers.index(normalisers[0])]
     if outer and (last is None or not np.array_equal(normalisers[0].normalize_obs(last), model._last_obs)):  # type: ignore[arg-type]
@@ -66,11 +74,14 @@ def how_it_sees(model: MaskablePPO) -> tuple[Game, bool, vec_env.VecNormalize | 
 
 
 def _changes_actions(layer: Any) -> bool:
-    """A vector wrapper that moves the actions about has to move their masks too."""
-    if isinstance(layer, vec_env.VecEnvWrapper) and not isinstance(layer, HARMLESS):
-        with suppress(TrickgymError):  # there are no masks before the first reset
-            return not np.array_equal(layer.env_method("action_masks"), layer.venv.env_method("action_masks"))
-    return isinstance(layer, gymnasium.ActionWrapper)
+    """A wrapper that moves the actions about has to move their masks too."""
+    if isinstance(layer, (gymnasium.ActionWrapper, *HARMLESS)):
+        return isinstance(layer, gymnasium.ActionWrapper)
+    with suppress(TrickgymError, AttributeError):  # there are no masks before the first reset, or in other games
+        if isinstance(layer, gymnasium.Wrapper):
+            return not np.array_equal(*(own.get_wrapper_attr("action_masks")() for own in (layer, layer.env)))
+        return not np.array_equal(layer.env_method("action_masks"), layer.venv.env_method("action_masks"))
+    return False
 
 
 def _are_real(game: Game, observations: np.ndarray) -> bool:

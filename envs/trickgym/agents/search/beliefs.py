@@ -69,6 +69,8 @@ def _weigh(policy: BatchAgent, worlds: States, course: Course, moves: list[int],
     replay(game, worlds, course, range(stops[0]), discards, by_seat)
     for move, stop in zip(moves, stops[1:], strict=True):
         seat, action, out = course.seats[move], course.actions[move], batch.observe()
+        if not policy.is_pure:  # after an illegal move, a world is no position of the game
+            out.action_mask[np.isinf(by_seat).any(axis=1)] = 0
         fitting = np.setdiff1d(range(CARDS), course.actions[course.seats == seat]) if action == FACE_DOWN else [action]
         at_random = out.action_mask[:, fitting] / out.action_mask.sum(axis=1, keepdims=True).clip(min=1)
         own = weigh_choices(policy, out.observation, out.action_mask)[:, fitting]

@@ -1,5 +1,6 @@
 """A policy with search at play time: it tries a few moves in likely worlds, and leaves its own only on evidence."""
 
+import pickle
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from trickgym.agents.search.moves import sort_moves, worth_searching
 from trickgym.agents.search.playouts import play_out
 from trickgym.core import kernels
 from trickgym.core.batch import Batch
-from trickgym.core.game import Game
 from trickgym.support.arrays import Floats, Ints, Rows, States
 from trickgym.support.errors import whole_number
 from trickgym.support.threads import cores, in_parts
@@ -32,6 +32,20 @@ class MoveValues(np.ndarray):
     errors: Floats
     gap_errors: Floats
 
+    def __array_wrap__(self, array: np.ndarray, context: object = None, return_scalar: bool = False) -> Any:
+        """What is computed from the values is a plain array or number, for the errors are not its own."""
+        plain = array.view(np.ndarray)
+        return plain if plain.ndim else plain[()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.ndarray.view, (np.array(self), MoveValues), vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return pickle.loads(pickle.dumps(self))
+
 
 def mean_and_error(results: Floats, counts: Ints) -> tuple[Floats, Floats]:
     """Of each column, when each row is a world that was drawn `counts` times."""
@@ -43,22 +57,21 @@ def mean_and_error(results: Floats, counts: Ints) -> tuple[Floats, Floats]:
 class Searcher(BatchAgent):
     """`policy` ranks the moves, judges which hidden cards fit the others' moves, and plays the worlds out.
 
-    A batch is shared among all cores, with the same result.
+    A batch is shared among all cores if the policy is pure, so that the result is the same.
     """
 
     history = True
 
     def __init__(self, name: str, policy: BatchAgent, seed: int | None, worlds: object = DEFAULT_WORLDS) -> None:
         self.worlds = whole_number("the number of worlds to search", worlds, 2, MOST_WORLDS)
-        super().__init__(f"{name}:{self.worlds}", policy.game, seed)
         self.policy, self.threads = policy, cores()
+        super().__init__(f"{name}:{self.worlds}", policy.game, seed)
         if mark := getattr(policy, "fingerprint", None):
             self.fingerprint = f"{self.name} {mark} {self.game.options['reward'] == 'win'}"
 
-    def for_game(self, game: Game, seed: int | None) -> Self:
-        twin = super().for_game(game, seed)
-        twin.policy = self.policy.for_game(game, 0)
-        return twin
+    def reseed(self, seed: int | None) -> None:
+        super().reseed(seed)
+        self.policy = self.policy.for_game(self.game, seed)
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         randoms, actions = self._randoms(len(masks)), masks.argmax(axis=1)
@@ -69,7 +82,7 @@ class Searcher(BatchAgent):
             for row, prior in zip(rows[part], priors[part], strict=True):
                 actions[row] = self._decide(observations[row], masks[row], prior, np.random.default_rng(randoms[row]))
 
-        in_parts(work, len(rows), self.threads)
+        in_parts(work, len(rows), self.threads if self.policy.is_pure else 1)
         return actions
 
     def prefer(self, observations: Rows, masks: Rows) -> Floats:
@@ -82,6 +95,7 @@ class Searcher(BatchAgent):
         Under `reward="win"`, they are chances of winning the game.
         """
         (row,), (mask,) = self._one(observation)
+        self.policy.check_history(row[None])
         view, legal = self._view(row, mask), np.flatnonzero(mask)
         moves, places = np.unique(sort_moves(self.game, view, mask)[0][legal], return_inverse=True)
         worlds, counts = self._worlds(view, row, np.random.default_rng(self._randoms(1)[0]))
