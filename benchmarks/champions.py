@@ -46,7 +46,7 @@ def against_rule(name: str, agent: str) -> None:
 
 def against_the_first(name: str, agent: str) -> None:
     result = trickgym.evaluate(name, agent, "champion-v0", deals=CLOSE_DEALS[name], seed=SEED, deterministic=True)
-    print(f"Both greedy, {result}")
+    print(f"Both greedy, {result}; that is {result.mean:+.3f} ± {result.high - result.mean:.3f}")
 
 
 def to_win(name: str, agent: str) -> None:
