@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -187,3 +188,14 @@ def test_seeds_on_wins_give_shares_of_wins_and_an_older_folder_keeps_to_points(t
         replace(curve, measure="points").save(tmp_path / f"seed-{curve.seed}/curve.json")
     assert main([*command, "--seeds", "3"]) == 0
     assert "points a deal against rule-v0" in capsys.readouterr().out
+
+
+def test_seeds_carry_on_from_a_finished_run_that_noted_no_wins(tmp_path, monkeypatch):
+    command = ["seeds", "okinawa_pots", *ON_WINS, "--seeds", "2", "--out", str(tmp_path)]
+    with monkeypatch.context() as first_release:
+        first_release.setattr("trickgym_training.runs.checks.wins_against", lambda name: "unread")
+        first_release.setattr(Curve, "save", Mock(side_effect=KeyboardInterrupt))
+        assert main(command) == 130
+    assert main(command) == 0
+    older, newer = (Curve.load(tmp_path / f"seed-{seed}/curve.json") for seed in range(2))
+    assert (older.measure, older.steps) == ("wins", newer.steps[-1:])

@@ -105,7 +105,8 @@ def one_seed(
     else:
         begun = (folder / STATE_FILE).exists()
         points = train(config, out=folder, resume=begun, overwrite=not begun, **running).curves
-        points = {name: points.get(wins_against(name) if is_by_wins else name, points[name]) for name in names}
+        if is_by_wins:  # a run of the first release noted no wins, so it has only the point that the match below scores
+            points |= {name: points.get(wins_against(name), points[name][-1:]) for name in config.score_against}
     agent = trickgym.load_agent(folder / POLICY_FILE, rules, trusted=True)  # its config is the caller's own
     judges, curves = opponents(config, "score", trusted), []
     for name in names:
