@@ -95,6 +95,17 @@ def test_saving_leaves_each_part_of_a_model_in_its_mode(tmp_path):
     assert [part for part in model.modules() if part.training] == [model.logits]
 
 
+def test_a_models_own_train_method_hears_that_it_trains_again():
+    class Listening(nets.Net):
+        def train(self, mode=True):
+            heard.append(mode)
+            return super().train(mode)
+
+    game, heard = trickgym.game(POTS), []
+    Network(Listening(game), NetworkSettings(module="nets:Net"), game).check()
+    assert heard == [False, True]
+
+
 def test_a_saved_model_plays_and_is_trained_on_from(tmp_path):
     model, path = nets.Net(trickgym.game(POTS), width=5), tmp_path / "mine.safetensors"
     with pytest.raises(trickgym.TrickgymError, match=r"class and args.*body.0.bias has shape"):

@@ -20,7 +20,7 @@ from trickgym_training.common.soap import Soap, state_size
 from trickgym_training.common.tables import Opponents
 from trickgym_training.common.transitions import Columns, Transitions
 from trickgym_training.common.workers import side_by_side
-from trickgym_training.networks.network import Network
+from trickgym_training.networks.network import Network, evaluating
 from trickgym_training.networks.registry import BUILT_IN, NetworkSettings
 from trickgym_training.networks.suit import SuitNetwork
 
@@ -273,11 +273,8 @@ class Setup:
             starts = range(0, max(len(part), 1), self.settings.minibatch)
             return torch.cat([network(part[start : start + starts.step].observation)[0] for start in starts])
 
-        was_training = network.training
-        network.eval()
-        parts = side_by_side(logits, self._parts(batch))
-        network.train(was_training)
-        return torch.cat(parts)
+        with evaluating(network):
+            return torch.cat(side_by_side(logits, self._parts(batch)))
 
     def _parts(self, batch: Transitions) -> list[Transitions]:
         count = max(min(self.workers, len(batch)), 1)

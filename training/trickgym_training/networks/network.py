@@ -85,7 +85,7 @@ class Network(nn.Module):
     def check(self) -> None:
         """Refuse a module that does not give finite logits and values of the right shapes, on real observations."""
         name = self.settings.module
-        with _evaluating(self):
+        with evaluating(self):
             outputs = self(sample_observations(self.game, self.history))
         wanted = [(SAMPLE_ROWS, self.game.num_actions), (SAMPLE_ROWS,)]
         parts = outputs if isinstance(outputs, tuple | list) else [outputs]
@@ -101,15 +101,16 @@ class Network(nn.Module):
 
 
 @contextmanager
-def _evaluating(network: nn.Module) -> Iterator[None]:
+def evaluating(network: nn.Module) -> Iterator[None]:
     """Afterwards, each part of a user's module is in the mode in which the user left it."""
     modes = [(part, part.training) for part in network.modules()]
     network.eval()
     try:
         yield
     finally:
-        for part, was_training in modes:
-            part.training = was_training
+        for part, was_training in modes:  # outermost first, and through `train`, which a user's class may extend
+            if part.training != was_training:
+                part.train(was_training)
 
 
 def _join(left: Tensor, right: Tensor) -> Tensor:
@@ -124,7 +125,7 @@ def check_rebuilding(network: Network) -> None:
     twin = network_of(network.checkpoint([], False), network.game, "the model, made again from its class and args,")
     observations, logits = sample_observations(network.game, network.history), []
     for own in (network, twin):
-        with _evaluating(own), torch.no_grad(), torch.random.fork_rng(devices=[]):
+        with evaluating(own), torch.no_grad(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             logits.append(own(observations)[0].float().cpu())
     if not torch.allclose(logits[0], logits[1], atol=0.01, rtol=0.01):
