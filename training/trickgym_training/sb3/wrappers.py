@@ -75,8 +75,10 @@ def how_it_sees(model: MaskablePPO) -> tuple[Game, bool, vec_env.VecNormalize | 
 
 def _changes_actions(layer: Any) -> bool:
     """A wrapper that moves the actions about has to move their masks too."""
-    if isinstance(layer, (gymnasium.ActionWrapper, *HARMLESS)):
-        return isinstance(layer, gymnasium.ActionWrapper)
+    if isinstance(layer, gymnasium.ActionWrapper):
+        return True
+    if isinstance(layer, HARMLESS):
+        return False
     with suppress(TrickgymError, AttributeError):  # there are no masks before the first reset, or in other games
         if isinstance(layer, gymnasium.Wrapper):
             return not np.array_equal(*(own.get_wrapper_attr("action_masks")() for own in (layer, layer.env)))
