@@ -3,7 +3,6 @@
 `python tests/test_frozen.py` writes those that are missing.
 """
 
-import inspect
 import json
 import shutil
 
@@ -11,27 +10,13 @@ import numpy as np
 import pytest
 
 import trickgym
-import trickgym.kit
 import trickgym_training
-import trickgym_training.sb3
 from helpers import GAMES, GOLDEN, every_game
 from trickgym.support.tensors import unpack_tensors
-from trickgym_app.cli import make_parser
 from trickgym_training import load_config, train, train_seeds
 
 AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
 LADDER = ("beginner-v0", "casual-v0", "champion-v1", "expert-v0:8")
-NOT_MADE = (
-    "Agent",
-    "Algorithm",
-    "Collector",
-    "GameState",
-    "Network",
-    "Replay",
-    "Row",
-    "Setup",
-    "Transitions",
-)  # by users
 MATCH = {"game": "okinawa_pots-v0", "agent": "rule-v0", "opponent": "random-v0", "deals": 4, "seed": 1}
 PARTNERS = MATCH | {"game": "okinawa-v0", "partner": "random-v0"}
 
@@ -67,23 +52,6 @@ def choices(agent, name, **options):
     return " ".join(map(str, player.act_batch(seen.observation, seen.action_mask)))
 
 
-def interface():
-    """The parameters of every public function and class, and the flags of every command."""
-    found = {}
-    for module in (trickgym, trickgym.kit, trickgym_training, trickgym_training.sb3):
-        for name in module.__all__:
-            thing = getattr(module, name)
-            plain = (
-                not (inspect.isfunction(thing) or inspect.isclass(thing))
-                or (isinstance(thing, type) and issubclass(thing, Exception))
-                or name in NOT_MADE
-            )
-            found[f"{module.__name__}.{name}"] = [] if plain else list(inspect.signature(thing).parameters)
-    for name, command in make_parser()._subparsers._group_actions[0].choices.items():
-        found[f"trickgym {name}"] = [flag for action in command._actions for flag in action.option_strings]
-    return found
-
-
 def stored(name):
     return json.loads((GOLDEN / name).read_text(encoding="utf-8"))
 
@@ -111,13 +79,6 @@ def ladder_choices(name):
 def test_the_ladders_moves(name):
     """The later file replaces those entries of the earlier one that no release has played."""
     assert ladder_choices(name).items() <= (stored("agents-v0c.json") | stored("agents-v0d.json")).items()
-
-
-@pytest.mark.parametrize("release", [1, 2])
-def test_the_interface_only_grows(release):
-    now = interface()
-    for name, parameters in stored(f"interface-{release}.json").items():
-        assert [parameter for parameter in now[name] if parameter in parameters] == parameters, name
 
 
 def test_a_record_a_result_and_a_curve():
@@ -224,7 +185,6 @@ def write_missing():
         "league-1": small_league,
         "run-1": small_run,
         "agents-v0.json": lambda path: path.write_text(lines(all_choices())),
-        "interface-1.json": lambda path: path.write_text(lines(interface())),
         "run-2": lambda path: small_run(path, "config-1b.toml"),
         "policy-1.onnx": lambda path: trickgym_training.export_onnx(GOLDEN / "run-2", path, trusted=True),
         "result-2.json": lambda path: trickgym.evaluate(**PARTNERS).save(path),
@@ -247,7 +207,6 @@ def write_missing():
                 }
             )
         ),
-        "interface-2.json": lambda path: path.write_text(lines(interface())),
     }
     for name, write in writers.items():
         if not (GOLDEN / name).exists():

@@ -104,7 +104,7 @@ def test_a_result_is_saved_whole(tmp_path):
     result = trickgym.evaluate("okinawa_pots", "random", games=5)
     result.save(path := tmp_path / "result.json")
     assert trickgym.Result.load(path).summary() == result.summary()
-    path.write_text(path.read_text().replace('"version": 1', '"version": 3'))
+    path.write_text(path.read_text().replace('"version": 2', '"version": 3'))
     with pytest.raises(trickgym.TrickgymError, match="version 3"):
         trickgym.Result.load(path)
 

@@ -107,8 +107,6 @@ class Ruleset:
         states["rng"][:, 0] = seeds(seed, Stream.DECKS, n)
         return states
 
-    records = new_states  # its released name
-
     def chosen_deal(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
         """The members of a game state that reset options ask for. PettingZoo forbids refusing unknown keys."""
         if options is None:

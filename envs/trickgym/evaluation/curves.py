@@ -17,7 +17,7 @@ from trickgym.evaluation.intervals import Interval, bootstrap, difference_interv
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, unknown, whole_number
 
-FORMAT_VERSION = 2  # adds `measure` and `familiar`; a curve that needs neither is written as version 1
+FORMAT_VERSION = 2  # adds `measure` and `familiar`
 LARGEST_FILE = 2**26
 CURVE_FILE = "curve.json"  # a run's first curve; any others are curve-NAME.json
 BAND_POINTS = 50
@@ -64,12 +64,7 @@ class Curve:
             raise TrickgymError("steps must rise, with one score for each")
 
     def save(self, path: files.PathLike) -> None:
-        stored, is_plain = asdict(self), self.measure == POINTS and not self.familiar
-        if is_plain:
-            del stored["measure"], stored["familiar"]
-        files.write(
-            path, json.dumps({"format": "curve", "version": 1 if is_plain else FORMAT_VERSION, **stored}, indent=1)
-        )
+        files.write(path, json.dumps({"format": "curve", "version": FORMAT_VERSION, **asdict(self)}, indent=1))
 
     @property
     def about(self) -> str:

@@ -15,7 +15,7 @@ from trickgym.support.arrays import Floats, Ints, whole_numbers
 from trickgym.support.console import printable
 from trickgym.support.errors import TrickgymError, int_if_whole, whole_number
 
-FORMAT_VERSION = 2  # adds partners, and a seating for each seat; a match with neither is written as version 1
+FORMAT_VERSION = 2  # adds partners, and a seating for each seat
 LARGEST_FILE = 2**31
 
 
@@ -127,7 +127,7 @@ class Result:
         )
         return {
             "format": "result",
-            "version": 1 if self.scores.shape[1] == self.scores.shape[2] else FORMAT_VERSION,
+            "version": FORMAT_VERSION,
             **{key: getattr(self, key) for key in ("game", "options", "agent", "opponent", "seed", "by", "shuffles")},
             **({} if self.partner is None else {"partner": self.partner}),
             **self.interval._asdict(),
