@@ -1,16 +1,18 @@
 """How the engine uses Numba.
 
 `compiled` marks a function that compiled code may call. `Kernel` marks an entry point that Python calls:
-it is compiled for one game at a time, on first use, and cached on disk.
+it is compiled for one game at a time, on first use, and cached on disk. `RowKernel` marks one that is written for a
+single row, so that either a loop or a GPU's threads can run it.
 """
 
+import hashlib
 import types
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -38,8 +40,26 @@ class Compilable(Protocol):
     def fingerprint(self) -> str: ...
 
 
+class _CacheFiles(IndexDataCacheFile):
+    """Files that processes can write at the same time. At worst an entry is lost, and is compiled again.
+
+    Numba numbers the files of a function's signatures as they come, so two processes can give one number to two
+    signatures, and then the index names the wrong code for good. Here a file is named for what it holds.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        digest = hashlib.sha256(repr((key, self._version)).encode()).hexdigest()
+        name = self._data_name(int(digest[:12], 16))
+        self._save_data(name, data)
+        self._save_index({**self._load_index(), key: name})
+
+
 class _Cache(FunctionCache):
     """A cache that is never fatal: a damaged file costs a compilation, and a full disk only the next process's."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own imports its whole compiler first, which is half of our start-up. We need only its runtime."""
@@ -58,12 +78,13 @@ class _Cache(FunctionCache):
 class Kernel:
     """A compiled entry point. `kernel[spec]` is its version for a game; one that needs no game is called as it is.
 
-    Each version's name holds a fingerprint of all that it may call, so the cache never gives stale code. Separate
-    names also keep two processes that compile different games from writing to one cache file.
+    Each version's name holds a fingerprint of all that it may call, so the cache never gives stale code.
     """
 
+    options = KERNEL_OPTIONS
+
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self.function = function
         self._versions: dict[Compilable | None, Callable[..., Any]] = {}
 
     def __getitem__(self, game: Compilable | None) -> Callable[..., Any]:
@@ -72,13 +93,40 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         return self[None](*arguments)
 
+    def _entry_point(self) -> types.FunctionType:
+        return types.FunctionType(self.function.__code__, self.function.__globals__)
+
     def _version(self, game: Compilable | None) -> Callable[..., Any]:
-        original, options = self._function, (HELPER_OPTIONS, KERNEL_OPTIONS, numba.config.BOUNDSCHECK)
-        function = types.FunctionType(original.__code__, original.__globals__)
+        function, options = self._entry_point(), (HELPER_OPTIONS, self.options, numba.config.BOUNDSCHECK)
         function.is_compiled = True  # type: ignore[attr-defined]
         digest = fingerprint(function, options, game and game.fingerprint)
-        function.__qualname__ = f"{original.__name__}_{game.name if game else 'any'}_{digest[:12]}"
-        kernel = numba.njit(**KERNEL_OPTIONS)(function)
+        function.__qualname__ = f"{self.function.__name__}_{game.name if game else 'any'}_{digest[:12]}"
+        kernel = numba.njit(**self.options)(function)
         with suppress(RuntimeError, OSError):  # Numba found no folder that it can write to
             kernel._cache = _Cache(function)
         return kernel
+
+
+class RowKernel(Kernel):
+    """An entry point that is written for one row, as `function(row, *arguments)`.
+
+    `kernel[spec](rows, *arguments)` runs it for each row in turn, and `trickgym_training.device` runs it on a GPU,
+    where rows run at once and in any order. It takes C-contiguous arrays, ints, floats and bools. It allocates
+    nothing and returns nothing.
+    """
+
+    options = KERNEL_OPTIONS | {"_nrt": False}
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(compiled(function))
+
+    def _entry_point(self) -> types.FunctionType:
+        return types.FunctionType(_each_row.__code__, {"__name__": __name__, "_one_row": self.function})
+
+
+_one_row: Callable[..., None]  # each row kernel's loop has its own
+
+
+def _each_row(rows: int, *arguments: Any) -> None:
+    for row in range(rows):
+        _one_row(row, *arguments)  # noqa: F821
