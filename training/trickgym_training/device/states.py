@@ -1,0 +1,36 @@
+"""Game states in a tensor."""
+
+from typing import Self
+
+import numpy as np
+import torch
+
+from trickgym.support.arrays import States
+
+
+class TensorStates:
+    """An array of game states on a device. On the CPU it shares its memory with the array that it was made from."""
+
+    def __init__(self, states: States, device: torch.device | str) -> None:
+        self.dtype = states.dtype
+        self.bytes = torch.from_numpy(states.view(np.uint8).reshape(len(states), states.itemsize)).to(device)
+
+    @classmethod
+    def from_bytes(cls, rows: torch.Tensor, dtype: np.dtype) -> Self:
+        """The states of `dtype` in a uint8 tensor with a row for each, with no copy."""
+        states = cls.__new__(cls)
+        states.dtype, states.bytes = dtype, rows
+        return states
+
+    def __len__(self) -> int:
+        return len(self.bytes)
+
+    def __getitem__(self, member: str) -> torch.Tensor:
+        """A member of every state, as a view that can be written to."""
+        kind, start = self.dtype.fields[member][:2]  # type: ignore[index]
+        element = torch.from_numpy(np.empty(0, kind.base)).dtype
+        return self.bytes[:, start : start + kind.itemsize].view(element).view(len(self), *kind.shape)
+
+    def numpy(self) -> States:
+        """The states as an array: the same memory on the CPU, and a copy from any other device."""
+        return np.frombuffer(self.bytes.cpu().numpy(), self.dtype)
