@@ -92,8 +92,8 @@ def test_a_stale_doubled_or_illegal_move_changes_nothing():
     [
         ({"host": "localhost:8000", "origin": "http://localhost:8000"}, 200),
         ({"host": "[::1]:8000"}, 200),
-        ({"host": "cards.example"}, 403),
-        ({"host": "127.0.0.1.example:8000"}, 403),
+        ({"host": "cards.example"}, 400),
+        ({"host": "127.0.0.1.example:8000"}, 400),
         ({"origin": "http://cards.example"}, 403),
         ({"origin": "http://127.0.0.1:9000"}, 403),
         ({"origin": "null"}, 403),
@@ -142,11 +142,13 @@ def test_tables_and_requests_are_limited(monkeypatch):
         assert (answer.status_code, "too large" in answer.text) == (413, True)
 
 
-def test_serve_names_a_busy_port_and_an_unknown_agent(capsys):
+def test_serve_names_a_busy_port_an_unknown_agent_and_a_pattern_of_hosts(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["serve", "--port", str(taken.getsockname()[1]), "--no-open"]) == 2
     assert main(["serve", "--agent", "gone.safetensors", "--no-open"]) == 2
-    busy, gone = capsys.readouterr().err.splitlines()
+    assert main(["serve", "--allow-host", "*", "--no-open"]) == 2
+    busy, gone, pattern = capsys.readouterr().err.splitlines()
+    assert "not the pattern *" in pattern
     assert ("Try another --port" in busy, "cannot read the checkpoint" in gone) == (True, True)
 
 

@@ -1,4 +1,4 @@
-"""The table's application. Every refusal is JSON with one key, `error`."""
+"""The table's application. A refusal is JSON with one key, `error`."""
 
 import mimetypes
 import sys
@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from markdown_it import MarkdownIt
 from starlette.exceptions import HTTPException
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from trickgym import AgentError, TrickgymError
 from trickgym.support.console import printable
@@ -29,7 +30,8 @@ MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css
 
 def make_app(menu: Menu, hosts: Iterable[str] = (), seed: int | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None)  # its docs page would load scripts from the network
-    app.add_middleware(Guard, hosts=hosts)
+    app.add_middleware(Guard)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]", *hosts])
     for kind in (TrickgymError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     app.state.tables = Store("table", MOST_TABLES, cannot_be_remade=True)

@@ -31,10 +31,10 @@ def serve(
 ) -> None:
     """Serve until Ctrl-C. With a `review`, the address opens on that."""
     check_seed(seed)
-    reachable = "localhost" if host in EVERY_ADDRESS else host
-    app = make_app(Menu(agents, loading), [reachable, *allow_host], seed)
+    names = [_as_in_a_url(name) for name in ("localhost" if host in EVERY_ADDRESS else host, *allow_host)]
+    app = make_app(Menu(agents, loading), names, seed)
     with _listen(host, whole_number("--port", port, 0, 65_535)) as listener:
-        address = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}/"
+        address = f"http://{names[0]}:{listener.getsockname()[1]}/"
         address += f"#review/{app.state.reviews.add(review)}" if review else ""
         print(f"The table is at {address} (Ctrl-C stops it)", flush=True)
         if open_browser:
@@ -44,6 +44,12 @@ def serve(
         )
         with warming_up(review.record.game if review else None):
             uvicorn.Server(settings).run([listener])
+
+
+def _as_in_a_url(host: str) -> str:
+    if "*" in host:
+        raise TrickgymError(f"give a host's whole name or address, not the pattern {host}")
+    return f"[{host.strip('[]')}]".lower() if ":" in host else host.lower()
 
 
 def _listen(host: str, port: int) -> socket.socket:
