@@ -122,11 +122,10 @@ def test_a_policy_samples_unless_deterministic(policy):
     assert moves(0, deterministic=True) == moves(1, deterministic=True)
 
 
-def test_a_refusal_names_only_the_nearest_of_many_settings():
+def test_a_refusal_names_only_what_differs_from_the_nearest_setting():
     path = ROOT / "checkpoints/champion-v1/okinawa_pots.safetensors"
-    with pytest.raises(trickgym.TrickgymError, match=r"players=3, pot_cap=20, .*nearest of its 30") as refusal:
+    with pytest.raises(trickgym.TrickgymError, match=r"with pot_cap=20 \(the nearest of its 30.*with pot_cap=77\."):
         trickgym.load_agent(path, "okinawa_pots", players=3, pot_cap=77)
-    assert str(refusal.value).count("players=") == 2
 
 
 def test_a_checkpoint_is_refused_under_other_rules(policy):

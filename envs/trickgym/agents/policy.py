@@ -13,7 +13,7 @@ from trickgym.agents.base import BatchAgent
 from trickgym.core.game import Game
 from trickgym.engine.jit import Kernel
 from trickgym.engine.rng import Rng, uniform
-from trickgym.networks.checkpoint import Checkpoint, binding_options, covers, describe_options
+from trickgym.networks.checkpoint import Checkpoint, covers, describe_options, options_apart
 from trickgym.networks.graph import FlatShape, Shape
 from trickgym.networks.runner import Runner
 from trickgym.support.arrays import Floats, Ints, Rows
@@ -137,11 +137,11 @@ class TrainedAgent(NetworkAgent):
         if self.settings[0].id != game.id:
             raise TrickgymError(f"{self.name} was trained for {self.settings[0].id}, not {game.id}")
         if not self.any_options and not covers(self.settings, game):
-            asked = binding_options(game)
-            nearest = min(map(binding_options, self.settings), key=lambda own: len(own.items() ^ asked.items()))
+            nearest = min(self.settings, key=lambda own: len(options_apart(own, game)))
+            trained, asked = options_apart(nearest, game), options_apart(game, nearest)
             among = f" (the nearest of its {len(self.settings)} settings)" * (len(self.settings) > 1)
             raise TrickgymError(
-                f"{self.name} was trained with {describe_options(nearest)}{among}, not with {describe_options(asked)}. "
+                f"{self.name} was trained with {describe_options(trained)}{among}, not with {describe_options(asked)}. "
                 "Give those options, or play it anyway with any_options=True (--any-options)"
             )
 

@@ -4,7 +4,7 @@ from functools import cache
 
 from trickgym.agents.policy import PolicyAgent
 from trickgym.core.game import Game
-from trickgym.networks.checkpoint import Checkpoint, binding_options, covers, describe_options
+from trickgym.networks.checkpoint import Checkpoint, covers, describe_options, options_apart
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError
 
@@ -47,8 +47,7 @@ def load_shipped(name: str, game: Game, seed: int | None, deterministic: bool, a
     if checkpoint is None:
         raise TrickgymError(f"there is no {bare} for {game.name}. Train one with: trickgym train {game.name}")
     if not any_options and not knows(name, game):
-        usual = Game(game.id, {}).options
-        unusual = {key: value for key, value in binding_options(game).items() if value != usual[key]}
+        unusual = options_apart(game, Game(game.id, {}))
         command = " ".join(["trickgym train", game.name, *map(_flag, unusual, unusual.values()), f"--from {name}"])
         raise TrickgymError(
             f"there is no {bare} for {game.name} with {describe_options(unusual)}. Train one with: {command}\n"

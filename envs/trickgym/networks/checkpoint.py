@@ -33,6 +33,11 @@ def binding_options(game: Game) -> dict[str, Value]:
     return {name: value for name, value in game.stored_options.items() if name not in FREE_OPTIONS}
 
 
+def options_apart(game: Game, other: Game) -> dict[str, Value]:
+    """Those that a policy is tied to, and in which `game` differs from `other`."""
+    return {name: own for name, own in game.options.items() if name not in FREE_OPTIONS and own != other.options[name]}
+
+
 def describe_options(options: dict[str, Value]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in options.items())
 
