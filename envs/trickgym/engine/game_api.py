@@ -173,6 +173,11 @@ class Optional:
             return ""
 
         @staticmethod
+        def events(state: GameState, seat: int) -> dict[str, int]:
+            """What befell a seat in a finished deal, and the points that each thing won or lost it, for the coach."""
+            return {}
+
+        @staticmethod
         def conclusion(state: GameState) -> str:
             """What follows from a finished deal, such as why the game is over. The tables tell of the deal limit."""
             by_target = state.over and state.deals < state.max_deals and "target" in state.dtype.names

@@ -39,12 +39,13 @@ class Fact(NamedTuple):
 
 
 class Goal(NamedTuple):
-    """The tricks that some seats have taken, against those that they need."""
+    """The tricks that some seats have taken, against those that they need: at least so many, unless it is `exact`."""
 
     label: str
     seats: tuple[int, ...]
     taken: int
     needed: int
+    exact: bool = False
 
     def __str__(self) -> str:
         return f"{self.label}: {players(self.seats)}, {self.taken} of {counted(self.needed, 'trick')}"

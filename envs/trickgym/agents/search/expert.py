@@ -109,6 +109,11 @@ class Searcher(BatchAgent):
         values.errors, values.gap_errors = figures[1:]
         return values
 
+    def sample_worlds(self, observation: Any) -> tuple[States, Ints]:
+        """The worlds in which `move_values` would try the moves, and how often each was drawn."""
+        (row,), (mask,) = self._one(observation)
+        return self._worlds(self._view(row, mask), row, np.random.default_rng(self._randoms(1)[0]))
+
     def _decide(self, observation: Rows, mask: Rows, prior: Floats, random: np.random.Generator) -> int:
         view = self._view(observation, mask)
         moves = self._candidates(view, mask, prior)
