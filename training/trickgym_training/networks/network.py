@@ -1,5 +1,6 @@
 """Any module, built in or a user's, as the trainer uses it."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -98,6 +99,30 @@ class Network(nn.Module):
         for what, part in zip(("logits", "values"), parts, strict=True):
             if not part.is_floating_point() or not part.isfinite().all():
                 raise TrickgymError(f"the network {name} returned {what} that are not finite numbers (NaN or infinite)")
+
+
+def make_network(
+    settings: NetworkSettings,
+    game: Game,
+    *,
+    sees_hands: bool = False,
+    start: tuple[str, Checkpoint] | None = None,
+    device: torch.device | str = "cpu",
+) -> Network:
+    """A new network that has passed its checks. It takes the weights of `start`, which is a name and a checkpoint."""
+    if sees_hands and not settings.can_see_hands:
+        raise TrickgymError(f"the network {settings.module} has no critic that can see all hands")
+    network = Network(settings.build(game, sees_hands), settings, game)
+    network.check()  # which also gives lazy layers their weights
+    if start:
+        network.load(start[1], start[0])
+    network.to(device).check()
+    return network
+
+
+def frozen_copy(network: Network) -> Network:
+    """A copy that does not learn, such as a target network. Renew it with `load_state_dict`."""
+    return copy.deepcopy(network).eval().requires_grad_(False)
 
 
 @contextmanager

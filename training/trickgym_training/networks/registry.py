@@ -73,8 +73,12 @@ class NetworkSettings(Section):
             return cls(module="mlp", args=shape._asdict())
         return cls.model_validate(shape._asdict() | {"standings": shape.standings or None})
 
+    @property
+    def can_see_hands(self) -> bool:
+        """Whether its critic can be asymmetric."""
+        return self.module == "suit"
+
     def build(self, game: Game, sees_hands: bool = False) -> nn.Module:
-        """Only the suit-sharing network has a critic that can see all hands."""
         if self.module == "suit":
             return SuitNetwork(game, *self.shape, sees_hands)
         kind = BUILT_IN.get(self.module) or imports.find(self.module, "network")
