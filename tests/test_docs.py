@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from helpers import ROOT, every_game
+from helpers import GAMES, ROOT
 from trickgym_app.cli import make_parser
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("checkpoints/*/*.md"))]
@@ -15,7 +15,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@every_game
+@pytest.mark.parametrize("name", [*GAMES, "kuhn", "leduc"])
 def test_the_games_tables_are_current(name):
     path, page = runpy.run_path(str(ROOT / "docs/tables.py"))["updated_page"](name)
     assert path.read_text(encoding="utf-8") == page, "run python docs/tables.py"

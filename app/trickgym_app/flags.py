@@ -9,8 +9,8 @@ from typing import Any
 
 import trickgym
 from trickgym.agents import registry
+from trickgym.core.registry import specs
 from trickgym.engine.options import Option
-from trickgym.games.registry import specs
 from trickgym.support import files
 from trickgym.support.errors import unknown
 

@@ -5,13 +5,14 @@ from trickgym.agents.loading import AgentError, load_agent
 from trickgym.agents.searching import with_search
 from trickgym.core.batch import Batch, Step
 from trickgym.core.game import Game, game, make_batch
+from trickgym.core.registry import register, specs
 from trickgym.evaluation.curves import Curve
 from trickgym.evaluation.exact.best_response import Exploitability, exploitability
 from trickgym.evaluation.exact.nash import register_nash
 from trickgym.evaluation.leagues import League, league
 from trickgym.evaluation.match import evaluate
 from trickgym.evaluation.result import Result, compare
-from trickgym.games.registry import register, specs
+from trickgym.games import register_built_in_games
 from trickgym.interop.aec import TrickEnv, make
 from trickgym.interop.registration import register_games
 from trickgym.interop.replay import replay
@@ -58,5 +59,6 @@ def __getattr__(name: str) -> tuple[str, ...]:
     return tuple(specs())
 
 
+register_built_in_games()
 register_games()
 register_nash()

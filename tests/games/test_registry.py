@@ -11,7 +11,7 @@ import trickgym
 import trickgym.openspiel
 from helpers import GAMES, python
 from trickgym import kit
-from trickgym.games import registry
+from trickgym.core import registry
 from trickgym_app.cli import main
 from trickgym_spades import SPEC, bot, rules, view
 
@@ -31,7 +31,7 @@ def variant(name, **changes):
     return dataclasses.replace(SPEC, name=name, **parts)
 
 
-@pytest.mark.parametrize("name", [*GAMES, "spades"])
+@pytest.mark.parametrize("name", [*GAMES, "kuhn", "leduc", "spades"])
 def test_the_games_pass_their_check(name):
     assert kit.check_game(name, games=4) is None
 
@@ -143,6 +143,6 @@ def test_a_broken_plug_in_is_named_and_stops_no_other_game(tmp_path, code, cause
             print(error)
     """
     games, message = python(program, PYTHONPATH=str(tmp_path)).splitlines()
-    assert games == "Partnership Okinawa False okinawa chamberlain okinawa_pots spades"
+    assert games == "Partnership Okinawa False okinawa chamberlain okinawa_pots kuhn leduc spades"
     assert message.startswith("the game whist (whist:SPEC) did not load")
     assert cause in message

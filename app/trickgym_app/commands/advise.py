@@ -4,7 +4,7 @@ import argparse
 import json
 
 from trickgym.agents.players import Player
-from trickgym.games.registry import specs
+from trickgym.core.registry import specs
 from trickgym_app import flags
 from trickgym_app.play.coach import advise
 from trickgym_app.play.session import usual_adviser

@@ -6,13 +6,12 @@ from contextlib import suppress
 import numpy as np
 from numba.core.errors import NumbaError
 
-from trickgym.core import kernels
+from trickgym.core import kernels, registry
 from trickgym.core.batch import Batch, Step
 from trickgym.core.game import Game, make_batch
 from trickgym.engine.cards import CARDS, cards_in
 from trickgym.engine.options import RAW, Option, Value
 from trickgym.engine.spec import Spec
-from trickgym.games import registry
 from trickgym.support.arrays import Ints, States
 from trickgym.support.errors import TrickgymError, whole_number
 

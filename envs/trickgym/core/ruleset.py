@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from trickgym.core import registry
 from trickgym.engine.cards import CARD_NAMES, CARDS, parse_deck
 from trickgym.engine.extras import CODE_DIGITS
 from trickgym.engine.options import Value
 from trickgym.engine.rng import Stream, seeds
-from trickgym.games import registry
 from trickgym.support.arrays import States
 from trickgym.support.errors import (
     IllegalActionError,

@@ -1,6 +1,12 @@
 """The built-in games. Each is a folder that provides a `SPEC`, just as a game from outside does."""
 
-from trickgym.games import chamberlain, okinawa, okinawa_pots, registry
+from trickgym.core import registry
+from trickgym.games import chamberlain, kuhn, leduc, okinawa, okinawa_pots
+from trickgym.support.files import shipped
 
-for _game in (okinawa, chamberlain, okinawa_pots):
-    registry.register(_game.SPEC)
+
+def register_built_in_games() -> None:
+    """Each one's page is `docs/NAME.md`."""
+    for game in (okinawa, chamberlain, okinawa_pots, kuhn, leduc):
+        game.SPEC.page = shipped("docs") / f"{game.SPEC.name}.md"
+        registry.register(game.SPEC)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from trickgym.core import registry
 from trickgym.core.game import Game, game
 from trickgym.core.table import Table
 from trickgym.engine.cards import CARD_NAMES, CARDS, cards_in
 from trickgym.engine.spec import Spec
-from trickgym.games import registry
 from trickgym.render import text
 from trickgym.support.errors import TrickgymError, require
 

@@ -5,7 +5,7 @@ import re
 import gymnasium
 import pettingzoo
 
-from trickgym.games import registry
+from trickgym.core import registry
 
 
 def _register(game: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import trickgym
-from trickgym.games.registry import specs
+from trickgym.core.registry import specs
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, tidy, unknown
 from trickgym.support.imports import require_trust

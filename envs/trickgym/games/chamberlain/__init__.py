@@ -2,6 +2,5 @@
 
 from trickgym.engine.spec import Spec
 from trickgym.games.chamberlain import bot, rules, text, view
-from trickgym.support.files import shipped
 
-SPEC = Spec("chamberlain", 0, "Chamberlain", rules, view, bot, text, page=shipped("docs") / "chamberlain.md")
+SPEC = Spec("chamberlain", 0, "Chamberlain", rules, view, bot, text)

@@ -2,9 +2,8 @@
 
 from trickgym.engine.spec import Spec
 from trickgym.games.okinawa import bot, rules, text, view
-from trickgym.support.files import shipped
 
 SPEC = Spec(
     "okinawa", 0, "Partnership Okinawa", rules, view, bot, text,
-    partnerships=True, deals_twice=True, suit_calls=rules.NAME_TRUMP, page=shipped("docs") / "okinawa.md",
+    partnerships=True, deals_twice=True, suit_calls=rules.NAME_TRUMP,
 )  # fmt: skip

@@ -2,9 +2,8 @@
 
 from trickgym.engine.spec import Spec
 from trickgym.games.okinawa_pots import bot, rules, text, view
-from trickgym.support.files import shipped
 
 SPEC = Spec(
     "okinawa_pots", 0, "Three-pot Okinawa", rules, view, bot, text,
-    stake=rules.stake, carry_over=[text.CARRIED_POTS], page=shipped("docs") / "okinawa_pots.md",
+    stake=rules.stake, carry_over=[text.CARRIED_POTS],
 )  # fmt: skip

@@ -1,0 +1,6 @@
+"""Kuhn poker, by the rules of OpenSpiel's `kuhn_poker`."""
+
+from trickgym.games.kuhn import bot, rules, text, view
+from trickgym.kit import Spec
+
+SPEC = Spec("kuhn", 0, "Kuhn poker", rules, view, bot, text)

@@ -1,0 +1,55 @@
+"""Kuhn and Leduc, held to OpenSpiel's."""
+
+import itertools
+
+import numpy as np
+import pyspiel
+import pytest
+
+import trickgym
+from helpers import Script
+from trickgym.core.table import Table
+from trickgym.core.units import is_heads_up
+from trickgym.kit import CARDS
+
+# The cards in the order of OpenSpiel's chance outcomes.
+PACKS = {"kuhn": ["JC", "QC", "KC"], "leduc": ["JC", "JD", "QC", "QD", "KC", "KD"]}
+
+
+def walk(table, theirs, deck, known):
+    """Play both through every line, and gather each observation with OpenSpiel's information state."""
+    while theirs.is_chance_node():
+        theirs, deck = theirs.child(deck[0]), deck[1:]
+    assert table.over == theirs.is_terminal()
+    if table.over:
+        assert table.scores == theirs.returns()
+        return
+    seen = table.observe(table.turn)
+    assert table.turn == theirs.current_player()
+    assert (np.flatnonzero(seen["action_mask"]) - CARDS).tolist() == theirs.legal_actions()
+    known.add((seen["observation"].tobytes(), theirs.information_state_string()))
+    for action in theirs.legal_actions():
+        (child := table.at(table.states)).step(CARDS + action)
+        walk(child, theirs.child(action), deck, known)
+
+
+@pytest.mark.parametrize(("name", "information_sets"), [("kuhn", 12), ("leduc", 936)])
+def test_every_line_is_as_in_openspiel_and_observations_are_its_information_sets(name, information_sets):
+    pack, table, known = PACKS[name], Table(trickgym.game(name)), set()
+    for top in itertools.permutations(range(len(pack)), 3):
+        deck = [*top, *(card for card in range(len(pack)) if card not in top)]
+        table.reset(0, {"deck": [pack[card] for card in deck], "dealer": 1})
+        walk(table, pyspiel.load_game(f"{name}_poker").new_initial_state(), deck, known)
+    ours, theirs = map(set, zip(*known, strict=True))
+    assert len(known) == len(ours) == len(theirs) == information_sets
+
+
+def test_rewards_are_chips_over_the_scale():
+    assert Script("kuhn", "KC JC QC", 1, reward="points").play("bet", "bet").rewards == [2, -2]
+    game = Script("leduc", "JC KC JD QC QD KD", 0, reward="points")
+    assert game.play("raise", "call", "call", "raise", "call").rewards == [-7 / 4, 7 / 4]
+
+
+def test_only_a_game_whose_two_players_pay_each_other_is_heads_up():
+    games = [trickgym.game("kuhn"), trickgym.game("okinawa_pots", players=2, ranks=2), trickgym.game("okinawa")]
+    assert [is_heads_up(game) for game in games] == [True, False, False]
