@@ -94,14 +94,10 @@ class _UsersReach(Reach):
 
     def __init__(self, home: str) -> None:
         super().__init__()
-        self.home = package_of(home)
+        self.home = home
 
     def is_library(self, module: str) -> bool:
-        package = package_of(module)
-        if package in OUR_PACKAGES or super().is_library(module):
-            return True
-        installed = (*site.getsitepackages(), site.getusersitepackages())
-        return package != self.home and _file_of(package).startswith(installed)
+        return is_library(module, self.home)
 
     def describe(self, value: object, names: Names = ()) -> Iterator[str]:
         if isinstance(value, list | dict) and not self.is_new(value, names):  # it may hold itself
@@ -151,6 +147,15 @@ def code_fingerprint(thing: object) -> str:
     if not (inspect.isclass(inner) or inspect.isroutine(inner) or hasattr(inner, "__wrapped__")):
         thing = inner = type(thing)
     return _UsersReach(str(getattr(inner, "__module__", ""))).digest(thing)
+
+
+def is_library(module: str, home: str) -> bool:
+    """Whether a module is Python's, ours, or of an installed package other than the one that has the module `home`."""
+    package = package_of(module)
+    if package in OUR_PACKAGES or package in sys.stdlib_module_names:
+        return True
+    installed = (*site.getsitepackages(), site.getusersitepackages())
+    return package != package_of(home) and _file_of(package).startswith(installed)
 
 
 def package_of(module: str) -> str:
