@@ -13,7 +13,7 @@ from open_spiel.python.algorithms import exploitability as openspiel
 
 import trickgym
 from timing import figure, machine
-from trickgym.evaluation.exact.tree import tree_of
+from trickgym.evaluation.exact.short.tree import tree_of
 from trickgym_app.tables import print_table
 from trickgym_training import MLP, exploit, save_agent
 

@@ -7,8 +7,8 @@ from trickgym.core.batch import Batch, Step
 from trickgym.core.game import Game, game, make_batch
 from trickgym.core.registry import register, specs
 from trickgym.evaluation.curves import Curve
-from trickgym.evaluation.exact.best_response import Exploitability, exploitability
 from trickgym.evaluation.exact.nash import register_nash
+from trickgym.evaluation.exact.values import Exploitability, expected_value, exploitability
 from trickgym.evaluation.leagues import League, league
 from trickgym.evaluation.match import evaluate
 from trickgym.evaluation.result import Result, compare
@@ -38,6 +38,7 @@ __all__ = [
     "TrickgymError",
     "compare",
     "evaluate",
+    "expected_value",
     "exploitability",
     "game",
     "imitation_arrays",

@@ -13,13 +13,11 @@ from open_spiel.python.algorithms import exploitability as spiel
 import trickgym
 from helpers import python
 from stubs import Variant
-from trickgym.agents.players import Player
 from trickgym.core import kernels
 from trickgym.core.table import Table
 from trickgym.engine.cards import cards_in
-from trickgym.evaluation.exact.best_response import _reach
-from trickgym.evaluation.exact.positions import relabelling
-from trickgym.evaluation.exact.tree import tree_of
+from trickgym.evaluation.exact.solvable import subgames
+from trickgym.evaluation.exact.strategy import Strategy
 from trickgym_app.cli import main
 
 POTS, TWO, THREE = "okinawa_pots", {"players": 2, "ranks": 2}, {"players": 2, "ranks": 3}
@@ -139,8 +137,8 @@ def test_nash_cannot_be_exploited(options, value):
 @pytest.mark.slow
 def test_the_tree_with_discards_gives_what_real_deals_do(history):
     rules = trickgym.game(POTS, max_deals=1, **THREE)
-    agent, tree, cut = Quirky(rules, history), tree_of(rules, history), cards_in(rules.pack)[7]
-    first, dealer = (_reach(rules, Player(agent, rules, 0), seat, relabelling(rules, cut)) for seat in tree.seats)
+    agent, tree, cut = Quirky(rules, history), subgames(rules, history, False)[7], cards_in(rules.pack)[7]
+    first, dealer = (Strategy(agent, rules).reach(tree, seat) for seat in range(2))
     batch = trickgym.make_batch(rules, 600_000, 0, autoreset=False, history=history)
     kernels.next_deal[rules.spec](batch.states, np.arange(len(batch)), True)
     batch = trickgym.Batch(rules, batch.states[batch.states["shown"] == 1 << cut], autoreset=False, history=history)
@@ -165,10 +163,10 @@ def test_an_agent_that_treats_suits_alike_is_asked_less_to_the_same_end(determin
 @pytest.mark.slow
 def test_twins_stand_for_decisions_with_discards_too():
     rules = trickgym.game(POTS, max_deals=1, **THREE)
-    player, labels = Player("champion", rules, 0, any_options=True), relabelling(rules, 51)
-    quick = _reach(rules, player, seat := tree_of(rules, False).seats[1], labels)
-    player.is_symmetric = False
-    np.testing.assert_allclose(quick, _reach(rules, player, seat, labels), atol=1e-4)
+    strategy, cut = Strategy("champion", rules, any_options=True), subgames(rules, False, False)[-1]
+    quick = strategy.reach(cut, 1)
+    strategy.player.is_symmetric = False
+    np.testing.assert_allclose(quick, strategy.reach(cut, 1), atol=1e-4)
 
 
 def test_an_agent_with_only_act_is_deterministic_or_refused():

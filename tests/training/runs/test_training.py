@@ -191,7 +191,7 @@ def test_a_config_as_people_save_it(tmp_path):
         pytest.param("a" + ".a" * 20_000 + " = 1", "nested more than 16 deep", id="a very deep key"),
         ('extends = "bad.toml"', "extends itself"),
         ('extends = "bridge"', "unknown game 'bridge'"),
-        ('game = "okinawa"\nexploitability = true', "too large to solve exactly"),
+        ('game = "okinawa"\nexploitability = true', "cannot be solved exactly: it has 4 players"),
         ("minutes = 1", "it has no game"),
         ('game = "bridge"', "unknown game 'bridge'"),
         ('game = "okinawa"\nminuts = 1', "did you mean 'minutes'"),

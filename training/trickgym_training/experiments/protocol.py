@@ -4,7 +4,7 @@ from typing import Any
 
 from trickgym import TrickgymError
 from trickgym.agents import registry as agents
-from trickgym.evaluation.exact.positions import is_short
+from trickgym.evaluation.exact.solvable import is_solvable
 from trickgym.support import files
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.recipes import Recipe, load_config, names_a_game
@@ -23,7 +23,7 @@ def protocol_config(recipe: Recipe, **changes: Any) -> Config:
         own and key.partition(".")[0] in ("against", "minutes") for key, own in changes.items()
     ):
         raise TrickgymError("the protocol trains from nothing, by pure self-play, for a number of steps")
-    rules, is_solved = config.rules, is_short(config.rules)
+    rules, is_solved = config.rules, is_solvable(config.rules)
     if names_a_game(recipe) and not config.code:
         tuned = files.shipped("configs") / f"{rules.name}_{config.algo}.toml"
         recipe = tuned if tuned.exists() else recipe

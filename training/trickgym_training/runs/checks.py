@@ -7,7 +7,7 @@ from trickgym.agents.base import Agent
 from trickgym.agents.loading import AgentLike
 from trickgym.core.winning import match_size
 from trickgym.evaluation.curves import EXPLOITABILITY
-from trickgym.evaluation.exact.positions import short_game
+from trickgym.evaluation.exact.solvable import one_deal
 from trickgym_training.runs.state import RunState
 
 CHECK_DEALS = 500
@@ -32,7 +32,7 @@ class Checks:
         if steps == self.last:
             return {}
         if config.exploitability:
-            value = trickgym.exploitability(short_game(config.rules), agent, threads=config.threads).value
+            value = trickgym.exploitability(one_deal(config.rules), agent, threads=config.threads).value
             self.state.curves.setdefault(EXPLOITABILITY, []).append((steps, value))
             figures[f"score/{EXPLOITABILITY}"] = value
             notes.append(f"exploitability {value:.3f}")

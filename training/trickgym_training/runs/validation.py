@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 import trickgym
 from trickgym.agents.loading import tidy_agent
-from trickgym.evaluation.exact.positions import short_game
+from trickgym.evaluation.exact.solvable import one_deal
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, known_keys, tidy
 from trickgym_training.algorithms import registry
@@ -87,7 +87,7 @@ def _check_together(config: Config) -> None:
     if len({game.options["reward"] for game in config.games}) > 1:
         raise TrickgymError("all settings must have the same reward")
     if config.exploitability:
-        short_game(config.rules)
+        one_deal(config.rules)
     if isinstance(section := getattr(config, config.section), Settings):
         _check_threads(config, section)
 

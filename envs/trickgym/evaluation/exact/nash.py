@@ -1,119 +1,67 @@
-"""The agent `nash`: an equilibrium of the short game, by CFR⁺ (Tammelin, 2014)."""
+"""The agent `nash`: an equilibrium of one deal of any game that can be solved."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from trickgym.agents import registry
-from trickgym.agents.base import BatchAgent
-from trickgym.agents.policy import sample
-from trickgym.core import kernels
-from trickgym.core.batch import Batch
 from trickgym.core.game import Game
-from trickgym.engine.cards import CARDS, cards_in
-from trickgym.evaluation.exact.positions import POSITIONS_AT_ONCE, SEATS, is_short, relabelling, short_game
+from trickgym.evaluation.exact.cfr import gap, solve
+from trickgym.evaluation.exact.short.equilibrium import Equilibrium
+from trickgym.evaluation.exact.short.positions import is_short
+from trickgym.evaluation.exact.solvable import one_deal
+from trickgym.evaluation.exact.strategy import Strategy
+from trickgym.evaluation.exact.subgame import SEATS, by_action
+from trickgym.evaluation.exact.tabular import FORGETFUL, Table, TabularAgent, keys_at
 from trickgym.evaluation.exact.tree import Tree, tree_of
-from trickgym.support.arrays import Floats, Ints, Rows
-from trickgym.support.progress import progress_bar
+from trickgym.games import kuhn, leduc
+from trickgym.support.arrays import Floats
+from trickgym.support.errors import TrickgymError
 
-TOLERANCE = 0.001  # in points a deal
-CHECK_EVERY, MOST_ITERATIONS = 20, 2_000
-
-
-def solve(tree: Tree) -> list[Floats]:
-    """Each seat's average reach of its sequences, once the pair is within `TOLERANCE` of an equilibrium.
-
-    The seats take turns, and iteration t counts t² times in the average (Brown and Sandholm, 2019).
-    """
-    plexes = [seat.treeplex for seat in tree.seats]
-    regrets, sums = ([np.zeros(len(plex.actions)) for plex in plexes] for _ in range(2))
-    policies = [plex.normalise(zeros) for plex, zeros in zip(plexes, regrets, strict=True)]
-    reaches = [plex.spread(policy, plex.new_reach()) for plex, policy in zip(plexes, policies, strict=True)]
-    for iteration in range(1, MOST_ITERATIONS + 1):
-        for seat, plex in enumerate(plexes):
-            plex.match_regrets(tree.values(seat, reaches[1 - seat]), policies[seat], regrets[seat])
-            reaches[seat] = plex.spread(policies[seat], plex.new_reach())
-            sums[seat] += iteration**2 * reaches[seat]
-        if iteration % CHECK_EVERY == 0:
-            gains = [
-                plexes[seat].best_response(tree.values(seat, sums[1 - seat] / sums[1 - seat][0])) for seat in SEATS
-            ]
-            if np.mean(gains) < TOLERANCE:
-                break
-    return [total / total[0] for total in sums]
+TOLERANCE = 1 / 20_000  # of the game's largest payoff
 
 
-def _keys(game: Game, observations: Rows) -> tuple[Ints, Rows]:
-    """One number for all that matters of each position, whatever its cut; and each one's `relabelling`."""
-    views, pack = np.zeros(len(observations), game.spec.dtype), cards_in(game.pack)
-    kernels.states_from_observations[game.spec](observations, views)
-    cut = np.searchsorted(1 << np.array(pack), views["shown"]).clip(max=len(pack) - 1)
-    labels = np.array([relabelling(game, card) for card in pack])[cut]
-    keys, cards = views["dealer"] + 2 * views["phase"], labels[:, pack[1:]]
-    for small in (views["exchanged"][:, 1], views["takers"][:, 0] + 1, views["takers"][:, 1] + 1):
-        keys = 4 * keys + small % 4
-    places = views["hand"][:, 0], views["discards"][:, 0], *views["played"][:, :2].T, views["trick"]
-    codes = sum(code * (held[:, None] >> cards & 1) for code, held in zip((1, 2, 3, 4, 2), places, strict=True))
-    return keys * 8 ** cards.shape[1] + codes @ 8 ** np.arange(cards.shape[1]), labels
+def _pooled(tree: Tree, reaches: list[Floats], history: bool) -> Table:
+    """Decisions that look the same to an agent pool their reach."""
+    choices = [np.flatnonzero(treeplex.sizes > 1) for treeplex in tree.treeplexes]
+    keys = np.concatenate([keys_at(tree, seat, choices[seat], history) for seat in SEATS])
+    distinct, places = np.unique(keys, return_inverse=True)
+    rows = np.zeros((len(distinct), tree.game.num_actions))
+    np.add.at(rows, places, np.concatenate([by_action(tree, seat, choices[seat], reaches[seat]) for seat in SEATS]))
+    return Table(tree.game, history, distinct, rows)
 
 
-@lru_cache(maxsize=2)
-def _solution(game: Game) -> tuple[Ints, Ints, np.ndarray]:
-    """Sorted keys, the actions that can occur, and each key's weight for each of them.
-
-    An observation does not show the order of earlier moves. Decisions that differ only in that pool their reach.
-    """
-    tree, keys, weights = tree_of(game, False), [], []
-    actions, labels = (
-        np.array([*cards_in(game.pack), *range(CARDS, game.num_actions)]),
-        relabelling(game, tree.play.cut),
-    )
-    with progress_bar("Solving the game for nash", None):
-        reaches = solve(tree)
-    for seat, reach in zip(tree.seats, reaches, strict=True):
-        choices = np.flatnonzero(seat.treeplex.sizes > 1)
-        for decisions in np.array_split(choices, len(choices) // POSITIONS_AT_ONCE + 1):
-            states = seat.witnesses.states(game, decisions, labels)
-            keys.append(_keys(game, Batch(game, states).observe().observation)[0])
-            rows, children = seat.treeplex.children(decisions)
-            weights.append(np.zeros((len(decisions), len(actions)), np.float32))
-            weights[-1][rows, np.searchsorted(actions, seat.treeplex.actions[children])] = reach[children]
-    distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
-    pooled = np.zeros((len(distinct), len(actions)), np.float32)
-    np.add.at(pooled, places, np.concatenate(weights))
-    return distinct, actions, pooled
+@lru_cache(maxsize=4)
+def _equilibrium(deal: Game) -> Table:
+    """It reads the history only if the observations alone are not enough."""
+    tree = tree_of(deal)
+    tolerance = TOLERANCE * tree.largest_payoff
+    reaches = solve(tree, tolerance)
+    for history in (False, True):
+        table = _pooled(tree, reaches, history)
+        strategy = Strategy(TabularAgent("nash", deal, 0, table), deal)
+        if gap(tree, [strategy.reach(tree, seat) for seat in SEATS]) <= tolerance * (1 + 1e-6):
+            return table
+    raise TrickgymError(f"no agent can play the equilibrium that was found for {deal.name}, {FORGETFUL}")
 
 
-class NashAgent(BatchAgent):
-    """It plays every deal as a first one. Where the equilibrium never goes, all legal moves are equally likely."""
-
-    treats_suits_alike = True
-
+class NashAgent(TabularAgent):
     def __init__(self, game: Game, seed: int | None, deterministic: bool) -> None:
-        super().__init__("nash-v0", game, seed)
-        self.solved, self.deterministic = short_game(game), deterministic
+        deal = one_deal(game)
+        self.treats_suits_alike = is_short(deal)
+        lookup = Equilibrium(deal) if is_short(deal) else _equilibrium(deal)
+        super().__init__("nash-v0", game, seed, lookup, deterministic)
 
     def for_game(self, game: Game, seed: int | None) -> "NashAgent":
         return NashAgent(game, seed, self.deterministic)
-
-    def prefer(self, observations: Rows, masks: Rows) -> Floats:
-        known, actions, pooled = _solution(self.solved)
-        keys, labels = _keys(self.game, observations)
-        places, weights = np.searchsorted(known, keys).clip(max=len(known) - 1), np.zeros(masks.shape)
-        np.put_along_axis(weights, labels[:, actions], pooled[places] * (known[places] == keys)[:, None], axis=1)
-        weights = np.where((weights * masks).any(axis=1, keepdims=True), weights * masks, masks)
-        return np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights, where=masks != 0)
-
-    def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        return (super().weigh if self.deterministic else self.prefer)(observations, masks)
-
-    def choose(self, observations: Rows, masks: Rows) -> Ints:
-        logits = np.log(self.prefer(observations, masks).clip(min=1e-30))
-        return sample(logits, masks, self.rng, self.deterministic)[0]
 
 
 def register_nash() -> None:
     def make(wanted: registry.Request) -> NashAgent:
         return NashAgent(wanted.game, wanted.seed, wanted.deterministic)
 
-    registry.register(registry.BuiltIn("nash", 0, make, is_short), first=True)
+    def is_listed(game: Game) -> bool:
+        """Finding out whether another game can be solved takes seconds, which a menu should not wait for."""
+        return is_short(game) or game.spec in (kuhn.SPEC, leduc.SPEC)
+
+    registry.register(registry.BuiltIn("nash", 0, make, is_listed), first=True)

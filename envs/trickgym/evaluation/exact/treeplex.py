@@ -1,9 +1,11 @@
 """One seat's decisions in sequence form, and the two passes over them.
 
 A *sequence* is a seat's private state and its own actions so far. A *decision* (an information set) follows one
-sequence and leads to a run of others, one for each action. A *link* is a decision with one child and no choice: it
-leads from the end of an exchange to each hand that the draw may give. Many links share a child, because which cards
-were kept and which were drawn no longer matters. Sequence 0 is the empty one.
+sequence and leads to a run of others, one for each action. Sequence 0 is the empty one.
+
+The short game also has *links*. A link is a decision with one child and no choice: it leads from the end of an exchange
+to each hand that the draw may give. Many links share a child, because which cards were kept and which were drawn no
+longer matters.
 """
 
 from typing import NamedTuple
@@ -11,7 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from trickgym.engine.jit import Kernel, compiled
-from trickgym.support.arrays import Floats, Ints
+from trickgym.support.arrays import Flags, Floats, Ints
+
+TIE = 1e-12  # values that are as close as this differ only by rounding
 
 
 class Treeplex(NamedTuple):
@@ -39,10 +43,14 @@ class Treeplex(NamedTuple):
         _spread(self.parents[part], self.firsts[part], self.sizes[part], policy, reach)
         return reach
 
-    def best_response(self, values: Floats) -> float:
-        """The most that the seat can get, given each sequence's own counterfactual value. `values` is overwritten."""
-        _best_response(self.parents, self.firsts, self.sizes, values)
-        return float(values[0])
+    def best_response(self, values: Floats) -> tuple[float, Flags]:
+        """The most that the seat can get, and which sequences end in a best action.
+
+        `values` has each sequence's own counterfactual value, and is overwritten.
+        """
+        is_best = np.ones(len(values), bool)
+        _best_response(self.parents, self.firsts, self.sizes, values, is_best)
+        return float(values[0]), is_best
 
     def match_regrets(self, values: Floats, policy: Floats, regrets: Floats) -> None:
         """One step of regret matching⁺ at every decision, in place."""
@@ -63,11 +71,13 @@ def _spread(parents: Ints, firsts: Ints, sizes: Ints, policy: Floats, reach: Flo
 
 
 @Kernel
-def _best_response(parents: Ints, firsts: Ints, sizes: Ints, values: Floats) -> None:
+def _best_response(parents: Ints, firsts: Ints, sizes: Ints, values: Floats, is_best: Flags) -> None:
     for decision in range(len(parents) - 1, -1, -1):
         best = -np.inf
         for child in range(firsts[decision], firsts[decision] + sizes[decision]):
             best = max(best, values[child])
+        for child in range(firsts[decision], firsts[decision] + sizes[decision]):
+            is_best[child] = values[child] >= best - TIE
         values[parents[decision]] += best
 
 

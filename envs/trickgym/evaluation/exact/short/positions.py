@@ -6,29 +6,18 @@ import numpy as np
 
 from trickgym.core.game import Game
 from trickgym.engine import flow, game_api
-from trickgym.engine.cards import CARDS, NONE, RANKS, SUITS, cards_in, suit_of
+from trickgym.engine.cards import CARDS, NONE, cards_in, suit_of
 from trickgym.engine.jit import Kernel
+from trickgym.evaluation.exact.subgame import DEALER, SEATS
 from trickgym.games.okinawa_pots import SPEC, rules
 from trickgym.support.arrays import Ints, Rows, States
-from trickgym.support.errors import TrickgymError
 
-FIRST, DEALER = SEATS = range(2)  # the first seat is at the dealer's left
 DRAW = CARDS + rules.DRAW
 MOST_RANKS = 3
-POSITIONS_AT_ONCE = 2_048
 
 
 def is_short(game: Game) -> bool:
     return game.spec is SPEC and game.players == len(SEATS) and int(game.options["ranks"]) <= MOST_RANKS
-
-
-def short_game(game: Game) -> Game:
-    """One deal of `game`, if that can be solved."""
-    if not is_short(game):
-        raise TrickgymError(
-            f"{game!r} is too large to solve exactly; that takes okinawa_pots with players=2, and ranks=2 or ranks=3"
-        )
-    return game.replace(max_deals=1, reward="points")
 
 
 def relabelling(game: Game, cut: int) -> Rows:
@@ -40,11 +29,6 @@ def relabelling(game: Game, cut: int) -> Rows:
     labels = np.append(np.arange(game.num_actions), NONE).astype(np.int8)
     labels[pack] = sorted(pack, key=lambda card: (card != cut, suit_of(card) != suit_of(cut), card))
     return labels
-
-
-def cuts(game: Game, suits_alike: bool) -> list[int]:
-    """The cuts that stand for all, equally."""
-    return [card for card in cards_in(game.pack) if card < (RANKS if suits_alike else SUITS * RANKS)]
 
 
 class Witnesses(NamedTuple):

@@ -8,9 +8,10 @@ from trickgym.core.game import Game
 from trickgym.engine.bits import has
 from trickgym.engine.cards import CARDS, RANKS, SUITS
 from trickgym.engine.jit import Kernel
-from trickgym.evaluation.exact.positions import MOST_RANKS, POSITIONS_AT_ONCE, SEATS, relabelling
-from trickgym.evaluation.exact.tree import Seat
-from trickgym.support.arrays import Flags, Ints, States
+from trickgym.evaluation.exact.short.positions import MOST_RANKS, relabelling
+from trickgym.evaluation.exact.short.tree import Seat
+from trickgym.evaluation.exact.subgame import POSITIONS_AT_ONCE, SEATS, Twins
+from trickgym.support.arrays import Ints, States
 
 IN_HAND, DISCARDED, FIRST_PLAYED = 1, 2, 3  # what a seat knows of a card; later plays count on from the last
 ROLES = 10
@@ -18,8 +19,7 @@ SIGNATURES = ROLES**MOST_RANKS  # a suit's is its cards' roles, as digits
 
 
 @lru_cache(maxsize=2 * len(SEATS))
-def twins_of(game: Game, seat: Seat) -> tuple[Flags, Ints]:
-    """Which decisions are the first of their kind, and for each sequence its like among their children."""
+def twins_of(game: Game, seat: Seat) -> Twins:
     treeplex, labels = seat.treeplex, relabelling(game, seat.play.cut)
     choices = np.flatnonzero(treeplex.sizes > 1)
     suits, rest = np.zeros((len(choices), SUITS), np.int64), np.zeros(len(choices), np.int64)

@@ -7,16 +7,8 @@ import numpy as np
 
 from trickgym.core.game import Game
 from trickgym.engine.cards import cards_in
-from trickgym.evaluation.exact.positions import (
-    DEALER,
-    DRAW,
-    FIRST,
-    SEATS,
-    Witnesses,
-    deal_order,
-    legal_actions,
-    relabelling,
-)
+from trickgym.evaluation.exact.short.positions import DRAW, Witnesses, deal_order, legal_actions, relabelling
+from trickgym.evaluation.exact.subgame import DEALER, FIRST, SEATS
 from trickgym.games.okinawa_pots.rules import HAND_SIZE
 from trickgym.support.arrays import Ints, Rows
 
