@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import trickgym
 from helpers import every_game, every_table
@@ -129,13 +130,67 @@ def test_copies_and_seeds_repeat(name):
     assert same(first, play(batch, 30, batch.reset(seed=3)))
 
 
+@every_game
+def test_taken_tables_carry_on_as_their_originals_would(name):
+    batch, rows = trickgym.make_batch(name, 5, seed=3, max_deals=1, history=True, reuse_buffers=True), [4, 0, 4, 2]
+    out = play(batch, 9)[-1]
+    fork, twin, before = batch.take(rows), batch.copy(), batch.states.tobytes()
+    assert same([fork.observe()[:3]], [[array[rows] for array in out[:3]]])
+    out = twin.observe()
+    for _ in range(70):
+        actions = out.action_mask.argmax(axis=1)
+        out = twin.step(actions)
+        assert same([fork.step(actions[rows])], [[array[rows] for array in out]])
+    assert batch.states.tobytes() == before
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([0, 4], "from 0 to 3, not 4"),
+        ([-1], "from 0 to 3, not -1"),
+        ([[0]], r"shape \(1, 1\)"),
+        (2, r"shape \(\)"),
+        ([0.5], "whole numbers"),
+        ([True, False, True, True], "whole numbers, not bool"),
+    ],
+)
+def test_bad_rows_are_named(rows, message):
+    batch = trickgym.make_batch("okinawa", 4, seed=0)
+    batch.reset()
+    with pytest.raises(trickgym.TrickgymError, match=f"rows must be .*{message}"):
+        batch.take(rows)
+
+
+@every_table
+@pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy])
+def test_split_hands_gives_seats_and_cards(name, options, convert):
+    batch = trickgym.make_batch(name, 6, seed=0, **options)
+    game, player = batch.game, play(batch, 7)[-1].player
+    features = convert(batch.state()[:, game.observation_size :][:, : game.hands_size])
+    hands = game.split_hands(features)
+    assert (type(hands), hands.shape) == (type(features), (6, game.layout.seats, 52))
+    for table, absolute in enumerate(batch.hands()):
+        assert np.array_equal(hands[table, : game.players], np.roll(absolute, -player[table], axis=0))
+        assert np.array_equal(hands[table], game.split_hands(features[table]))
+    assert not hands[:, game.players :].any()
+
+
+def test_split_hands_refuses_other_features():
+    game = trickgym.game("chamberlain")
+    with pytest.raises(trickgym.TrickgymError, match=r"208 features, not \(4, 52\)"):
+        game.split_hands(np.zeros((4, 52)))
+    with pytest.raises(trickgym.TrickgymError, match="no cards to come"):
+        game.split_hands(np.zeros(208), to_come=True)
+
+
 def test_hands_and_state_show_all_cards():
     batch = trickgym.make_batch("okinawa", 2, seed=0)
     batch.reset(options={"deck": range(52), "dealer": 3})
     assert np.flatnonzero(batch.hands()[1, 2]).tolist() == [2, 6, 10, 14, 18]
-    planes = batch.state()[1, batch.game.observation_size : -4].reshape(4, 8, 13).transpose(1, 0, 2).reshape(8, 52)
-    assert (planes[:4] == batch.hands()[1]).all()
-    assert np.flatnonzero(planes[4 + 2]).tolist() == list(range(22, 52, 4))
+    features = batch.state()[1, batch.game.observation_size : -4]
+    assert np.flatnonzero(features[13 * 2 : 13 * 3]).tolist() == [2, 6, 10]  # the clubs of the seat two to the left
+    assert np.flatnonzero(batch.game.split_hands(features, to_come=True)[2]).tolist() == list(range(22, 52, 4))
 
 
 @pytest.mark.parametrize("bad", [{"tables": 0}, {"tables": 10**9}, {"threads": 0}, {"seed": -1}, {"autoreset": "no"}])

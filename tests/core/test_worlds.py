@@ -39,6 +39,51 @@ def test_worlds_agree_with_the_view_and_can_be_played_out(name, options):
             out = worlds.step(agent.act_batch(out.observation, out.action_mask))
 
 
+@every_table
+def test_many_observations_get_their_worlds_at_once_and_keep_their_history(name, options):
+    batch = trickgym.make_batch(name, 12, seed=0, history=True, **options)
+    agent, out = trickgym.load_agent("random", name, 0), batch.reset()
+    for move in range(50):
+        worlds = batch.game.sample_worlds(out.observation, 3, seed=move)
+        seen = worlds.observe()
+        assert (seen.observation == out.observation.repeat(3, axis=0)).all()
+        assert (seen.action_mask == out.action_mask.repeat(3, axis=0)).all()
+        for world in worlds.states.view(np.recarray)[::5]:
+            for seat in range(world.players):
+                actions = world.move_action[: world.moves][world.move_seat[: world.moves] == seat]
+                assert sorted(actions[actions < 52]) == cards_in(world.played[seat] | world.discards[seat])
+        actions = agent.act_batch(out.observation, out.action_mask)
+        out, after = batch.step(actions), worlds.step(actions.repeat(3))
+        playing = ~out.deal_done & ~after.deal_done[::3]
+        assert (worlds.states["moves"][::3] == batch.states["moves"])[playing].all()
+
+
+def test_equal_observations_get_different_worlds():
+    batch = trickgym.make_batch("okinawa", 1, seed=0)
+    worlds = batch.game.sample_worlds(batch.reset().observation.repeat(20, axis=0), 5, seed=0)
+    assert not worlds.history
+    assert len(np.unique(worlds.states["hand"], axis=0)) == len(np.unique(worlds.states["rng"])) == 100
+
+
+def test_observations_that_give_no_batch_of_worlds_are_named():
+    game = trickgym.game("okinawa")
+    rows, shorter = (trickgym.make_batch(game, 3, 0, history=True, max_deals=n).reset().observation for n in (2, 1))
+    no_action, no_seat, gap = rows.copy(), rows.copy(), rows.copy()
+    no_action[2, game.observation_size :][:11] = [1, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1]
+    no_seat[1, game.observation_size + 4] = gap[0, -1] = 1
+    for observations, n, message in [
+        (no_action, 2, "gives observation 2"),
+        (no_seat, 2, "gives observation 1"),
+        (gap, 2, "gives observation 0"),
+        (np.vstack([rows, shorter]), 2, "0 and 3 differ in the option max_deals"),
+        (rows[:0], 2, "no observations"),
+        (rows[None], 2, r"shape \(tables, "),
+        (rows, 5_000_000, "n must be a whole number from 1 to 3,333,333"),
+    ]:
+        with pytest.raises(trickgym.TrickgymError, match=message):
+            game.sample_worlds(observations, n)
+
+
 def all_worlds(state, seat, players):
     """Every way to give the other seats their hidden cards, by brute force."""
     known = int(state.hand[seat] | state.discards[seat] | state.gone | state.shown)

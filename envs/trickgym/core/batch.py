@@ -13,7 +13,7 @@ from trickgym.engine import flow
 from trickgym.engine.cards import CARDS, NONE
 from trickgym.engine.rng import Stream, seeds
 from trickgym.support.arrays import Flags, Floats, Ints, Rows, States, as_array
-from trickgym.support.errors import TrickgymError, check_flag, whole_number
+from trickgym.support.errors import IllegalActionError, TrickgymError, check_flag, whole_number
 from trickgym.support.threads import MOST_THREADS, in_parts
 
 AnyGame = TypeVar("AnyGame", bound=Ruleset)
@@ -57,8 +57,8 @@ class Batch(Generic[AnyGame]):
         self.after_move: Callable[[Ints, Step], None] | None = None  # may move on before a step observes
         self.asks_every_seat = False  # once a deal at least, even if it has no choice
         self._all = np.arange(len(states))
-        self._seats = int(states["players"].max())
-        self._started = bool(states["pack"].all())
+        self.seats = int(states["players"].max())
+        self.started = bool(states["pack"].all())
         self._buffers: Step | None = None
 
     def __len__(self) -> int:
@@ -72,7 +72,18 @@ class Batch(Generic[AnyGame]):
 
     def copy(self) -> Self:
         """An independent batch that continues as this one would."""
-        return copy.deepcopy(self)
+        return copy.deepcopy(self, {id(self.states): take_states(self.states, self._all)})
+
+    def take(self, rows: ArrayLike) -> Self:
+        """A new batch whose tables are copies of those in `rows`, which may repeat and come in any order.
+
+        It has this batch's settings. A copy has its table's random state, so it goes on to the same deals.
+        """
+        self._check_started()
+        fork = copy.copy(self)
+        fork.states = take_states(self.states, rows_to_take(rows, len(self)))
+        fork._all, fork._buffers, fork.after_move = np.arange(len(fork.states)), None, None
+        return fork
 
     def reset(
         self,
@@ -82,6 +93,11 @@ class Batch(Generic[AnyGame]):
         tables: ArrayLike | None = None,
     ) -> Step:
         """Start new games, at all tables or at those listed. `options` is as in the AEC environment."""
+        self.start_games(seed, options, tables)
+        return self.observe(tables)
+
+    def start_games(self, seed: int | None, options: Mapping[str, Any] | None, tables: ArrayLike | None) -> None:
+        """`reset`, without observing."""
         chosen_tables, spec = self._choose(tables), self.game.spec
         if tables is not None:
             self._check_started()
@@ -93,8 +109,7 @@ class Batch(Generic[AnyGame]):
             self.states[member][chosen_tables] = value
         if chosen_deal:
             kernels.redeal[spec](self.states, chosen_tables)
-        self._started = True
-        return self.observe(tables)
+        self.started = True
 
     def observe(self, tables: ArrayLike | None = None) -> Step:
         """The present position of all tables, or of those listed, with no rewards."""
@@ -103,7 +118,7 @@ class Batch(Generic[AnyGame]):
         out = self._outputs(len(chosen))
         self._run(chosen, out)
         np.equal(out.player, NONE, out=out.done)
-        np.multiply(self.states["score"][chosen, : self._seats], out.done[:, None], out=out.final_scores)
+        np.multiply(self.states["score"][chosen, : self.seats], out.done[:, None], out=out.final_scores)
         out.rewards.fill(0)
         out.deal_done.fill(False)
         return out
@@ -114,14 +129,11 @@ class Batch(Generic[AnyGame]):
         If any action is illegal, no table moves.
         """
         self._check_started()
-        chosen, moves = self._choose(tables), _whole_numbers("actions", actions)
+        chosen, moves = self._choose(tables), integers("actions", actions)
         if moves.shape != chosen.shape:
             raise TrickgymError(f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}")
-        row = self._first_illegal(chosen, moves)
-        if row != NONE:
-            position = Batch(self.game, self.states[chosen[[row]]]).observe()
-            who = f"player_{position.player[0]} at table {chosen[row]}"
-            raise self.game.illegal(int(moves[row]), position.action_mask[0], who)
+        if self._first_illegal(chosen, moves) != NONE:
+            raise self.illegal(chosen, moves)
         out = self._outputs(len(chosen))
         self._run(chosen, out, moves, observe=not self.after_move)
         if self.after_move:
@@ -132,11 +144,9 @@ class Batch(Generic[AnyGame]):
     def observe_seats(self, tables: ArrayLike, seats: ArrayLike) -> Rows:
         """What one chosen seat sees at each of `tables`, whether or not it is to move."""
         self._check_started()
-        chosen, viewers = self._choose(tables), _whole_numbers("seats", seats)
-        if viewers.shape != chosen.shape or ((viewers < 0) | (viewers >= self.states["players"][chosen])).any():
-            raise TrickgymError(f"seats must be one seat, from 0 to {self._seats - 1}, for each table, not {viewers}")
+        chosen = self._choose(tables)
         out = self._new_step(len(chosen))
-        self._run(chosen, out, seats=viewers)
+        self._run(chosen, out, seats=viewing_seats(seats, self.states["players"][chosen]))
         return out.observation
 
     def state(self) -> Rows:
@@ -147,7 +157,14 @@ class Batch(Generic[AnyGame]):
     def hands(self) -> NDArray[np.bool_]:
         """Who holds which card, as tables × absolute seats × 52."""
         self._check_started()
-        return (self.states["hand"][:, : self._seats, None] >> np.arange(CARDS) & 1).astype(bool)
+        return (self.states["hand"][:, : self.seats, None] >> np.arange(CARDS) & 1).astype(bool)
+
+    def illegal(self, tables: Ints, actions: Ints) -> IllegalActionError:
+        """The error for the first of `actions` that is illegal."""
+        row = self._first_illegal(tables, actions)
+        position = Batch(self.game, self.states[tables[[row]]]).observe()
+        who = f"player_{position.player[0]} at table {tables[row]}"
+        return self.game.illegal(int(actions[row]), position.action_mask[0], who)
 
     def _first_illegal(self, tables: Ints, actions: Ints) -> int:
         check, found = kernels.first_illegal[self.game.spec], []
@@ -161,14 +178,14 @@ class Batch(Generic[AnyGame]):
 
     def _run(self, tables: Ints, out: Step, actions: Ints = _NONE, seats: Ints = _NONE, observe: bool = True) -> None:
         """Make the `actions`, if any. Then `observe` for `seats`, or for the seats to move if there are none."""
-        spec, states = self.game.spec, self.states
+        spec, size, states = self.game.spec, self.game.observation_size, self.states
 
         def work(part: slice) -> None:
             own = out if self.threads == 1 else Step._make(rows[part] for rows in out)
-            flags = self.autoreset, self.skipping, observe
-            kernels.step_many[spec](states, tables[part], actions[part], seats[part], *flags, *own)
+            rows, flags = part.stop - part.start, (self.autoreset, self.skipping, observe)
+            kernels.step[spec](rows, states, tables[part], actions[part], seats[part], *flags, *own)
             if self.history and observe:
-                kernels.histories[spec](states, tables[part], seats[part], self.game.observation_size, own.observation)
+                kernels.history[spec](rows, states, tables[part], seats[part], size, own.observation)
 
         in_parts(work, len(tables), self.threads)
 
@@ -184,40 +201,61 @@ class Batch(Generic[AnyGame]):
             np.empty((rows, self.observation_size), np.int8),
             np.empty((rows, self.game.num_actions), np.int8),
             np.empty(rows, np.int64),
-            np.empty((rows, self._seats)),
+            np.empty((rows, self.seats)),
             np.empty(rows, bool),
-            np.empty((rows, self._seats), np.int64),
+            np.empty((rows, self.seats), np.int64),
             np.empty(rows, bool),
         )
 
     def _choose(self, tables: ArrayLike | None) -> Ints:
-        if tables is None:
-            return self._all
-        chosen = _whole_numbers("tables", tables)
-        if (
-            chosen.ndim != 1
-            or (len(chosen) and (chosen[0] < 0 or chosen[-1] >= len(self)))
-            or (chosen[1:] <= chosen[:-1]).any()
-        ):
-            raise TrickgymError(f"tables must be a rising list of numbers from 0 to {len(self) - 1}, not {chosen}")
-        return chosen
+        return self._all if tables is None else rising_tables(tables, len(self))
 
     def _check_started(self) -> None:
-        if not self._started:
+        if not self.started:
             raise TrickgymError("there are no games yet; call reset() first")
 
 
-def _whole_numbers(name: str, values: ArrayLike) -> Ints:
+def integers(name: str, values: ArrayLike) -> Ints:
     array = as_array(name, values)
     if array.dtype.kind not in "iu" and array.size:
         raise TrickgymError(f"{name} must be whole numbers, not {array.dtype}")
     return array.astype(np.int64, order="C")  # a copy, which nothing else can change after it is checked
 
 
+def rising_tables(tables: ArrayLike, size: int) -> Ints:
+    chosen = integers("tables", tables)
+    if chosen.ndim != 1 or (len(chosen) and (chosen[0] < 0 or chosen[-1] >= size)) or (chosen[1:] <= chosen[:-1]).any():
+        raise TrickgymError(f"tables must be a rising list of numbers from 0 to {size - 1}, not {chosen}")
+    return chosen
+
+
+def viewing_seats(seats: ArrayLike, players: Ints) -> Ints:
+    """One seat for each table, where the tables have `players` each."""
+    viewers = integers("seats", seats)
+    if viewers.shape != players.shape or ((viewers < 0) | (viewers >= players)).any():
+        last = players.max(initial=1) - 1
+        raise TrickgymError(f"seats must be one seat, from 0 to {last}, for each table, not {viewers}")
+    return viewers
+
+
+def rows_to_take(rows: ArrayLike, size: int) -> Ints:
+    chosen = integers("rows", rows)
+    if chosen.ndim != 1:
+        raise TrickgymError(f"rows must be a list of tables' numbers, not an array of shape {chosen.shape}")
+    if (outside := (chosen < 0) | (chosen >= size)).any():
+        raise TrickgymError(f"rows must be tables' numbers from 0 to {size - 1}, not {chosen[outside][0]}")
+    return chosen
+
+
+def take_states(states: States, rows: Ints) -> States:
+    """`states[rows]`, which NumPy would copy member by member, at a tenth of the speed."""
+    return states.view(f"V{states.itemsize}").take(rows).view(states.dtype)
+
+
 def all_hands(game: Ruleset, states: States) -> Rows:
     """Every hand, from the seat to move leftwards, in four equal suit blocks."""
     rows = np.empty((len(states), game.hands_size), np.int8)
-    kernels.hands[game.spec](states, rows)
+    kernels.hands[game.spec](len(states), states, rows)
     return rows
 
 

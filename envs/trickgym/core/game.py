@@ -1,19 +1,22 @@
 """A game as users meet it: its ruleset, and what can be read from one of its observations."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trickgym.core import kernels
+from trickgym.core import worlds
 from trickgym.core.batch import Batch
 from trickgym.core.ruleset import MOST_TABLES, Ruleset
+from trickgym.engine.cards import CARDS, NONE, RANKS, SUITS
 from trickgym.engine.determinization import WAYS_SHAPE
 from trickgym.engine.extras import CODE_DIGITS, FACE_DOWN
 from trickgym.engine.rng import Stream, seeds
-from trickgym.support.arrays import as_array, zeros_and_ones
+from trickgym.support.arrays import States, as_array, zeros_and_ones
 from trickgym.support.errors import TrickgymError, whole_number
+
+Array = TypeVar("Array", bound=Any)  # of NumPy or of torch
 
 
 class Game(Ruleset):
@@ -49,40 +52,70 @@ class Game(Ruleset):
         actions = np.where(codes == FACE_DOWN, self.num_actions, codes - 1)
         return np.where(codes > 0, moves[..., :seats].argmax(axis=-1), -1), actions
 
+    def split_hands(self, hands: Array, to_come: bool = False) -> Array:
+        """An array or tensor of `hands` features as … × seats × 52 cards, from the seat to move leftwards.
+
+        With `to_come`, they are the cards that are still to be dealt to each seat, in a game that deals twice.
+        """
+        if np.shape(hands)[-1:] != (self.hands_size,) or not hasattr(hands, "reshape"):
+            raise TrickgymError(f"{self.name} hands are arrays of {self.hands_size} features, not {np.shape(hands)}")
+        if to_come and not self.spec.deals_twice:
+            raise TrickgymError(f"{self.name} deals once, so its hands have no cards to come")
+        rows, seats, planes = hands.shape[:-1], self.layout.seats, self.hands_size // CARDS
+        by_seat = hands.reshape(*rows, SUITS, planes, RANKS).swapaxes(-3, -2).reshape(*rows, planes, CARDS)
+        return by_seat[..., seats:, :] if to_come else by_seat[..., :seats, :]
+
     def sample_worlds(self, observation: Any, n: int, seed: int | None = None) -> "Batch[Game]":
         """`n` determinizations: games drawn uniformly from all that agree with one seat's observation.
 
-        The observer sits in seat 0 of each, the rule options are the observation's, and finished games stay
-        finished. The worlds' histories start here.
+        For a batch of observations, the worlds of row `i` are the tables from `i * n` up to `(i + 1) * n`. The observer
+        sits in seat 0 of each, the rule options are the observations', and finished games stay finished. If the
+        observations have a history, the worlds keep it and show it in theirs.
         """
-        row, n = self.rows(observation, ndim=1), whole_number("n", n, 1, MOST_TABLES)
-        worlds, streams = self.new_states(n, 0), seeds(seed, Stream.WORLDS, n + 1)
-        if not kernels.sample_worlds[self.spec](row, worlds, np.empty(WAYS_SHAPE), streams[:1]):
-            raise self.impossible()
-        worlds["rng"][:, 0] = streams[1:]
-        seen = np.empty_like(row)
-        kernels.observe_one[self.spec](worlds, 0, seen, np.empty(self.num_actions, np.int8))
-        if not np.array_equal(seen, row):
-            raise self.impossible()
-        options = {option.name: option.from_member(worlds[option.name][0]) for option in self.spec.rules.OPTIONS}
-        return Batch(self.replace(**options), worlds, autoreset=False)
+        features = _features(observation)
+        rows = np.atleast_2d(self.rows(features, ndim=1 if features.ndim < 2 else 2, keep_history=True))
+        if not len(rows):
+            raise TrickgymError("there are no observations to sample worlds for")
+        size = len(rows) * whole_number("n", n, 1, MOST_TABLES // len(rows))
+        views, states = self.new_states(len(rows), 0), np.zeros(size, self.spec.dtype)
+        streams, scratch = seeds(seed, Stream.WORLDS, size + 1), (np.empty(WAYS_SHAPE), np.empty_like(rows[0]))
+        sizes = self.observation_size, self.num_actions
+        wrong = worlds.sample[self.spec](rows, *sizes, views, states, *scratch, streams[:1])
+        if wrong != NONE:
+            raise self.impossible(f"observation {wrong}" if features.ndim == 2 else "this observation")
+        states["rng"][:, 0] = streams[1:]
+        has_history = rows.shape[1] > self.observation_size
+        return Batch(self._with_options_of(views), states, autoreset=False, history=has_history)
 
-    def impossible(self) -> TrickgymError:
-        return TrickgymError(f"no position of {self.name} gives this observation; pass one as the environment made it")
+    def _with_options_of(self, views: States) -> "Game":
+        options = {}
+        for option in self.spec.rules.OPTIONS:
+            if (differs := views[option.name] != views[option.name][0]).any():
+                raise TrickgymError(
+                    f"observations 0 and {differs.argmax()} differ in the option {option.name}, "
+                    "and a batch has one set of options; sample their worlds apart"
+                )
+            options[option.name] = option.from_member(views[option.name][0])
+        return self.replace(**options)
+
+    def impossible(self, what: str = "this observation") -> TrickgymError:
+        return TrickgymError(f"no position of {self.name} gives {what}; pass one as the environment made it")
 
     def rows(self, observation: Any, ndim: int, keep_history: bool = False, is_read: bool = True) -> NDArray[np.int8]:
         """One observation or a batch of them, checked and in the form that compiled code takes.
 
         Unless it `is_read`, one that already has that form is not searched for other values than 0 and 1.
         """
-        if isinstance(observation, Mapping):
-            observation = observation.get("observation")
-        rows, size = as_array("observations", observation), self.observation_size
+        rows, size = _features(observation), self.observation_size
         if rows.ndim != ndim or rows.shape[-1] not in (size, size + self.history_size) or rows.dtype.kind not in "biuf":
             shape = f"({size},)" if ndim == 1 else f"(tables, {size})"
             raise TrickgymError(f"{self.name} observations are numbers of shape {shape}, not {rows.dtype} {rows.shape}")
         rows = zeros_and_ones("an observation's features", rows) if is_read or rows.dtype != np.int8 else rows
         return np.ascontiguousarray(rows if keep_history else rows[..., :size])
+
+
+def _features(observation: Any) -> np.ndarray:
+    return as_array("observations", observation.get("observation") if isinstance(observation, Mapping) else observation)
 
 
 def game(name: "str | Game", **options: object) -> Game:

@@ -1,7 +1,7 @@
 """The compiled entry points for one table and for many. Each takes an array of game states.
 
 Callers check array shapes and table numbers; the kernels check actions. An unsigned index spares Numba its test
-for a negative one.
+for a negative one. The row kernels also run on a GPU.
 """
 
 import numpy as np
@@ -9,11 +9,9 @@ import numpy as np
 from trickgym.engine import flow, game_api
 from trickgym.engine.bits import prefetch
 from trickgym.engine.cards import NONE
-from trickgym.engine.determinization import Ways, count_ways, deal_hidden
 from trickgym.engine.extras import write_hands, write_history
 from trickgym.engine.features import Row
-from trickgym.engine.jit import Kernel
-from trickgym.engine.rng import Rng
+from trickgym.engine.jit import Kernel, RowKernel
 from trickgym.support.arrays import Flags, Floats, Ints, Rows, States
 
 ILLEGAL, MOVED, DEAL_ENDED = range(3)
@@ -56,8 +54,9 @@ def first_illegal(states: States, tables: Ints, actions: Ints) -> int:
     return NONE
 
 
-@Kernel
-def step_many(
+@RowKernel
+def step(
+    row: int,
     states: States,
     tables: Ints,
     actions: Ints,
@@ -77,47 +76,34 @@ def step_many(
 
     Doing both in one pass, while each state is in the nearest cache, is a sixth faster.
     """
-    for row in range(len(tables)):
-        state = states[np.uint64(tables[row])]
-        prefetch(observations, row + 2)
-        if len(actions):
-            for seat in range(rewards.shape[1]):
-                rewards[row, seat], final_scores[row, seat] = 0, state.score[seat] * state.over
-            deal_done[row], action = False, actions[row]
-            while not state.over and action != NONE:
-                deal_done[row] |= flow.advance(state, action, rewards[row], final_scores[row])
-                action = flow.move_to_skip(state, skipping)
-            done[row] = state.over
-            if state.over and autoreset:
-                flow.next_deal(state, state.over)
-        if observe:
-            seat = seats[row] if len(seats) else state.turn
-            game_api.observe(state, seat, observations[row])
-            flow.write_mask(state, seat, masks[row])
-            players[row] = NONE if state.over else seat
+    state = states[np.uint64(tables[row])]
+    prefetch(observations, row + 2)
+    if len(actions):
+        for seat in range(rewards.shape[1]):
+            rewards[row, seat], final_scores[row, seat] = 0, state.score[seat] * state.over
+        deal_done[row], action = False, actions[row]
+        while not state.over and action != NONE:
+            deal_done[row] |= flow.advance(state, action, rewards[row], final_scores[row])
+            action = flow.move_to_skip(state, skipping)
+        done[row] = state.over
+        if state.over and autoreset:
+            flow.next_deal(state, state.over)
+    if observe:
+        seat = seats[row] if len(seats) else state.turn
+        game_api.observe(state, seat, observations[row])
+        flow.write_mask(state, seat, masks[row])
+        players[row] = NONE if state.over else seat
 
 
-@Kernel
-def histories(states: States, tables: Ints, seats: Ints, start: int, rows: Rows) -> None:
-    for row, table in enumerate(tables):
-        write_history(states[table], seats[row] if len(seats) else states[table].turn, rows[row][start:])
+@RowKernel
+def history(row: int, states: States, tables: Ints, seats: Ints, start: int, observations: Rows) -> None:
+    state = states[tables[row]]
+    write_history(state, seats[row] if len(seats) else state.turn, observations[row][start:])
 
 
-@Kernel
-def hands(states: States, rows: Rows) -> None:
-    for table in range(len(states)):
-        write_hands(states[table], states[table].turn, rows[table])
-
-
-@Kernel
-def sample_worlds(observation: Row, worlds: States, ways: Ways, rng: Rng) -> bool:
-    game_api.state_from_observation(observation, worlds[0])
-    if not count_ways(worlds[0], ways):
-        return False
-    for world in range(len(worlds) - 1, -1, -1):
-        worlds[world] = worlds[0]
-        deal_hidden(worlds[world], ways, rng)
-    return True
+@RowKernel
+def hands(table: int, states: States, rows: Rows) -> None:
+    write_hands(states[table], states[table].turn, rows[table])
 
 
 @Kernel

@@ -119,6 +119,6 @@ class Table:
         observation, mask = np.empty(self.observation_size, np.int8), np.empty(game.num_actions, np.int8)
         self._observe(self.states, seat, observation, mask)
         if self.history:
-            write = kernels.histories[game.spec]
-            write(self.states, _FIRST, np.array([seat]), game.observation_size, observation[None])
+            write = kernels.history[game.spec]
+            write(1, self.states, _FIRST, np.array([seat]), game.observation_size, observation[None])
         return {"observation": observation, "action_mask": mask}

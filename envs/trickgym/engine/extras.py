@@ -1,8 +1,8 @@
 """The two optional extras of an observation: all hands, for a critic, and the moves in order."""
 
 from trickgym.engine import game_api
-from trickgym.engine.bits import has, stack_words
-from trickgym.engine.cards import CARDS, RANKS, SUITS
+from trickgym.engine.bits import has, lowest, stack_words
+from trickgym.engine.cards import CARDS, NONE, RANKS, SUITS
 from trickgym.engine.features import Row, put_bits, unpack
 from trickgym.engine.jit import compiled
 from trickgym.engine.state import GameState
@@ -44,3 +44,27 @@ def write_history(state: GameState, observer: int, row: Row) -> None:
         row[start + (seat - observer) % state.players] = 1
         for digit in range(CODE_DIGITS):
             row[start + seats + digit] = code >> digit & 1
+
+
+@compiled
+def read_history(row: Row, actions: int, world: GameState) -> None:
+    """The reverse of `write_history` for seat 0. A seat's face-down moves become the discards that it has in `world`.
+
+    It stops at anything that is not among the game's `actions`, so any features give moves that are safe as indexes.
+    """
+    seats, named = len(world.hand), 0
+    world.moves = 0
+    for move in range(len(world.move_seat)):
+        start, seat, code = move * (seats + CODE_DIGITS), 0, 0
+        for places in range(world.players):
+            seat = places if row[start + places] else seat
+        for digit in range(CODE_DIGITS):
+            code |= row[start + seats + digit] << digit
+        action = code - 1
+        if code == FACE_DOWN:
+            unnamed = world.discards[seat] & ~named
+            action = lowest(unnamed) if unnamed else NONE
+            named |= unnamed & -unnamed
+        if not 0 <= action < actions:
+            return
+        world.move_seat[move], world.move_action[move], world.moves = seat, action, move + 1
