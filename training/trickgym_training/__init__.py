@@ -12,6 +12,7 @@ from trickgym_training.common.replay import Replay
 from trickgym_training.common.settings import Settings
 from trickgym_training.common.soap import Soap
 from trickgym_training.common.transitions import Transitions
+from trickgym_training.device.batch import TensorBatch, TensorStep
 from trickgym_training.experiments.exploiter import Exploit, exploit
 from trickgym_training.experiments.protocol import protocol_config
 from trickgym_training.experiments.seeds import train_seeds
@@ -40,6 +41,8 @@ __all__ = [
     "Setup",
     "Soap",
     "SuitNetwork",
+    "TensorBatch",
+    "TensorStep",
     "Transitions",
     "exploit",
     "export_onnx",

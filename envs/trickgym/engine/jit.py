@@ -7,7 +7,7 @@ single row, so that either a loop or a GPU's threads can run it.
 
 import hashlib
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
@@ -60,6 +60,15 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp())
+
+    def text(self, key: Hashable, make: Callable[[], str]) -> str:
+        with suppress(Exception):
+            if kept := self._cache_file.load(key):
+                return kept
+        text = make()
+        with suppress(Exception):
+            self._cache_file.save(key, text)
+        return text
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own imports its whole compiler first, which is half of our start-up. We need only its runtime."""
@@ -119,6 +128,11 @@ class RowKernel(Kernel):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(compiled(function))
+
+    def cached(self, game: Compilable | None, key: Hashable, make: Callable[[], str]) -> str:
+        """Code for another processor, which `make` compiles unless it is kept under `key` beside the CPU's."""
+        cache = self[game]._cache  # type: ignore[attr-defined]
+        return cache.text(key, make) if isinstance(cache, _Cache) else make()
 
     def _entry_point(self) -> types.FunctionType:
         return types.FunctionType(_each_row.__code__, {"__name__": __name__, "_one_row": self.function})

@@ -1,27 +1,51 @@
-"""Running a row kernel on tensors."""
-
-from typing import Any
+"""Running a row kernel on tensors: by a loop on the CPU, and by a thread for each row on a GPU."""
 
 import torch
 
 from trickgym.engine.jit import Compilable, RowKernel
-from trickgym_training.device.states import TensorStates
+from trickgym.support.errors import TrickgymError
+from trickgym_training.device.arguments import NUMBERS, Argument, memory, shared_array
+from trickgym_training.device.cuda import Gpu
 
-NUMBERS = (bool, int, float)
+GPUS: dict[torch.device, Gpu] = {}  # those that have been used
 
 
-def launch(kernel: RowKernel, game: Compilable | None, rows: int, *arguments: Any) -> None:
-    """Run `kernel` for each of `rows` rows. Its arrays are contiguous tensors and `TensorStates` on one device."""
-    kernel[game](rows, *[argument if type(argument) in NUMBERS else _array(argument) for argument in arguments])
+def launch(kernel: RowKernel, game: Compilable | None, rows: int, *arguments: Argument) -> None:
+    """Run `kernel` for each of `rows` rows. Its arrays are contiguous tensors and `TensorStates` on one device.
+
+    On a GPU it is queued on torch's current stream, and nothing waits for it. If a row raises an exception there, no
+    further row or kernel runs until `check` or a later `launch` has raised it, with any `{row}` in its text filled in.
+    """
+    first = next(argument for argument in arguments if type(argument) not in NUMBERS)
+    if gpu := gpu_of(memory(first).device):
+        gpu.launch(kernel, game, rows, arguments)
+    else:
+        kernel[game](rows, *[value if type(value) in NUMBERS else shared_array(value) for value in arguments])
 
 
 def check(device: torch.device | str) -> None:
     """Wait for the kernels that were launched on `device`, and raise what any of them raised."""
+    if gpu := GPUS.get(find_device(device)):
+        gpu.check()
 
 
-def _array(argument: torch.Tensor | TensorStates) -> Any:
-    if isinstance(argument, TensorStates):
-        return argument.numpy()
-    if not argument.is_contiguous():
-        raise ValueError(f"a kernel takes contiguous tensors, not one with the strides {argument.stride()}")
-    return argument.detach().numpy() if argument.requires_grad else argument.numpy()
+def find_device(name: torch.device | str | int) -> torch.device:
+    """The device as its tensors name it, if games can run on it."""
+    try:
+        device = torch.device(name)
+    except (RuntimeError, TypeError) as error:
+        raise TrickgymError(f'device must be "cpu", "cuda" or such as "cuda:1", not {name!r}') from error
+    if device.type == "cpu":
+        return torch.device("cpu")
+    if device.type != "cuda":
+        raise TrickgymError(f'games run on "cpu" or "cuda", not on {name!r}')
+    if (device.index or 0) >= torch.cuda.device_count():
+        raise TrickgymError(f"there is no device {device}: torch finds {torch.cuda.device_count()} CUDA devices here")
+    return torch.device("cuda", torch.cuda.current_device() if device.index is None else device.index)
+
+
+def gpu_of(device: torch.device) -> Gpu | None:
+    """None for the CPU."""
+    if device not in GPUS and device.type != "cpu":
+        return GPUS.setdefault(device, Gpu(find_device(device)))
+    return GPUS.get(device)

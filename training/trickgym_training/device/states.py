@@ -31,6 +31,10 @@ class TensorStates:
         element = torch.from_numpy(np.empty(0, kind.base)).dtype
         return self.bytes[:, start : start + kind.itemsize].view(element).view(len(self), *kind.shape)
 
+    def take(self, rows: torch.Tensor) -> Self:
+        """Copies of the states in `rows`, which the caller has checked."""
+        return self.from_bytes(self.bytes.view(torch.int64).index_select(0, rows).view(torch.uint8), self.dtype)
+
     def numpy(self) -> States:
         """The states as an array: the same memory on the CPU, and a copy from any other device."""
         return np.frombuffer(self.bytes.cpu().numpy(), self.dtype)
