@@ -81,7 +81,7 @@ def draw() -> None:
     figure.legend(
         lines, [method.name for method in methods], loc="outside lower center", ncols=len(lines), frameon=False
     )
-    figure.suptitle(f"Pure self-play: the mean of {len(methods[0].curves)} seeds, with 95% bootstrap bands")
+    figure.suptitle(f"Pure self-play: the mean of {len(methods[0].curves)} seeds, with 95% intervals")
     figure.savefig(DOCS / "algorithms.png", dpi=110)
 
 

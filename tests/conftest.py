@@ -1,4 +1,6 @@
+import importlib
 import os
+import sys
 
 import pytest
 
@@ -19,3 +21,18 @@ def run(tmp_path_factory):
 @pytest.fixture(scope="session")
 def policy(run):
     return run.policy
+
+
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Gives a function that writes the module `edited` anew, as a user does between two commands."""
+
+    def write(source):
+        (tmp_path / "edited.py").write_text(source)
+        sys.modules.pop("edited", None)
+        importlib.invalidate_caches()
+
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield write
+    sys.modules.pop("edited", None)

@@ -90,7 +90,7 @@ def test_weights_of_other_types(seen, tmp_path):
         assert np.array_equal(saved_as(path, lambda own, kind=kind: own.to(kind)).probabilities_batch(*seen), rounded)
     for change, message in [
         (lambda own: own.double() * 1e300, "range of float32"),
-        (lambda own: own.to(torch.float8_e4m3fn), "is of F8_E4M3"),
+        (lambda own: own.to(torch.float8_e4m3fn), "of type float8_e4m3fn"),
         (lambda own: own * 1e20, "not a finite number"),
     ]:
         with pytest.raises(trickgym.TrickgymError, match=message):

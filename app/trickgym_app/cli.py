@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from numba.core.event import Event, Listener, install_listener
+
 import trickgym
 from trickgym.support.console import PLAIN, printable
 from trickgym.support.errors import MissingExtraError
-from trickgym_app.compiling import compiling_politely
 
 # Each is a module of `commands`, with a docstring, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = (
@@ -30,6 +31,19 @@ COMMANDS = (
 )
 
 BAD_INPUT, INTERRUPTED = 2, 130
+NOTICE = "trickgym: compiling for first use, which can take up to a minute. Later commands will start at once."
+
+
+class CompilingNotice(Listener):
+    has_spoken = False
+
+    def on_start(self, event: Event) -> None:
+        if not self.has_spoken:
+            self.has_spoken = True
+            print(NOTICE, file=sys.stderr, flush=True)
+
+    def on_end(self, event: Event) -> None:
+        pass
 
 
 class Parser(argparse.ArgumentParser):
@@ -59,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if unknown:
         arguments.parser.error(f"unknown arguments: {' '.join(unknown)}")
     try:
-        with compiling_politely():
+        with install_listener("numba:compile", CompilingNotice()):
             arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader left, as `head` does
@@ -68,7 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(printable(f"trickgym: {error}"), file=sys.stderr)
         return BAD_INPUT
     except MemoryError as error:
-        print(f"trickgym: out of memory{f' ({error})' * bool(str(error))}; ask for something smaller", file=sys.stderr)
+        print("trickgym: out of memory; ask for something smaller.", error, file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt as interrupt:
         print("trickgym: interrupted", *getattr(interrupt, "__notes__", ()), sep="\n", file=sys.stderr)

@@ -40,7 +40,7 @@ def add_game(parser: argparse.ArgumentParser) -> None:
 
 
 def add_rule_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("rule options")
+    group = games_group(parser, "rule options")
     for name, by_game in _options().items():
         option = next(iter(by_game.values()))
         defaults = ", ".join(f"{game}: {own.default}" for game, own in by_game.items())
@@ -54,11 +54,14 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--option", action="append", default=[], type=assignment, metavar="NAME=VALUE", help=about)
 
 
+def games_group(parser: argparse.ArgumentParser, title: str) -> Any:
+    """For flags that games ask for. They give way to the command's own, so that no game can break a command."""
+    return parser.add_argument_group(title, conflict_handler="error")
+
+
 def add_games_flag(group: Any, name: str, meaning: str, **kind: Any) -> None:
-    """A flag that a game asks for. It gives way to the command's own flags, so that no game can break a command."""
-    flag = f"--{name.replace('_', '-')}"
-    if flag not in group._option_string_actions:
-        group.add_argument(flag, help=meaning.replace("%", "%%"), **kind)
+    with suppress(argparse.ArgumentError):  # the flag is taken
+        group.add_argument(f"--{name.replace('_', '-')}", help=meaning.replace("%", "%%"), **kind)
 
 
 def assignment(text: str) -> tuple[str, Any]:
@@ -85,8 +88,9 @@ def chosen_game(arguments: argparse.Namespace) -> trickgym.Game:
 
 
 def add_match(parser: argparse.ArgumentParser) -> None:
-    length = parser.add_mutually_exclusive_group()
-    length.add_argument("--deals", type=int, metavar="N", help="play N shuffles as one-deal games (default: 1000)")
+    about = "By default a match has 1000 deals, which are in whole games under --reward win."
+    length = parser.add_argument_group("length", about).add_mutually_exclusive_group()
+    length.add_argument("--deals", type=int, metavar="N", help="play N shuffles as one-deal games")
     length.add_argument("--games", type=int, metavar="N", help="play N whole games")
     parser.add_argument("--seed", type=int, default=0, help="decides the cards (default: 0)")
     add_loading(parser)

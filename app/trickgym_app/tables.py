@@ -7,14 +7,29 @@ from rich.console import Console
 from rich.table import Table
 
 from trickgym import League, Result
-from trickgym.evaluation.curves import POINTS, WINS, Method, best_of
+from trickgym.evaluation.curves import Method, best_of
 from trickgym.evaluation.intervals import Interval
+from trickgym.evaluation.measures import FORMATS, POINTS, UNITS, WINS
 from trickgym.networks.checkpoint import describe_options
 from trickgym.support.console import printable, say
 
+RATINGS = {POINTS: UNITS[POINTS], WINS: "wins above an even share"}
 
-def span(interval: Interval, form: str = "+.2f") -> str:
+
+def span(interval: Interval, form: str = FORMATS[POINTS]) -> str:
     return f"{interval.low:{form}} to {interval.high:{form}}"
+
+
+def cells(figure: Interval, measure: str, is_difference: bool = False) -> list[str]:
+    """A figure and its interval."""
+    form = "+" + FORMATS[measure].lstrip("+") if is_difference else FORMATS[measure]
+    return [f"{figure.mean:{form}}", span(figure, form)]
+
+
+def with_error(result: Result) -> tuple[str, str]:
+    """Its figure, and half the width of the interval."""
+    form, (mean, low, high) = FORMATS[result.measure], result.figure
+    return f"{mean:{form}}", f"± {(high - low) / 2:{form.lstrip('+')}}"
 
 
 def _one_line(text: str) -> str:
@@ -38,14 +53,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
 def print_results(results: Sequence[Result]) -> None:
     """Matches of one agent, under the same rules and on the same cards."""
     first = results[0]
-    header = ["against", first.by, "points a deal", "95% interval"]
-    rows = [
-        [result.opponent, f"{result.shuffles:,}", f"{result.mean:+.2f}", span(result.interval)] for result in results
-    ]
+    header = ["against", first.by, UNITS[first.measure], "95% interval"]
+    rows = [[result.opponent, f"{result.shuffles:,}", *cells(result.figure, result.measure)] for result in results]
     for row, result in zip(rows, results, strict=True):
-        if result.win_interval:
-            row += [f"{result.win_rate:.1%}", span(result.win_interval, ".1%")]
-    header += ["wins", "95% interval"] if first.win_interval else []
+        if result.measure == POINTS and result.win_interval:
+            row += cells(result.win_interval, WINS)
+    header += [UNITS[WINS], "95% interval"] if len(rows[0]) > len(header) else []
     print_table(f"{first.team} in {first.game} ({describe_options(first.options)}), seed {first.seed}", header, rows)
 
 
@@ -53,40 +66,41 @@ def format_habit(name: str, value: float | None) -> str:
     return "–" if value is None else f"{value:.1%}" if name.endswith(("held", "made", "rate")) else f"{value:.2f}"
 
 
+def ranking_table(league: League) -> tuple[list[str], list[list[str]]]:
+    """Its header and its rows."""
+    measure = league.first.measure
+    rows = [[name, *cells(own, measure, True), f"{league.nash[name]:.0%}"] for name, own in league.ranking.items()]
+    return ["agent", RATINGS[measure], "95% interval", "Nash weight"], rows
+
+
 def print_league(league: League) -> None:
-    first, names = league.first, list(league.ranking)
-    rows = [
-        [name, f"{rating.mean:+.2f}", span(rating), *(format_habit(*item) for item in league.styles[name].items())]
-        for name, rating in league.ranking.items()
-    ]
-    title = (
-        f"{first.game} ({describe_options(first.options)}): {first.shuffles:,} {first.by} a match, seed {first.seed}"
+    first, (header, rows) = league.first, ranking_table(league)
+    print_table(
+        f"{first.game} ({describe_options(first.options)}): {first.shuffles:,} {first.by} a match, seed {first.seed}",
+        [*header, *first.style],
+        [[*row, *(format_habit(*item) for item in league.styles[row[0]].items())] for row in rows],
     )
-    print_table(title, ["agent", "points a deal", "95% interval", *first.style], rows)
-    _print_matrix("Points a deal for the row's agent, alone against the column's", names, league.results)
+    _print_matrix(f"The row's {UNITS[first.measure]}, alone against the column's agent", league, league.results)
     if league.cross_play:
         opponent = next(iter(league.cross_play.values())).opponent
-        _print_matrix(
-            f"Cross-play: the row's agent with the column's as its partner, against {opponent}",
-            names,
-            league.cross_play,
-        )
+        title = f"Cross-play: the row's agent with the column's as its partner, against {opponent}"
+        _print_matrix(title, league, league.cross_play)
 
 
-def _print_matrix(title: str, names: Sequence[str], results: Mapping[tuple[str, str], Result]) -> None:
-    cells = {pair: f"{result.mean:+.2f} ± {result.high - result.mean:.2f}" for pair, result in results.items()}
-    print_table(title, ["", *names], [[name, *(cells.get((name, other), "–") for other in names)] for name in names])
+def _print_matrix(title: str, league: League, results: Mapping[tuple[str, str], Result]) -> None:
+    names, found = list(league.ranking), {pair: " ".join(with_error(result)) for pair, result in results.items()}
+    print_table(title, ["", *names], [[name, *(found.get((name, other), "–") for other in names)] for name in names])
 
 
 def print_methods(methods: Sequence[Method]) -> None:
     first, best, rows = methods[0].curves[0], best_of(methods), []
-    form = {POINTS: "+.2f", WINS: ".1%"}.get(first.measure, "+.3f")
     for method in methods:
-        figures = [method.mean, method.interquartile_mean, *([] if method is best else [method.minus(best)])]
-        cells = [f"{figure.mean:{form}} ({span(figure, form)})" for figure in figures]
-        rows.append([method.name, str(len(method.curves)), f"{method.steps:,}", *cells])
+        figures = [cells(method.mean, first.measure), cells(method.interquartile_mean, first.measure)]
+        figures += [] if method is best else [cells(method.minus(best), first.measure, True)]
+        rows.append([method.name, str(len(method.curves)), f"{method.steps:,}", *(f"{a} ({b})" for a, b in figures)])
     header = ["method", "seeds", "steps", "mean", "interquartile mean", *[f"less {best.name}"] * (len(methods) > 1)]
-    print_table(f"{first.game}: {first.about}, with 95% intervals across seeds", header, rows)
+    title = f"{first.game} ({describe_options(first.options)}): {first.about}, with 95% intervals across seeds"
+    print_table(title, header, rows)
     for method in methods:
         if method.familiar:
             say(f"{method.name!r} trained against {first.opponent}, so that score flatters it.")

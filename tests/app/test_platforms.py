@@ -16,13 +16,11 @@ from numba.core.caching import IndexDataCacheFile
 
 import nets
 import trickgym
-from helpers import python
 from nets import TINY
 from trickgym.agents.players import Player
 from trickgym.core.table import Table
 from trickgym.engine.jit import Kernel
 from trickgym.support import files
-from trickgym_app import compiling
 from trickgym_app.cli import main
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
@@ -158,32 +156,10 @@ def test_a_damaged_or_full_cache_costs_only_a_compilation(tmp_path, monkeypatch)
 
 def test_a_command_says_once_that_it_is_compiling(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("trickgym_app.commands.compare.run", lambda _: (Kernel(_double)(1), Kernel(_double)(0.5)))
     for notices in (1, 0):
-        with compiling.compiling_politely():
-            assert (Kernel(_double)(1), Kernel(_double)(0.5)) == (2, 1)
+        assert main(["compare", "a", "b"]) == 0
         assert capsys.readouterr().err.count("compiling") == notices
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C there")
-def test_ctrl_c_inside_llvm_ends_a_command_in_one_line(tmp_path):
-    program = """
-        import contextlib, io, signal
-        from numba.core.codegen import JITCodeLibrary
-        from trickgym_app.cli import main
-
-        hook, sent = JITCodeLibrary._object_compiled_hook, []
-
-        def interrupted(*arguments):
-            if not sent:
-                sent.append(signal.raise_signal(signal.SIGINT))
-            return hook(*arguments)
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        JITCodeLibrary._object_compiled_hook = interrupted
-        with contextlib.redirect_stderr(errors := io.StringIO()):
-            print(main(["eval", "okinawa_pots", "rule"]), *errors.getvalue().splitlines()[1:])
-    """
-    assert python(program, NUMBA_CACHE_DIR=str(tmp_path)) == "130 trickgym: interrupted"
 
 
 @pytest.mark.parametrize("flag", [["--set", f"ppo{'.a' * 1_500}=1"], ["--option", f"players={{a{'.a' * 1_500}=1}}"]])

@@ -195,3 +195,10 @@ def test_the_rule_bot_plays_from_records_just_as_from_observations(name, options
     options = {"games": 25, "max_deals": 2, **options}
     direct, observed = (trickgym.evaluate(name, Erratic, rule, **options) for rule in ("rule", ByObservation))
     assert (direct.scores == observed.scores).all()
+
+
+def test_heads_up_figures_are_the_seats_own_points(tmp_path):
+    result = trickgym.evaluate("kuhn", "rule", "random", deals=200)
+    assert result.mean == pytest.approx(result.scores[:, [0, 1], [0, 1]].mean()) != 0
+    result.save(tmp_path / "result.json")
+    assert trickgym.Result.load(tmp_path / "result.json").mean == result.mean

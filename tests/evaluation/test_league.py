@@ -1,11 +1,14 @@
 import csv
 import json
+import tracemalloc
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 
 import trickgym
+from helpers import GOLDEN
 from stubs import AlwaysFold, NeverFold
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym_app.cli import main
@@ -104,8 +107,8 @@ def test_a_result_is_saved_whole(tmp_path):
     result = trickgym.evaluate("okinawa_pots", "random", games=5)
     result.save(path := tmp_path / "result.json")
     assert trickgym.Result.load(path).summary() == result.summary()
-    path.write_text(path.read_text().replace('"version": 2', '"version": 3'))
-    with pytest.raises(trickgym.TrickgymError, match="version 3"):
+    path.write_text(path.read_text().replace('"version": 3', '"version": 4'))
+    with pytest.raises(trickgym.TrickgymError, match="version 4"):
         trickgym.Result.load(path)
 
 
@@ -113,3 +116,60 @@ def test_intervals_cover_the_true_mean():
     # Two random agents are equal, so the true mean is 0.
     results = [trickgym.evaluate("okinawa_pots", "random", "random", deals=60, seed=seed) for seed in range(200)]
     assert 0.91 <= np.mean([result.low <= 0 <= result.high for result in results]) <= 0.99
+
+
+def test_the_payoffs_and_their_nash_mixture():
+    league = trickgym.league("okinawa_pots", AGENTS, deals=200)
+    one, other = (league.results[pair].mean for pair in (("rule-v0", "random-v0"), ("random-v0", "rule-v0")))
+    assert league.payoffs[1, 0] == pytest.approx((one - other) / 2)
+    assert np.array_equal(league.payoffs, -league.payoffs.T)
+    assert league.payoffs.sum(axis=1) / 2 == pytest.approx([league.ranking[name].mean for name in league.names])
+    assert league.nash == pytest.approx({"random-v0": 0, "rule-v0": 1, "AlwaysFold": 0})
+
+
+BOT = """
+import pathlib, stubs, trickgym
+
+class Bot:
+    def __init__(self, game):
+        self.inner = stubs.AlwaysFold(game) if pathlib.Path(PATH).read_text() == "fold" else stubs.NeverFold(game)
+
+    def act_batch(self, observations, masks):
+        return self.inner.act_batch(observations, masks)
+
+    act = None
+"""
+
+
+def test_an_edited_bot_is_played_again_and_so_is_one_that_loads_other_data(tmp_path, edit):
+    def played(source, data):
+        (tmp_path / "data").write_text(data)
+        edit(f"PATH = {str(tmp_path / 'data')!r}\n{source}")
+        league = trickgym.league("okinawa_pots", ["edited:Bot", "rule"], deals=20, out=tmp_path)
+        return league.first.habits["fold rate"], len(list(tmp_path.glob("matches/*")))
+
+    assert played(BOT, "fold") == played(f"# a comment{BOT}", "fold") == (1, 2)
+    assert played(BOT.replace('"fold"', '"never"'), "fold") == (0, 4)
+    assert played(BOT, "stay") == (0, 6)
+
+
+@pytest.mark.parametrize("damage", [("]], [[", "]], 7, [["), ("]], [[", "], [1]], [["), ("]], [[", "]] ]")])
+def test_scores_in_uneven_rows_are_refused(damage, tmp_path):
+    (tmp_path / "result.json").write_text((GOLDEN / "result-1.json").read_text().replace(*damage, 1))
+    with pytest.raises(trickgym.TrickgymError, match=r"result\.json"):
+        trickgym.Result.load(tmp_path / "result.json")
+
+
+def test_a_long_result_takes_about_its_own_size_in_memory(tmp_path):
+    small, path = trickgym.evaluate("okinawa_pots", "rule", "random", deals=101), tmp_path / "result.json"
+    result = replace(small, scores=small.scores.repeat(99, 0), lengths=small.lengths.repeat(99, 0))
+    small.summary()  # which imports SciPy
+    tracemalloc.start()
+    result.save(path)
+    loaded = trickgym.Result.load(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.2 * (result.scores.nbytes + result.lengths.nbytes)
+    assert loaded.scores.tolist() == result.scores.tolist() == json.loads(path.read_text())["scores"]
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=1, sort_keys=True))
+    assert trickgym.Result.load(path).summary() == result.summary()

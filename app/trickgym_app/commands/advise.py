@@ -24,8 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seat", type=int, help="yours, as a check that it is your turn")
     add("--scores", type=int, nargs="+", metavar="N", help="before this deal, for each seat or pair (default: 0)")
     add("--deal", type=int, metavar="N", help="this deal's number (default: the first that the scores allow)")
+    group = flags.games_group(parser, "what earlier deals left")
     for name, meaning in _carried().items():
-        flags.add_games_flag(parser, name, meaning, dest=f"carried_{name}", type=int, nargs="+", metavar="N")
+        flags.add_games_flag(group, name, meaning, dest=f"carried_{name}", type=int, nargs="+", metavar="N")
     flags.add_adviser(parser)
     add("--json", action="store_true", help="print JSON in place of a table")
 

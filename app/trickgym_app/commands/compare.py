@@ -4,7 +4,8 @@ import argparse
 import json
 
 import trickgym
-from trickgym_app.tables import print_table, span
+from trickgym.evaluation.measures import UNITS
+from trickgym_app.tables import cells, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,13 +17,12 @@ def run(arguments: argparse.Namespace) -> None:
     one, other = map(trickgym.Result.load, arguments.results)
     difference = trickgym.compare(one, other)
     if arguments.json:
-        about = {"format": "comparison", "version": 1, "results": [one.summary(), other.summary()]}
-        print(json.dumps(about | difference._asdict(), indent=2))
+        about = {"format": "comparison", "version": 2, "measure": one.measure, **difference._asdict()}
+        print(json.dumps(about | {"results": [one.summary(), other.summary()]}, indent=2))
         return
-    figures = [(one.team, one.interval), (other.team, other.interval), ("the first less the second", difference)]
+    rows = [[result.team, *cells(result.figure, one.measure)] for result in (one, other)]
+    rows.append(["the first less the second", *cells(difference, one.measure, True)])
     title = f"{one.game}: {one.shuffles:,} {one.by} against {one.opponent}, seed {one.seed}"
-    print_table(
-        title, ["", "points a deal", "95% interval"], [[name, f"{own.mean:+.2f}", span(own)] for name, own in figures]
-    )
+    print_table(title, ["", UNITS[one.measure], "95% interval"], rows)
     if difference.low <= 0 <= difference.high:
         print("These cards do not tell the two apart.")

@@ -40,10 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.records is not None:
         seatings = duplicate_seatings(game, arguments.agent, field, arguments.partner).rows
         settings["on_record"] = _saver(files.as_path(arguments.records), len(seatings))
-    with (
-        flags.json_only(arguments),
-        progress_bar("Playing", match_length(arguments.deals, arguments.games)[1]) as advance,
-    ):
+    shuffles = match_length(game, arguments.deals, arguments.games)[1]
+    with flags.json_only(arguments), progress_bar("Playing", shuffles) as advance:
         result = trickgym.evaluate(game, arguments.agent, field, progress=advance, **settings)
     if arguments.json:
         print(json.dumps(result.summary(), indent=2))

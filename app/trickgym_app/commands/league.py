@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     game, agents = flags.chosen_game(arguments), list_agents(arguments.agents)
     out = arguments.out or f"runs/league-{game.name}"
     matches = len(agents) * (len(agents) - 1 + len(agents) * (arguments.cross_play is not None))
-    shuffles = match_length(arguments.deals, arguments.games)[1] * matches
+    shuffles = match_length(game, arguments.deals, arguments.games)[1] * matches
     with flags.json_only(arguments), progress_bar("Playing", shuffles) as advance:
         league = trickgym.league(
             game, agents, out=out, progress=advance, **flags.given(arguments, "cross_play", *flags.MATCH)

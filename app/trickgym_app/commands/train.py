@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     match: dict[str, Any] = {**size, "threads": config.threads, "trusted": True}  # the run has loaded them all already
     print_results([trickgym.evaluate(config.rules, done.policy, opponent, **match) for opponent in opponents])
     for opponent in opponents:
-        if is_familiar(opponent, config):
+        if is_familiar(opponent, config, trusted=True):
             say(f"The run trained against {opponent}, so that score flatters it. Judge it by a stranger.")
     if config.exploitability:
         say(f"Exact exploitability: {done.curve[-1][1]:.4f} points a deal.")

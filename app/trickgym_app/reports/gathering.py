@@ -21,18 +21,11 @@ def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None)
     curves: dict[Path, Curve] = {}
     for place in map(files.as_path, places):
         pattern = CURVE_FILE if opponent is None else "curve*.json"
-        found = {
-            path.resolve(): Curve.load(path) for path in (sorted(place.rglob(pattern)) if place.is_dir() else [place])
-        }
+        paths = sorted(place.rglob(pattern)) if place.is_dir() else [place]
+        found = {path.resolve(): Curve.load(path) for path in paths}
         if not (wanted := {path: curve for path, curve in found.items() if opponent in (None, curve.opponent)}):
-            kind = (
-                CURVE_FILE
-                if opponent is None
-                else f"curve against {opponent}"
-                if opponent
-                else "curve of exploitability"
-            )
-            raise TrickgymError(f"{place} holds no {kind}")
+            kinds = {None: CURVE_FILE, "": "curve of exploitability"}
+            raise TrickgymError(f"{place} holds no {kinds.get(opponent, f'curve against {opponent}')}")
         curves |= wanted
     for method in {curve.method for curve in curves.values()}:
         curves |= _told_apart({path: curve for path, curve in curves.items() if curve.method == method})

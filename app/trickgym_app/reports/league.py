@@ -1,16 +1,17 @@
 """A league as JSON, as CSV and as one HTML page that needs no other file."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
 
 from trickgym import League, Result
 from trickgym.evaluation.intervals import Interval
+from trickgym.evaluation.measures import UNITS
 from trickgym.networks.checkpoint import describe_options
 from trickgym.support import files
 from trickgym_app.reports.sheets import to_csv
-from trickgym_app.tables import format_habit, span
+from trickgym_app.tables import format_habit, ranking_table, with_error
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1d2329; background: #fff; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
@@ -35,16 +36,12 @@ def write_league(league: League, folder: files.PathLike) -> list[Path]:
 def _page(league: League) -> str:
     first, names = league.first, list(league.ranking)
     reach = max(max(-rating.low, rating.high) for rating in league.ranking.values()) or 1
-    ranking = {
-        name: [f"<td>{rating.mean:+.2f}</td><td>{span(rating)}</td><td>{_bar(rating, reach)}</td>"]
-        for name, rating in league.ranking.items()
-    }
-    largest = max(abs(result.mean) for result in league.results.values()) or 1
-    cross = {name: [_heat(league.results.get((name, other)), largest) for other in names] for name in names}
+    header, rows = ranking_table(league)
+    ranking = {name: [f"<td>{own}</td>" for own in (*row, _bar(league.ranking[name], reach))] for name, *row in rows}
     styles = {name: [f"<td>{format_habit(*item)}</td>" for item in league.styles[name].items()] for name in names}
     style = f"""<h2>Style</h2>
 <p>Over the matches in which the agent held one side.</p>
-{_table(["Agent", *first.style], styles)}"""
+{_table(["agent", *first.style], styles)}"""
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -55,27 +52,24 @@ def _page(league: League) -> str:
 <p>{first.shuffles:,} {first.by} a match, each played in every seating, with seed {first.seed}.
 Options: {escape(describe_options(first.options))}.</p>
 <h2>Ranking</h2>
-<p>Points a deal over the other agents, averaged over both directions of every pairing, with 95% intervals.</p>
-{_table(["Agent", "points a deal", "95% interval", ""], ranking)}
+<p>Each agent's margin over the others, averaged over both directions of every pairing. None of the agents beats a
+mixture of them with the Nash weights.</p>
+{_table([*header, ""], ranking)}
 <h2>Cross-table</h2>
-<p>The row's agent holds one side, and the column's holds all the others. Each cell is the row's points a deal,
+<p>The row's agent holds one side, and the column's holds all the others. Each cell is the row's {UNITS[first.measure]},
 with the half-width of its 95% interval. Blue is ahead, and orange behind.</p>
-{_table(["Alone against", *names], cross, "heat")}
-{_cross_play(league, names)}
+{_heat_map("alone against", names, league.results)}
+{_cross_play(league, names) if league.cross_play else ""}
 {style if first.style else ""}
 </html>
 """
 
 
 def _cross_play(league: League, names: list[str]) -> str:
-    if not league.cross_play:
-        return ""
-    results = list(league.cross_play.values())
-    largest = max(abs(result.mean) for result in results) or 1
-    rows = {name: [_heat(league.cross_play[name, other], largest) for other in names] for name in names}
+    opponent = league.cross_play[names[0], names[0]].opponent
     return f"""<h2>Cross-play</h2>
-<p>The row's agent, with the column's as its partner, against {escape(results[0].opponent)}.</p>
-{_table(["With the partner", *names], rows, "heat")}"""
+<p>The row's agent, with the column's as its partner, against {escape(opponent)}.</p>
+{_heat_map("with the partner", names, league.cross_play)}"""
 
 
 def _table(header: Iterable[str], rows: dict[str, list[str]], kind: str = "plain") -> str:
@@ -85,13 +79,16 @@ def _table(header: Iterable[str], rows: dict[str, list[str]], kind: str = "plain
     return f'<div><table class="{kind}"><thead><tr>{head}</tr></thead><tbody>\n{body}\n</tbody></table></div>'
 
 
-def _heat(result: Result | None, largest: float) -> str:
-    if result is None:
-        return '<td style="background: #f3f4f6">–</td>'
-    colour = "49, 130, 189" if result.mean > 0 else "230, 115, 20"
-    depth = 0.65 * (abs(result.mean) / largest) ** 0.5  # so that one lopsided match does not wash out the rest
-    figures = f"{result.mean:+.2f}<small>± {result.high - result.mean:.2f}</small>"
-    return f'<td style="background: rgba({colour}, {depth:.2f})">{figures}</td>'
+def _heat_map(corner: str, names: list[str], results: Mapping[tuple[str, str], Result]) -> str:
+    leads = {pair: result.figure.mean - result.even for pair, result in results.items()}
+    largest, cells = max(map(abs, leads.values())) or 1, {}
+    for pair, lead in leads.items():
+        colour = "49, 130, 189" if lead > 0 else "230, 115, 20"
+        depth = 0.65 * (abs(lead) / largest) ** 0.5  # so that one lopsided match does not wash out the rest
+        figure, error = with_error(results[pair])
+        cells[pair] = f'<td style="background: rgba({colour}, {depth:.2f})">{figure}<small>{error}</small></td>'
+    empty = '<td style="background: #f3f4f6">–</td>'
+    return _table([corner, *names], {a: [cells.get((a, b), empty) for b in names] for a in names}, "heat")
 
 
 def _bar(rating: Interval, reach: float) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from trickgym import Curve
-from trickgym.evaluation.curves import POINTS, WINS, Method, by_method
+from trickgym.evaluation.curves import Method, by_method
+from trickgym.evaluation.measures import POINTS, WINS
 from trickgym.support import files
 from trickgym.support.console import printable
 from trickgym.support.errors import require
@@ -42,14 +43,8 @@ def write_seeds(curves: Iterable[Curve], folder: files.PathLike) -> list[Path]:
 
 
 def _row(method: Method) -> dict[str, object]:
-    figures = dict(
-        zip(
-            ("mean", "low", "high", "iqm", "iqm_low", "iqm_high"),
-            (*method.mean, *method.interquartile_mean),
-            strict=True,
-        )
-    )
-    return {"method": method.name, "seeds": len(method.curves), "steps": method.steps, **figures}
+    iqm = dict(zip(("iqm", "iqm_low", "iqm_high"), method.interquartile_mean, strict=True))
+    return {"method": method.name, "seeds": len(method.curves), "steps": method.steps, **method.mean._asdict(), **iqm}
 
 
 def _plot(methods: list[Method]) -> bytes:
@@ -58,8 +53,8 @@ def _plot(methods: list[Method]) -> bytes:
     figure = Figure(figsize=(7.5, 4.4), layout="constrained")
     axes = figure.subplots()
     lines = draw_curves(axes, methods)
-    axes.set_title(f"{methods[0].curves[0].game}: mean over seeds, with 95% bootstrap bands")
-    notes = [f"{len(method.curves)} seeds" + "; a familiar opponent" * method.familiar for method in methods]
+    axes.set_title(f"{methods[0].curves[0].game}: mean over seeds, with 95% intervals")
+    notes = [f"{len(own.curves)} seeds{'; a familiar opponent' if own.familiar else ''}" for own in methods]
     labels = [printable(f"{method.name} ({note})") for method, note in zip(methods, notes, strict=True)]
     for label in axes.legend(lines, labels, frameon=False).get_texts():
         label.set_parse_math(False)

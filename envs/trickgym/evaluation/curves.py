@@ -13,15 +13,16 @@ import numpy as np
 from trickgym.agents import registry
 from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
-from trickgym.evaluation.intervals import Interval, bootstrap, difference_interval, interquartile_mean
+from trickgym.evaluation.intervals import Interval, difference_interval, mean_interval
+from trickgym.evaluation.measures import EXPLOITABILITY, POINTS, UNITS, WINS
 from trickgym.support import files
-from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, unknown, whole_number
+from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, known_keys, unknown, whole_number
 
-FORMAT_VERSION = 2  # adds `measure` and `familiar`
+FORMAT_VERSION = 3  # 2 added `measure` and `familiar`, and 3 adds `match_seed`
 LARGEST_FILE = 2**26
 CURVE_FILE = "curve.json"  # a run's first curve; any others are curve-NAME.json
+REQUIRED_KEYS = ("method", "game", "seed", "steps", "scores")
 BAND_POINTS = 50
-POINTS, WINS, EXPLOITABILITY = MEASURES = "points", "wins", "exploitability"
 
 
 @dataclass
@@ -41,17 +42,21 @@ class Curve:
     options: dict[str, Value] = field(default_factory=dict)
     measure: str = POINTS
     familiar: bool = False
+    match_seed: int | None = None  # of the match that gave its result, if that is known
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or not isinstance(self.opponent, str) or not self.method:
             raise TrickgymError(f"method and opponent must be names, not {self.method!r} and {self.opponent!r}")
-        if self.measure not in MEASURES:
-            raise unknown("measure", self.measure, MEASURES)
+        if self.measure not in UNITS:
+            raise unknown("measure", self.measure, UNITS)
         self.familiar = check_flag("familiar", self.familiar)
         rules = Game.as_written(self.game, self.options)
         self.game, self.opponent = rules.id, "" if self.measure == EXPLOITABILITY else registry.versioned(self.opponent)
-        self.options = {name: value for name, value in rules.stored_options.items() if name not in FREE_OPTIONS}
+        free = ("reward",) if self.measure == WINS else FREE_OPTIONS  # who wins also depends on when a game ends
+        self.options = {name: value for name, value in rules.stored_options.items() if name not in free}
         self.seed = whole_number("seed", int_if_whole(self.seed), 0, 2**64 - 1)
+        if self.match_seed is not None:
+            self.match_seed = whole_number("match_seed", int_if_whole(self.match_seed), 0, 2**64 - 1)
         self.steps = [whole_number("each of steps", int_if_whole(step), 0, 10**18) for step in self.steps]
         if not all(
             isinstance(score, Real) and not isinstance(score, bool) and math.isfinite(score) for score in self.scores
@@ -69,28 +74,21 @@ class Curve:
     @property
     def about(self) -> str:
         """What the scores are."""
-        unit = "share of wins" if self.measure == WINS else "points a deal"
-        return "exact exploitability" if self.measure == EXPLOITABILITY else f"{unit} against {self.opponent}"
+        return f"{UNITS[self.measure]} against {self.opponent}" if self.opponent else UNITS[self.measure]
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Curve":
         def build(stored: dict[str, Any]) -> "Curve":
             known = [member.name for member in fields(cls)]
-            for key in stored.keys() - {"format", "version", *known}:
-                raise unknown("key", key, known)
-            given = {
-                key: stored[key]
-                for key in known
-                if key in stored or key not in ("opponent", "options", "measure", "familiar")
-            }
-            return cls(**given)
+            given = known_keys(stored, "key", ["format", "version", *known])
+            return cls(**{key: given[key] for key in known if key in given or key in REQUIRED_KEYS})
 
         return files.read_json(path, "curve", FORMAT_VERSION, LARGEST_FILE, build)
 
 
 @dataclass(frozen=True)
 class Method:
-    """The runs of one method. Intervals are percentile bootstraps across seeds, and need two seeds or more."""
+    """The runs of one method. Intervals are Student's, across seeds, and need two seeds or more."""
 
     name: str
     curves: tuple[Curve, ...]
@@ -105,11 +103,11 @@ class Method:
 
     @property
     def mean(self) -> Interval:
-        return Interval(*map(float, bootstrap(self.results)))
+        return mean_interval(self.results)
 
     @property
     def interquartile_mean(self) -> Interval:
-        return Interval(*map(float, bootstrap(self.results, interquartile_mean)))
+        return difference_interval(self.results, [0, 0], trim=0.25)
 
     @property
     def familiar(self) -> bool:
@@ -122,7 +120,8 @@ class Method:
     def band(self) -> tuple[np.ndarray, ...]:
         """Steps that all runs cover, and at each the mean score and its interval."""
         steps = np.linspace(min(max(curve.steps[0] for curve in self.curves), self.steps), self.steps, BAND_POINTS)
-        return steps, *bootstrap(np.array([np.interp(steps, curve.steps, curve.scores) for curve in self.curves]))
+        scores = np.array([np.interp(steps, curve.steps, curve.scores) for curve in self.curves])
+        return steps, *np.transpose([mean_interval(at_step) for at_step in scores.T])
 
 
 def by_method(curves: Iterable[Curve]) -> list[Method]:

@@ -1,13 +1,11 @@
-"""95% confidence intervals."""
+"""95% confidence intervals. SciPy is slow to import, so each function does that itself."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import math
+import warnings
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-CONFIDENCE = 0.95
-RESAMPLES = 10_000
 
 
 class Interval(NamedTuple):
@@ -18,42 +16,36 @@ class Interval(NamedTuple):
 
 def mean_interval(samples: ArrayLike) -> Interval:
     """Student's interval for the mean of independent samples."""
-    from scipy.special import stdtrit  # slow to import
-
-    values = np.asarray(samples, float)
-    margin = stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / np.sqrt(len(values))
-    return Interval(*(float(values.mean() + offset) for offset in (0, -margin, margin)))
-
-
-def interquartile_mean(values: np.ndarray, axis: int) -> np.ndarray:
-    """The mean without the lowest and the highest quarter, each rounded down to whole samples."""
-    from scipy.stats import trim_mean
-
-    return trim_mean(values, 0.25, axis=axis)
-
-
-def bootstrap(samples: np.ndarray, statistic: Callable[..., Any] = np.mean) -> tuple[Any, Any, Any]:
-    """A statistic over the first axis, and its percentile bootstrap interval. It is the same on every call."""
     from scipy import stats
 
-    found = stats.bootstrap(
-        (samples,),
-        statistic,
-        n_resamples=RESAMPLES,
-        batch=500,
-        confidence_level=CONFIDENCE,
-        method="percentile",
-        random_state=np.random.default_rng(0),
-    )
-    return statistic(samples, axis=0), *found.confidence_interval
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # that all samples are equal
+        low, high = stats.ttest_1samp(samples, 0).confidence_interval()
+    return Interval(float(np.asarray(samples).mean()), float(low), float(high))
 
 
-def difference_interval(samples: np.ndarray, others: np.ndarray) -> Interval:
-    """Welch's interval for the difference between the means of two independent samples."""
-    from scipy.special import stdtrit
+def difference_interval(samples: ArrayLike, others: ArrayLike, trim: float = 0) -> Interval:
+    """Welch's interval for the difference between two independent samples' means.
 
-    difference, sizes = samples.mean() - others.mean(), np.array([len(samples), len(others)])
-    variances = np.array([samples.var(ddof=1), others.var(ddof=1)]) / sizes
-    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum() if variances.any() else 1
-    margin = stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances.sum())
-    return Interval(*(float(difference + offset) for offset in (0, -margin, margin)))
+    With `trim` it is Yuen's, for the means without that share at each end, rounded down to whole samples.
+    """
+    from scipy import stats
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # that all samples are equal
+        low, high = stats.ttest_ind(samples, others, equal_var=False, trim=trim).confidence_interval()
+    return Interval(float(stats.trim_mean(samples, trim) - stats.trim_mean(others, trim)), float(low), float(high))
+
+
+def share_interval(shares: np.ndarray) -> Interval:
+    """Wilson's interval for the mean of independent shares, each of which may be of several related games.
+
+    A share counts for as many games as its spread says, which is one if all are 0 or 1. The spread is taken with a
+    0 and a 1 added, since those may be too rare to have been seen.
+    """
+    from scipy import stats
+
+    mean, padded = float(shares.mean()), np.append(shares, [0, 1])
+    games = round(len(shares) * padded.mean() * (1 - padded.mean()) / padded.var())
+    wins = round(mean * games, 6)
+    low = stats.binomtest(math.floor(wins), games).proportion_ci(method="wilson").low
+    high = stats.binomtest(math.ceil(wins), games).proportion_ci(method="wilson").high
+    return Interval(mean, float(low), float(high))

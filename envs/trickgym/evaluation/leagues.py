@@ -16,13 +16,16 @@ from trickgym.agents.loading import AgentLike, expand_folder
 from trickgym.agents.players import Player
 from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
+from trickgym.evaluation.identity import agent_identity, game_identity
 from trickgym.evaluation.intervals import Interval, mean_interval
 from trickgym.evaluation.match import evaluate, match_length
+from trickgym.evaluation.meta import nash_mixture
 from trickgym.evaluation.result import Result
+from trickgym.support.arrays import Floats
 from trickgym.support.errors import TrickgymError, whole_number
 from trickgym.support.files import PathLike, make_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds the payoffs, and ranks by the `measure`
 
 
 @dataclass(frozen=True)
@@ -41,18 +44,28 @@ class League:
         """A match that tells the rules, the seed and the length of all."""
         return next(iter(self.results.values()))
 
+    def _margins(self, name: str, other: str) -> Floats:
+        """For each shuffle, counting the agent's match alone and its match as the field alike."""
+        return (self.results[name, other].samples - self.results[other, name].samples) / 2
+
     @cached_property
     def ranking(self) -> dict[str, Interval]:
-        """Best first: an agent's mean margin over the others, counting its matches alone and as the field alike.
-
-        All matches share their cards, so the interval is over shuffles.
-        """
-        ratings = {}
-        for name in self.names:
-            others = [other for other in self.names if other != name]
-            margins = [(self.results[name, other].effects - self.results[other, name].effects) / 2 for other in others]
-            ratings[name] = mean_interval(np.mean(margins, axis=0))
+        """Best first: an agent's mean margin over the others. All matches share the shuffles that it is taken over."""
+        ratings = {
+            name: mean_interval(np.mean([self._margins(name, other) for other in self.names if other != name], axis=0))
+            for name in self.names
+        }
         return dict(sorted(ratings.items(), key=lambda item: -item[1].mean))
+
+    @cached_property
+    def payoffs(self) -> Floats:
+        """The margin of the row's agent over the column's, both in the order of `names`. It is a zero-sum game."""
+        return np.array([[0.0 if a == b else self._margins(a, b).mean() for b in self.names] for a in self.names])
+
+    @cached_property
+    def nash(self) -> dict[str, float]:
+        """The weights of a mixture that none of the agents beats, going by `payoffs`."""
+        return dict(zip(self.names, nash_mixture(self.payoffs).tolist(), strict=True))
 
     @cached_property
     def styles(self) -> dict[str, dict[str, float | None]]:
@@ -68,10 +81,13 @@ class League:
         return {
             "format": "league",
             "version": FORMAT_VERSION,
-            **{key: getattr(self.first, key) for key in ("game", "options", "seed", "by", "shuffles")},
+            **{key: getattr(self.first, key) for key in ("game", "options", "seed", "by", "shuffles", "measure")},
             "ranking": [
-                {"agent": name, **rating._asdict(), "style": self.styles[name]} for name, rating in self.ranking.items()
+                {"agent": name, **rating._asdict(), "nash": self.nash[name], "style": self.styles[name]}
+                for name, rating in self.ranking.items()
             ],
+            "names": list(self.names),
+            "payoffs": self.payoffs.tolist(),
             "matches": [result.summary() for result in self.results.values()],
             **({"cross_play": [result.summary() for result in self.cross_play.values()]} if self.cross_play else {}),
         }
@@ -100,7 +116,8 @@ def league(
     `progress` is given each number of shuffles just finished, and the match's name. In a list, a folder of
     snapshots stands for all of them. With `cross_play`, every two agents also play as partners against that agent.
     """
-    rules, length = find_game(game, **options), dict([match_length(deals, games)])
+    rules = find_game(game, **options)
+    length = dict([match_length(rules, deals, games)])
     entries, labels = list_agents(agents), [*map(str, agents)] if isinstance(agents, Mapping) else None
     if cross_play is not None and not rules.spec.partnerships:
         raise TrickgymError(f"{rules.name} has no partners, so it has no cross-play")
@@ -108,14 +125,16 @@ def league(
     settings: dict[str, Any] = {**length, "seed": whole_number("seed", seed, 0, 2**64 - 1), **loading}
     contestants = range(len(entries))
     entries += [] if cross_play is None else [cross_play]
-    players = [Player(agent, rules, 0, threads=None, **loading) for agent in entries]  # a bad one is found before play
-    names = [*_distinct(labels or [players[index].name for index in contestants]), players[-1].name]
+    identities, rules_code = [agent_identity(agent, rules, **loading) for agent in entries], game_identity(rules)
+    own_names = [Player(agent, rules, 0, threads=None, **loading).name for agent in entries]
+    names = [*_distinct(labels or own_names[: len(contestants)]), own_names[-1]]
     folder = None if out is None else make_folder(Path(out, "matches"))
 
     def play(one: int, other: int, partner: int | None = None) -> Result:
         seated = [one, other] if partner is None else [one, other, partner]
-        who = [(names[index], players[index].identity) for index in seated]
-        key = hashlib.sha256(json.dumps([rules.id, rules.stored_options, settings, who]).encode()).hexdigest()[:20]
+        who = [(names[index], identities[index]) for index in seated]
+        about = json.dumps([rules.id, rules.stored_options, settings, who, *rules_code])
+        key = hashlib.sha256(about.encode()).hexdigest()[:20]
         kept = folder / f"{key}.json" if folder and all(identity for _, identity in who) else None
         mate, mates_name = (None, None) if partner is None else (entries[partner], names[partner])
 

@@ -10,6 +10,8 @@ from trickgym.agents.players import Player
 from trickgym.core.batch import Batch
 from trickgym.core.game import MOST_TABLES, Game
 from trickgym.core.game import game as find_game
+from trickgym.core.units import is_heads_up
+from trickgym.core.winning import match_size
 from trickgym.engine.rng import Stream, check_seed, seeds
 from trickgym.evaluation.recorder import Recorder
 from trickgym.evaluation.result import Result
@@ -23,11 +25,13 @@ DEFAULT_DEALS = 1_000
 FEWEST_TABLES, MOST_TABLES_AT_ONCE = 256, 2_048  # a match starts small, so that slow agents show progress
 
 
-def match_length(deals: int | None, games: int | None) -> tuple[str, int]:
+def match_length(game: Game, deals: int | None, games: int | None) -> tuple[str, int]:
     """What a match is played by, and its number of shuffles."""
     if deals is not None and games is not None:
         raise TrickgymError("give deals or games, not both")
-    by, shuffles = ("games", games) if games is not None else ("deals", DEFAULT_DEALS if deals is None else deals)
+    if deals is None and games is None:
+        return match_size(game, DEFAULT_DEALS).popitem()
+    by, shuffles = ("deals", deals) if games is None else ("games", games)
     return by, whole_number(by, shuffles, 2, MOST_TABLES)
 
 
@@ -50,15 +54,16 @@ def evaluate(
 ) -> Result:
     """Play `agent` on one side against `opponent` on all the others, under rule `options`.
 
-    `deals=N` plays N shuffles as one-deal games, and `games=N` plays whole games. A seed gives the same cards
-    whoever plays. `progress` is called with each number of shuffles that has just been finished, and
-    `on_record` with the record of every game, each shuffle's seatings together.
+    `deals=N` plays N shuffles as one-deal games, and `games=N` plays whole games. The default is 1,000 deals,
+    which are in whole games under `reward="win"`. A seed gives the same cards whoever plays. `progress` is called with
+    each number of shuffles that has just been finished, and `on_record` with the record of every game, each
+    shuffle's seatings together.
 
     A list of opponents is a mixed field, seated leftwards from the agent. `partner` sits opposite the agent, in
     place of its copy. `threads` share the games and the built-in agents' work, and never change the result.
     """
-    by, shuffles = match_length(deals, games)
     rules = find_game(game, **options)
+    by, shuffles = match_length(rules, deals, games)
     rules = rules.replace(max_deals=1) if by == "deals" else rules
     check_seed(seed)
     seed = int(seeds(None, Stream.EVALUATION)[0] >> 32) if seed is None else int(seed)
@@ -82,11 +87,9 @@ def evaluate(
     field = players[FIRST_OPPONENT:][:opponents]
     names = players[AGENT].name, " + ".join(player.name for player in field)
     played = np.concatenate(scores), np.concatenate(lengths)
-    mate, marks = (
-        None if partner is None else players[-1].name,
-        " ".join(str(own.fingerprint) for own in field if own.fingerprint),
-    )
-    return Result(rules.id, rules.stored_options, *names, seed, by, *played, style, mate, marks or None)
+    mate = None if partner is None else players[-1].name
+    marks = " ".join(str(own.fingerprint) for own in field if own.fingerprint) or None
+    return Result(rules.id, rules.stored_options, *names, seed, by, *played, style, mate, marks, is_heads_up(rules))
 
 
 def _play(

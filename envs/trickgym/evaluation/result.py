@@ -1,6 +1,5 @@
 """The outcome of a match."""
 
-import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,19 +8,23 @@ from typing import Any
 import numpy as np
 
 from trickgym.engine.options import Value
-from trickgym.evaluation.intervals import Interval, mean_interval
-from trickgym.support import files
-from trickgym.support.arrays import Floats, Ints, whole_numbers
+from trickgym.evaluation.intervals import Interval, mean_interval, share_interval
+from trickgym.evaluation.measures import FORMATS, POINTS, UNITS, WINS
+from trickgym.support import files, long_json
+from trickgym.support.arrays import Floats, Ints
 from trickgym.support.console import printable
-from trickgym.support.errors import TrickgymError, int_if_whole, whole_number
+from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, whole_number
 
-FORMAT_VERSION = 2  # adds partners, and a seating for each seat
+FORMAT_VERSION = 3  # 2 added partners, and 3 adds `is_heads_up`
 LARGEST_FILE = 2**31
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`mean`, `low` and `high` are the agent's points a deal over the other sides' mean, with a 95% interval."""
+    """`mean`, `low` and `high` are the agent's points a deal over the other sides' mean, with a 95% interval.
+
+    `scores` are the games' final scores. Seating i has the agent on side i, modulo the number of sides.
+    """
 
     game: str
     options: dict[str, Value]
@@ -29,13 +32,12 @@ class Result:
     opponent: str
     seed: int
     by: str  # "deals" or "games"
-    scores: (
-        Ints  # shuffles × seatings × sides: the final scores. Seating i has the agent on side i, modulo their number
-    )
+    scores: Ints  # shuffles × seatings × sides
     lengths: Ints  # shuffles × seatings: the deals played
     style: dict[str, tuple[float, int]]  # by deals: the sum and the number of each of the agent's style figures
     partner: str | None = None  # if it is another agent
     opponent_fingerprint: str | None = None  # tells apart policies of one name, and greedy play from sampling
+    is_heads_up: bool = False  # one player's gain is the other's loss, so a margin counts that only once
 
     @property
     def shuffles(self) -> int:
@@ -43,8 +45,12 @@ class Result:
 
     @property
     def margins(self) -> Floats:
-        """For each shuffle and seating, the agent's points minus the mean points of the other sides."""
-        return self._whole_margins / (self.scores.shape[2] - 1)
+        """For each shuffle and seating, the agent's points minus the other sides' mean, or heads-up its own points."""
+        return self._whole_margins / self._divisor
+
+    @property
+    def _divisor(self) -> int:
+        return 2 if self.is_heads_up else self.scores.shape[2] - 1
 
     @property
     def _whole_margins(self) -> Ints:
@@ -61,8 +67,8 @@ class Result:
     @cached_property
     def values(self) -> Floats:
         """Each shuffle's margin, averaged over its seatings and divided by `deals_per_game`."""
-        _, seatings, sides = self.scores.shape  # summing whole numbers first makes an even match exactly 0
-        return self._whole_margins.sum(axis=1) / (seatings * (sides - 1) * self.deals_per_game)
+        seatings = self.scores.shape[1]  # summing whole numbers first makes an even match exactly 0
+        return self._whole_margins.sum(axis=1) / (seatings * self._divisor * self.deals_per_game)
 
     @property
     def effects(self) -> Floats:
@@ -85,18 +91,36 @@ class Result:
     def high(self) -> float:
         return self.interval.high
 
+    @property
+    def wins(self) -> Floats:
+        """Each shuffle's share of wins, where equal highest scores share one."""
+        winners = self.scores == self.scores.max(axis=2, keepdims=True)
+        return (self._own(winners) / winners.sum(axis=2)).mean(axis=1)
+
     @cached_property
     def win_interval(self) -> Interval | None:
-        """By games: the agent's share of wins, where equal highest scores share one."""
-        if self.by != "games":
-            return None
-        winners = self.scores == self.scores.max(axis=2, keepdims=True)
-        shares = self._own(winners) / winners.sum(axis=2)
-        mean, low, high = mean_interval(shares.mean(axis=1))
-        if mean in (0, 1):  # no variation was seen, so use the exact binomial bound
-            reach = 1 - 0.025 ** (1 / self.shuffles)
-            low, high = mean - reach, mean + reach
-        return Interval(mean, max(low, 0.0), min(high, 1.0))
+        """The agent's share of wins, if the games were whole or were played to win."""
+        return share_interval(self.wins) if self.by == "games" or self.measure == WINS else None
+
+    @property
+    def measure(self) -> str:
+        """What the agents play for, and so what ranks them."""
+        return WINS if self.options.get("reward") == "win" else POINTS
+
+    @property
+    def figure(self) -> Interval:
+        """The agent's result in the `measure`."""
+        return self.win_interval if self.win_interval and self.measure == WINS else self.interval
+
+    @property
+    def even(self) -> float:
+        """The figure of an agent that is as good as its opponents."""
+        return 1 / self.scores.shape[2] if self.measure == WINS else 0.0
+
+    @property
+    def samples(self) -> Floats:
+        """Each shuffle's part in `figure`."""
+        return self.wins if self.measure == WINS else self.effects
 
     @property
     def win_rate(self) -> float | None:
@@ -112,81 +136,75 @@ class Result:
         return self.agent if self.partner is None else f"{self.agent} with {self.partner}"
 
     def __repr__(self) -> str:
-        wins = "" if self.win_rate is None else f", winning {self.win_rate:.1%}"
+        form, (mean, low, high) = FORMATS[self.measure], self.figure
+        wins = f", winning {self.win_rate:.1%}" if self.win_interval and self.measure != WINS else ""
         return printable(
-            f"{self.team} against {self.opponent} in {self.game}: {self.mean:+.2f} points a deal "
-            f"(95%: {self.low:+.2f} to {self.high:+.2f}; {self.shuffles:,} {self.by}{wins})"
+            f"{self.team} against {self.opponent} in {self.game}: {mean:{form}} {UNITS[self.measure]} "
+            f"(95%: {low:{form}} to {high:{form}}; {self.shuffles:,} {self.by}{wins})"
         )
 
     def summary(self) -> dict[str, Any]:
         """The figures and what they were measured on, as plain values."""
-        wins = (
-            {}
-            if self.win_interval is None
-            else dict(zip(("win_rate", "win_low", "win_high"), self.win_interval, strict=True))
-        )
+        about = ("game", "options", "agent", "opponent", "seed", "by", "shuffles", "measure")
         return {
             "format": "result",
             "version": FORMAT_VERSION,
-            **{key: getattr(self, key) for key in ("game", "options", "agent", "opponent", "seed", "by", "shuffles")},
+            **{key: getattr(self, key) for key in about},
             **({} if self.partner is None else {"partner": self.partner}),
             **self.interval._asdict(),
             "deals_per_game": self.deals_per_game,
-            **wins,
+            **dict(zip(("win_rate", "win_low", "win_high"), self.win_interval or (), strict=False)),
         }
 
     def save(self, path: files.PathLike) -> None:
         """Write the summary and every game's scores as JSON."""
-        whole: dict[str, Any] = {"scores": self.scores.tolist(), "lengths": self.lengths.tolist(), "style": self.style}
-        whole |= {"opponent_fingerprint": self.opponent_fingerprint} if self.opponent_fingerprint else {}
-        files.write(path, json.dumps(self.summary() | whole))
+        notes = self.summary() | {"style": self.style, "is_heads_up": self.is_heads_up}
+        notes |= {"opponent_fingerprint": self.opponent_fingerprint} if self.opponent_fingerprint else {}
+        files.write(path, long_json.pieces(notes, {"scores": self.scores, "lengths": self.lengths}))
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Result":
-        def build(stored: dict[str, Any]) -> "Result":
-            if "mean" in stored and "scores" not in stored:
-                raise TrickgymError("it is only a summary; save the whole result with result.save (--save)")
-            scores, lengths = (whole_numbers(f"its {key}", stored[key]) for key in ("scores", "lengths"))
-            if scores.ndim != 3 or scores.shape[:2] != lengths.shape or min(scores.shape) < 2:
-                raise TrickgymError(
-                    "its scores must be shuffles × seatings × sides, and its lengths shuffles × seatings"
-                )
-            if lengths.min() < 1 or (stored["by"] == "deals" and lengths.max() > 1):
-                raise TrickgymError("each of its lengths must be one deal, or more if it is by games")
-            if scores.shape[1] % scores.shape[2] or stored["by"] not in ("deals", "games"):
-                raise TrickgymError('it must be by "deals" or "games", with as many seatings for each of its sides')
-            if not all(
-                isinstance(stored.get(key, ""), str)
-                for key in ("game", "agent", "opponent", "partner", "opponent_fingerprint")
-            ):
-                raise TrickgymError("its game and its agents must be names")
-            style = {name: (float(total), int(number)) for name, (total, number) in stored["style"].items()}
-            if not all(math.isfinite(total) and number >= 0 for total, number in style.values()):
-                raise TrickgymError("its style must hold finite sums, and counts of 0 or more")
-            known = {key: int_if_whole(stored[key]) for key in ("game", "agent", "opponent", "seed", "by")}
-            known["seed"] = whole_number("its seed", known["seed"], 0, 2**64 - 1)
-            known["options"] = {key: int_if_whole(value) for key, value in stored["options"].items()}
-            known |= {key: stored[key] for key in ("partner", "opponent_fingerprint") if key in stored}
-            return cls(
-                **known,
-                scores=scores,
-                lengths=lengths,
-                style=style,
-            )
+        text = files.read_text(path, "result", LARGEST_FILE)
+        with files.naming_faults("result", path):
+            text, scores = long_json.take_array(text, "scores")
+            text, lengths = long_json.take_array(text, "lengths")
+        return files.parse_json(text, path, "result", FORMAT_VERSION, lambda stored: _build(stored, scores, lengths))
 
-        return files.read_json(path, "result", FORMAT_VERSION, LARGEST_FILE, build)
+
+def _build(stored: dict[str, Any], scores: Ints, lengths: Ints) -> Result:
+    """`stored` has what is left of the two arrays, which should be nothing."""
+    if "mean" in stored and "scores" not in stored:
+        raise TrickgymError("it is only a summary; save the whole result with result.save (--save)")
+    fits = scores.ndim == 3 and scores.shape[:2] == lengths.shape and min(scores.shape) >= 2
+    if stored["scores"] or stored["lengths"] or not fits:
+        raise TrickgymError("its scores must be shuffles × seatings × sides, and its lengths shuffles × seatings")
+    if lengths.min() < 1 or (stored["by"] == "deals" and lengths.max() > 1):
+        raise TrickgymError("each of its lengths must be one deal, or more if it is by games")
+    if scores.shape[1] % scores.shape[2] or stored["by"] not in ("deals", "games"):
+        raise TrickgymError('it must be by "deals" or "games", with as many seatings for each of its sides')
+    known = {key: stored[key] for key in ("game", "agent", "opponent", "by")}
+    known |= {key: stored[key] for key in ("partner", "opponent_fingerprint") if key in stored}
+    if not all(isinstance(name, str) for name in known.values()):
+        raise TrickgymError("its game and its agents must be names")
+    style = {name: (float(total), int(number)) for name, (total, number) in stored["style"].items()}
+    if not all(math.isfinite(total) and number >= 0 for total, number in style.values()):
+        raise TrickgymError("its style must hold finite sums, and counts of 0 or more")
+    seed = whole_number("its seed", int_if_whole(stored["seed"]), 0, 2**64 - 1)
+    options = {key: int_if_whole(value) for key, value in stored["options"].items()}
+    known["is_heads_up"] = check_flag("its is_heads_up", stored.get("is_heads_up", False))
+    return Result(**known, options=options, seed=seed, scores=scores, lengths=lengths, style=style)
 
 
 def compare(result: Result | files.PathLike, other: Result | files.PathLike) -> Interval:
-    """By how many points a deal `result` is ahead of `other`, with a 95% interval. Either may be a saved result's path.
+    """How far `result` is ahead of `other` in their `measure`, with a 95% interval. Either may be a path.
 
     Both must be of the same cards, rules and opponent. The difference is taken shuffle by shuffle, so the luck
     that they share cancels.
     """
     one, two = (own if isinstance(own, Result) else Result.load(own) for own in (result, other))
-    for key in ("game", "options", "opponent", "seed", "by", "shuffles"):
+    for key in ("game", "options", "opponent", "seed", "by", "shuffles", "is_heads_up"):
         if getattr(one, key) != getattr(two, key):
-            what = "length, in deals or games" if key == "by" else key
+            what = {"by": "length, in deals or games", "is_heads_up": "unit (is_heads_up)"}.get(key, key)
             raise TrickgymError(
                 f"results to compare must share their {what}: {getattr(one, key)!r} and {getattr(two, key)!r}"
             )
@@ -195,4 +213,4 @@ def compare(result: Result | files.PathLike, other: Result | files.PathLike) -> 
             f"results to compare must share their opponent, and {one.opponent} had other weights in one, or was "
             "deterministic in only one"
         )
-    return mean_interval(one.effects - two.effects)
+    return mean_interval(one.samples - two.samples)

@@ -11,7 +11,7 @@ from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.networks.graph import DEEPEST, LARGEST_SIZES, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
 from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, check_version, unknown, whole_number
-from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym.support.tensors import pack_tensors, read_tensors
 
 FORMAT_VERSION = 2  # adds users' modules, greedy play and standings; a policy with none of them is written as version 1
 LARGEST_FILE = 2**30
@@ -68,7 +68,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Checkpoint":
-        weights, metadata = unpack_tensors(files.read_bytes(path, "checkpoint", LARGEST_FILE), path, "checkpoint")
+        weights, metadata = read_tensors(path, "checkpoint", LARGEST_FILE)
         try:
             check_version(metadata, "policy", FORMAT_VERSION)
             settings, shape = read_settings(metadata), read_shape(metadata["network"])

@@ -33,11 +33,3 @@ def zeros_and_ones(name: str, array: np.ndarray) -> Rows:
     if not (array.view(np.uint8).max(initial=0) <= 1 if is_small else ((array == 0) | (array == 1)).all()):
         raise TrickgymError(f"{name} must be zeros and ones, not {array[(array != 0) & (array != 1)][0]}")
     return np.ascontiguousarray(array, np.int8)
-
-
-def whole_numbers(name: str, values: Any) -> Ints:
-    """Numbers from a file, where 3.0 may stand for 3."""
-    array = as_array(name, values)
-    if array.dtype.kind not in "iuf" or not ((np.abs(array) < 2**53) & (array == np.floor(array))).all():
-        raise TrickgymError(f"{name} must be whole numbers")
-    return array.astype(np.int64)

@@ -5,8 +5,8 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from trickgym.support.errors import TrickgymError, check_version
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
+Contents = bytes | str | Iterable[str]
 
 DEEPEST_NESTING = 16  # our own files use 5 levels
 KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -36,39 +37,36 @@ def make_folder(path: PathLike) -> Path:
 
 def read_bytes(path: PathLike, what: str, limit: int) -> bytes:
     """A file's contents, if there are at most `limit` bytes. `what` names the kind of file in errors."""
-    try:
-        with as_path(path).open("rb") as file:
-            too_large = (size := os.fstat(file.fileno()).st_size) > limit
-            data = (
-                b"" if too_large else file.read((size or limit) + 1)
-            )  # reading reserves that much; a pipe has no size
-    except (OSError, ValueError) as error:
-        raise TrickgymError(f"cannot read the {what} {path}: {getattr(error, 'strerror', error)}") from error
-    if too_large or len(data) > limit:
-        raise TrickgymError(f"{path} is too large for a {what}; the limit is {limit:,} bytes")
+    with naming_faults(what, path), as_path(path).open("rb") as file:
+        size = check_size(os.fstat(file.fileno()).st_size, limit)
+        check_size(len(data := file.read((size or limit) + 1)), limit)  # reading reserves that much; a pipe has no size
     return data
 
 
+def check_size(size: int, limit: int) -> int:
+    if size > limit:
+        raise TrickgymError(f"it is too large; the limit is {limit:,} bytes")
+    return size
+
+
 def read_text(path: PathLike, what: str, limit: int) -> str:
-    return decode(read_bytes(path, what, limit), path, what)
+    data = read_bytes(path, what, limit)
+    with naming_faults(what, path):
+        return decode(data)
 
 
-def decode(data: bytes | str, path: object, what: str) -> str:
-    """Text in UTF-8 or UTF-16, with its line ends and no-break spaces made plain."""
-    if isinstance(data, bytes):
-        try:
-            data = data.decode(json.detect_encoding(data))
-        except UnicodeDecodeError as error:
-            raise TrickgymError(f"the {what} {path} is not text in UTF-8 (see byte {error.start})") from error
-    return data.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+def decode(data: bytes | str) -> str:
+    """Text as `json.loads` would decode it, with its line ends and no-break spaces made plain."""
+    text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
-def write(path: PathLike, data: bytes | str) -> None:
+def write(path: PathLike, data: Contents) -> None:
     """Replace a file in one step, so that a crash or a full disk leaves the old one whole."""
     write_together({as_path(path): data})
 
 
-def write_together(contents: Mapping[Path, bytes | str]) -> None:
+def write_together(contents: Mapping[Path, Contents]) -> None:
     """Replace several files. All are written as drafts first, so that a full disk changes none of them."""
     for path in contents:
         if not path.name or "\0" in str(path):
@@ -78,7 +76,8 @@ def write_together(contents: Mapping[Path, bytes | str]) -> None:
     try:
         for path, data in contents.items():
             with drafts[path].open("wb") as file:
-                file.write(data.encode() if isinstance(data, str) else data)
+                for piece in [data] if isinstance(data, bytes | str) else data:
+                    file.write(piece.encode() if isinstance(piece, str) else piece)
                 file.flush()
                 os.fsync(file.fileno())
         for path, draft in drafts.items():
@@ -127,15 +126,24 @@ def check_nesting(value: object, depth: int = DEEPEST_NESTING) -> None:
 
 
 def parse_json(data: bytes | str, path: object, kind: str, newest: int, build: Callable[[dict[str, Any]], T]) -> T:
-    """What `build` makes of versioned JSON. Whatever is wrong with it is named."""
-    text = decode(data, path, kind)
-    try:
-        stored = json.loads(text, object_pairs_hook=_no_twins)
-        check_nesting(stored)
+    """What `build` makes of versioned JSON."""
+    with naming_faults(kind, path):
+        check_nesting(stored := json.loads(decode(data), object_pairs_hook=_no_twins))
         if not isinstance(stored, dict):
             raise TrickgymError("it must hold a JSON object")
         check_version(stored, kind, newest)
         return build(stored)
+
+
+@contextmanager
+def naming_faults(kind: str, path: object) -> Iterator[None]:
+    """Whatever goes wrong in reading a file of that `kind` becomes an error that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise TrickgymError(f"cannot read the {kind} {path}: {error.strerror or error}") from error
+    except UnicodeDecodeError as error:
+        raise TrickgymError(f"the {kind} {path} is not text in UTF-8 (see byte {error.start})") from error
     except KeyError as error:
         raise TrickgymError(f"cannot use the {kind} {path}: it has no {error}") from error
     except json.JSONDecodeError as error:

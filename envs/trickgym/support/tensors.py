@@ -1,41 +1,49 @@
 """Arrays and JSON in one safetensors file. Nothing is pickled."""
 
 import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
+from ml_dtypes import bfloat16  # which NumPy then knows too
+from safetensors import SafetensorError, safe_open
 
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError
 
-TYPES = {"BOOL": "?", "BF16": "<u2"} | {
-    f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "iuf" for size in (1, 2, 4, 8) if (kind, size) != ("f", 1)
-}
-
-
-def _to_array(name: str, path: object, dtype: str, shape: list[int], data: bytes) -> np.ndarray:
-    """NumPy has no bfloat16, which is the upper half of a float32."""
-    if dtype not in TYPES:
-        raise TrickgymError(f"the tensor {name} in {path} is of {dtype}; save it as F32, F16 or BF16")
-    array = np.frombuffer(data, TYPES[dtype])
-    return ((array.astype(np.uint32) << 16).view(np.float32) if dtype == "BF16" else array).reshape(shape)
+Contents = tuple[dict[str, np.ndarray], dict[str, Any]]
 
 
 def pack_tensors(tensors: dict[str, np.ndarray], metadata: dict[str, Any]) -> bytes:
     return safetensors.numpy.save(tensors, {"trickgym": json.dumps(metadata)})
 
 
-def unpack_tensors(data: bytes, path: object, what: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and the metadata that `pack_tensors` packed. Errors speak of a `what` at `path`."""
+def read_tensors(path: files.PathLike, what: str, limit: int) -> Contents:
+    """The arrays and the metadata that `pack_tensors` packed, from a file of at most `limit` bytes."""
+    with files.naming_faults(what, path):
+        files.check_size(files.as_path(path).stat().st_size, limit)
+    return _read(files.as_path(path), path, what)
+
+
+def unpack_tensors(data: bytes, source: object, what: str) -> Contents:
+    """The same from bytes. Errors speak of a `what` at `source`."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "tensors").write_bytes(data)
+        return _read(Path(folder, "tensors"), source, what)
+
+
+def _read(path: Path, source: object, what: str) -> Contents:
     try:
-        tensors = {name: _to_array(name, path, **parts) for name, parts in safetensors.deserialize(data)}
-    except SafetensorError as error:
-        raise TrickgymError(f"{path} is not a whole safetensors file of a {what} ({error})") from error
-    try:
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        files.check_nesting(metadata := json.loads(header["__metadata__"]["trickgym"]))
-        return tensors, dict(metadata)
+        with safe_open(path, "numpy") as file:
+            names, notes = file.keys(), file.metadata()
+            tensors = {name: file.get_tensor(name) for name in names}
+        files.check_nesting(metadata := dict(json.loads(notes["trickgym"])))
+    except (SafetensorError, OSError) as error:
+        raise TrickgymError(f"{source} is not a whole safetensors file of a {what} ({error})") from error
+    except AttributeError as error:
+        raise TrickgymError(f"{source} has a tensor of type {error.name}; save it as F32, F16 or BF16") from error
     except (KeyError, TypeError, ValueError, RecursionError) as error:
-        raise TrickgymError(f"{path} has no readable trickgym metadata, so it is not a {what}") from error
+        raise TrickgymError(f"{source} has no readable trickgym metadata, so it is not a {what}") from error
+    return {name: own.astype(np.float32) if own.dtype == bfloat16 else own for name, own in tensors.items()}, metadata

@@ -1,6 +1,7 @@
 """Exploiters, and results over seeds."""
 
 import json
+import shutil
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -13,7 +14,7 @@ from stubs import Credulous
 from trickgym import Curve
 from trickgym.evaluation.curves import by_method
 from trickgym_app.cli import main
-from trickgym_training import exploit, train_seeds
+from trickgym_training import exploit, train, train_seeds
 
 SMALL = {"tables": 128, "rollout_steps": 16, "minibatch": 128}
 
@@ -72,10 +73,15 @@ def test_the_difference_between_methods_is_welchs():
     assert one.minus(other) == pytest.approx((4 - 2 / 3, *expected))
 
 
-def test_the_bootstrap_matches_theory_for_many_seeds():
-    results = np.random.default_rng(0).normal(size=400)
-    interval = by_method(curves(results))[0].mean
-    assert interval.high - interval.low == pytest.approx(2 * 1.96 * results.std() / 20, rel=0.05)
+def test_a_methods_interval_is_students():
+    margin = 2.7764451 * np.std([1, 2, 4, 9, 4], ddof=1) / 5**0.5  # with four degrees of freedom
+    assert by_method(curves([1, 2, 4, 9, 4]))[0].mean == pytest.approx((4, 4 - margin, 4 + margin))
+
+
+def test_shares_of_wins_in_games_of_other_lengths_are_not_compared():
+    short = curves([0.5, 0.6], "short", measure="wins", scores=[0, 0.5], options={"target": 100})
+    with pytest.raises(trickgym.TrickgymError, match="share their options"):
+        by_method([*short, *curves([0.5, 0.6], measure="wins", scores=[0, 0.5])])
 
 
 @pytest.mark.parametrize(
@@ -118,9 +124,8 @@ def test_our_runs_and_a_users_join_one_report(tmp_path, capsys):
     written = (ours / "seed-1/policy.safetensors").stat().st_mtime_ns
     again = train_seeds(recipe, 3, ours, deals=100, progress=False)
     assert (ours / "seed-1/policy.safetensors").stat().st_mtime_ns == written
-    assert (
-        again[1].scores[-1] == trickgym.evaluate("okinawa_pots", ours / "seed-1", deals=100).mean != again[0].scores[-1]
-    )
+    for seed, curve in enumerate(again):  # each has deals of its own
+        assert curve.scores[-1] == trickgym.evaluate("okinawa_pots", ours / f"seed-{seed}", deals=100, seed=seed).mean
     with pytest.raises(trickgym.TrickgymError, match="another config"):
         train_seeds(recipe, 2, ours, steps=5)
     with pytest.raises(trickgym.TrickgymError, match="fixed number of steps"):
@@ -131,7 +136,7 @@ def test_our_runs_and_a_users_join_one_report(tmp_path, capsys):
     assert main(["report", str(ours), str(tmp_path / "mine"), "--out", str(tmp_path / "report")]) == 0
     methods = json.loads((tmp_path / "report/seeds.json").read_text())["methods"]
     assert [(method["method"], method["seeds"]) for method in methods] == [("ppo", 3), ("$my_{method$", 2)]
-    assert (methods[1]["mean"], methods[1]["low"], methods[1]["high"]) == (2, 1, 3)
+    assert (methods[1]["mean"], methods[1]["low"], methods[1]["high"]) == pytest.approx((2, -10.706, 14.706), abs=1e-3)
     assert (tmp_path / "report/seeds.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -199,3 +204,60 @@ def test_seeds_carry_on_from_a_finished_run_that_noted_no_wins(tmp_path, monkeyp
     assert main(command) == 0
     older, newer = (Curve.load(tmp_path / f"seed-{seed}/curve.json") for seed in range(2))
     assert (older.measure, older.steps) == ("wins", newer.steps[-1:])
+
+
+TINY = {"ppo": {"tables": 8, "rollout_steps": 4}, "steps": 1, "checks": 1, "threads": 1, "progress": False}
+USERS_CODE = """
+import nets, stubs
+from trickgym_training.algorithms.ppo import PPO
+
+SEEN = []
+
+class Mine(PPO):
+    def improve(self):
+        SEEN.append("Mine")  # a global that fills as it runs is no edit
+        return super().improve()
+
+class Net(nets.Net):
+    note = "Net"
+
+class Bot(stubs.AlwaysFold):
+    note = "Bot"
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("Mine", {"algo": "edited:Mine", "algorithm": TINY["ppo"], "ppo": None}),
+        ("Net", {"network": "edited:Net"}),
+        ("Bot", {"against": {"edited:Bot": 1}}),
+        ("Bot", {"score_against": ["edited:Bot"]}),
+    ],
+)
+def test_seeds_are_not_reused_after_an_edit(name, given, tmp_path, edit):
+    def run(seeds):
+        return train_seeds("okinawa_pots", seeds, tmp_path / "out", deals=2, **TINY | given)
+
+    edit(USERS_CODE)
+    first = run(2)
+    assert run(2) == first
+    edit(f"# a comment\n{USERS_CODE}")
+    assert run(2) == first
+    edit(USERS_CODE.replace(f'"{name}"', '"another"'))
+    with pytest.raises(trickgym.TrickgymError, match=f"edited:{name} has changed"):
+        run(3)
+    assert not (tmp_path / "out/seed-2").exists()
+
+
+def test_an_opponent_is_known_by_its_weights_and_not_by_its_path(tmp_path):
+    old = train("okinawa_pots", out=tmp_path / "old", score_against=[], **TINY)
+    other = train("okinawa_pots", out=tmp_path / "other", score_against=[], seed=1, **TINY)
+    copy = shutil.copy(old.policy, tmp_path / "copy.safetensors")
+    met = {"against": {f"{old.folder}/": 1.0}, "score_against": [old.folder, copy, other.folder]}
+    train_seeds("okinawa_pots", 2, tmp_path / "new", deals=2, **met, **TINY)
+    found = {own.opponent: own.familiar for own in map(Curve.load, tmp_path.glob("new/seed-0/curve*.json"))}
+    assert found == {str(old.folder): True, str(copy): True, str(other.folder): False}
+    shutil.copy(other.policy, copy)
+    with pytest.raises(trickgym.TrickgymError, match=r"copy\.safetensors has changed"):
+        train_seeds("okinawa_pots", 2, tmp_path / "new", deals=2, **met, **TINY)

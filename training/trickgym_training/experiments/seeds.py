@@ -8,14 +8,16 @@ from typing import Any
 import trickgym
 from trickgym import Curve, TrickgymError
 from trickgym.agents import registry
-from trickgym.agents.loading import POLICY_FILE
+from trickgym.agents.loading import POLICY_FILE, resolve
 from trickgym.core.winning import match_size
-from trickgym.evaluation.curves import CURVE_FILE, EXPLOITABILITY, POINTS, WINS
+from trickgym.evaluation.curves import CURVE_FILE
 from trickgym.evaluation.match import match_length
+from trickgym.evaluation.measures import EXPLOITABILITY, POINTS, WINS
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import whole_number
 from trickgym_training.common.ranks import join
+from trickgym_training.experiments.sameness import same_code
 from trickgym_training.runs.building import opponents, starting_point
 from trickgym_training.runs.checks import wins_against
 from trickgym_training.runs.config import Config
@@ -24,7 +26,7 @@ from trickgym_training.runs.migration import with_earlier_recipe
 from trickgym_training.runs.recipes import Recipe, differences, load_config, read_config
 from trickgym_training.runs.run import train
 
-PROTOCOL_DEALS, PROTOCOL_SEED = 10_000, 0
+PROTOCOL_DEALS = 10_000
 
 
 def train_seeds(
@@ -41,12 +43,12 @@ def train_seeds(
 ) -> list[Curve]:
     """Train `seeds` runs of a fixed number of steps, from the config's seed upwards, into `out/seed-N`.
 
-    Each ends with `deals` deals against each of its `score_against`, and leaves a curve file for each. The first
-    curves are returned. Seeds that `out` already holds carry on where they stopped. Under `reward="win"`, the curves
-    are shares of wins, and the deals are played as whole games.
+    Each ends with `deals` deals against each of its `score_against`, and leaves a curve file for each. Its seed decides
+    those deals. The first curves are returned. Seeds that `out` already holds carry on where they stopped. Under
+    `reward="win"`, the curves are shares of wins, and the deals are played as whole games.
     """
     config = load_config(recipe, **changes)
-    match_length(deals, None)
+    match_length(config.rules, deals, None)
     if join(device).size > 1:
         raise TrickgymError("seeds runs in one process; to use more machines, give each its own first seed (--seed)")
     if config.steps is None or config.minutes is not None:
@@ -55,13 +57,14 @@ def train_seeds(
         raise TrickgymError("runs over seeds need a result: give score_against an agent")
     if stored := _stored_config(config, out):
         config = with_earlier_recipe(config, stored)
-    config = starting_point(config, trusted)[0]
+    config, start = starting_point(config, trusted)
     first = config.seed
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
     for folder in files.as_path(out).glob("seed-*"):
         if (seed := folder.name.removeprefix("seed-")).isdecimal():
             _check_folder(config.model_copy(update={"seed": int(seed)}), out)
-    return [one_seed(own, out, method, deals, progress=progress, device=device, trusted=trusted) for own in configs]
+    with same_code(files.as_path(out), config, start, trusted):
+        return [one_seed(own, out, method, deals, progress=progress, device=device, trusted=trusted) for own in configs]
 
 
 def _folder(config: Config, out: files.PathLike) -> Path:
@@ -97,11 +100,11 @@ def one_seed(
         *(folder / f"curve-{re.sub(r'[^A-Za-z0-9_.-]+', '_', name)}.json" for name in names[1:]),
     ]
     is_by_wins = _is_by_wins(config, out)
+    match_seed: int | None = config.seed
     if all(path.exists() for path in paths):
-        kept = [Curve.load(path) for path in paths]
-        points = {
-            name: list(zip(curve.steps, curve.scores, strict=True)) for name, curve in zip(names, kept, strict=True)
-        }
+        kept = {name: Curve.load(path) for name, path in zip(names, paths, strict=True)}
+        points = {name: list(zip(curve.steps, curve.scores, strict=True)) for name, curve in kept.items()}
+        match_seed = kept[names[-1]].match_seed  # earlier releases noted none, and gave every run the deals of seed 0
     else:
         begun = (folder / STATE_FILE).exists()
         points = train(config, out=folder, resume=begun, overwrite=not begun, **running).curves
@@ -114,9 +117,10 @@ def one_seed(
         about: dict[str, Any] = {"measure": EXPLOITABILITY}
         if name in judges:
             size = match_size(rules, deals) if is_by_wins else {"deals": deals}
-            result = trickgym.evaluate(rules, agent, judges[name], seed=PROTOCOL_SEED, threads=config.threads, **size)
+            result = trickgym.evaluate(rules, agent, judges[name], seed=match_seed or 0, threads=config.threads, **size)
             scores[-1], measure = (result.win_rate, WINS) if is_by_wins else (result.mean, POINTS)
-            about = {"opponent": result.opponent, "measure": measure, "familiar": is_familiar(name, config)}
+            familiar = is_familiar(name, config, trusted)
+            about = {"opponent": result.opponent, "measure": measure, "familiar": familiar, "match_seed": match_seed}
         curves.append(
             Curve(method or config.algo, rules.id, config.seed, steps, scores, options=rules.options, **about)
         )
@@ -125,7 +129,12 @@ def one_seed(
     return curves[0]
 
 
-def is_familiar(opponent: str, config: Config) -> bool:
-    """Whether a run of `config` trains against that agent."""
-    met = [registry.versioned(config.pinned(name)) for name, share in config.against.items() if share]
-    return registry.versioned(config.pinned(opponent)) in met
+def is_familiar(opponent: str, config: Config, trusted: bool) -> bool:
+    """Whether a run of `config` trains against that agent, under this name or path or under any other."""
+
+    def mark(name: str) -> str:
+        agent = resolve(config.pinned(name), config.rules, 0, trusted=trusted)
+        return getattr(agent, "fingerprint", None) or registry.versioned(config.pinned(name))
+
+    met = {mark(name) for name, share in config.against.items() if share}
+    return bool(met) and mark(opponent) in met

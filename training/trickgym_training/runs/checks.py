@@ -6,12 +6,12 @@ import trickgym
 from trickgym.agents.base import Agent
 from trickgym.agents.loading import AgentLike
 from trickgym.core.winning import match_size
-from trickgym.evaluation.curves import EXPLOITABILITY
 from trickgym.evaluation.exact.solvable import one_deal
+from trickgym.evaluation.measures import EXPLOITABILITY
 from trickgym_training.runs.state import RunState
 
 CHECK_DEALS = 500
-CHECK_SEED = 2**40  # far from the seeds that people evaluate with
+CHECK_SEED = 2**40  # far from the seeds that people evaluate with. Each run's seed has deals of its own
 
 
 def wins_against(opponent: str) -> str:
@@ -37,7 +37,7 @@ class Checks:
             figures[f"score/{EXPLOITABILITY}"] = value
             notes.append(f"exploitability {value:.3f}")
         for place, (name, opponent) in enumerate(self.opponents.items()):
-            size, seed = match_size(config.rules, CHECK_DEALS), CHECK_SEED + steps
+            size, seed = match_size(config.rules, CHECK_DEALS), (CHECK_SEED * (1 + config.seed) + steps) % 2**64
             result = trickgym.evaluate(config.rules, agent, opponent, seed=seed, threads=config.threads, **size)
             self.state.curves.setdefault(name, []).append((steps, result.mean))
             label = "rule" if result.opponent.startswith("rule-v") else name

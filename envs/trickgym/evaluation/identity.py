@@ -1,0 +1,28 @@
+"""What shows an agent or a game to be the same in a later process, so that stored results may be used again."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from trickgym.agents.loading import AgentLike, Factory, names_code, resolve
+from trickgym.core.game import Game
+from trickgym.support.sources import OUR_PACKAGES, code_fingerprint, package_of
+
+
+def agent_identity(agent: AgentLike, game: Game, **loading: bool) -> list[Any] | None:
+    """Its name, its `fingerprint`, and for `module:name` its code and what it holds. None for an unknown object."""
+    if isinstance(agent, Mapping):
+        members = [[agent_identity(member, game, **loading), float(weight)] for member, weight in agent.items()]
+        return members if all(identity for identity, _ in members) else None
+    found = resolve(agent, game, 0, **loading)
+    maker, made = (found.make, found(0)) if isinstance(found, Factory) else (type(found), found)
+    marks = [agent if isinstance(agent, str) else None, getattr(made, "fingerprint", None)]
+    if isinstance(agent, str) and names_code(agent):
+        marks.append(code_fingerprint(partial(maker, made)))
+    return marks if any(marks) else None
+
+
+def game_identity(game: Game) -> list[str]:
+    """The code of a user's game, with its rule bot. A built-in game has none, since its version says all."""
+    functions = game.spec.functions.values()
+    return [code_fingerprint(own) for own in functions if package_of(str(own.__module__)) not in OUR_PACKAGES]

@@ -1,0 +1,63 @@
+"""Whether a folder of seeds was made by the code and the agents that its config's names stand for now."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from trickgym import TrickgymError
+from trickgym.agents import registry
+from trickgym.agents.loading import POLICY_FILE
+from trickgym.evaluation.identity import agent_identity, game_identity
+from trickgym.networks.checkpoint import Checkpoint
+from trickgym.support import files, imports
+from trickgym.support.sources import Reach, code_fingerprint
+from trickgym_training.runs.config import Config
+
+FILE, FORMAT, FORMAT_VERSION, LARGEST_FILE = "fingerprints.json", "fingerprints", 1, 2**24
+
+
+@contextmanager
+def same_code(folder: Path, config: Config, start: Checkpoint | None, trusted: bool) -> Iterator[None]:
+    """Refuse a folder whose runs were made by something else. One that has no notes yet is taken at its word."""
+    known: dict[str, list[str]] = {}
+    if (folder / FILE).exists() and any(folder.glob(f"seed-*/{POLICY_FILE}")):
+        known = files.read_json(folder / FILE, FORMAT, FORMAT_VERSION, LARGEST_FILE, _read)
+    before = _fingerprints(config, start, trusted)
+    for name, mark in before.items():
+        if mark not in known.setdefault(name, [mark]):
+            raise TrickgymError(f"{name} has changed since the runs in {folder} were made; choose another folder")
+    _write(folder, known)
+    try:
+        yield
+    finally:  # running may fill a global, such as a cache, and that is no edit
+        for name, mark in _fingerprints(config, start, trusted).items():
+            if name in config.code and mark not in known[name]:
+                known[name].append(mark)
+        _write(folder, known)
+
+
+def _fingerprints(config: Config, start: Checkpoint | None, trusted: bool) -> dict[str, str]:
+    """Of all that is the user's own. What is built in has a version."""
+    marks: dict[str, Any] = {}
+    for what, name in (("algorithm", config.algo), ("network", config.network.module)):
+        if imports.is_import(name):
+            marks[name] = code_fingerprint(imports.find(name, what))
+    for name in [*config.against, *config.score_against]:
+        if not registry.find(name):
+            marks[name] = agent_identity(name, config.rules, trusted=trusted)
+    if start:
+        marks[f"the first policy, {config.start_from},"] = sorted(start.weights.items())
+    if game := game_identity(config.rules):
+        marks[f"the game {config.rules.name}"] = game
+    return {name: Reach().digest(mark) for name, mark in marks.items()}
+
+
+def _read(stored: dict[str, Any]) -> dict[str, list[str]]:
+    return {name: list(marks) for name, marks in stored["known"].items()}
+
+
+def _write(folder: Path, known: dict[str, list[str]]) -> None:
+    if known:
+        files.write(folder / FILE, json.dumps({"format": FORMAT, "version": FORMAT_VERSION, "known": known}, indent=1))
