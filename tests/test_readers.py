@@ -20,7 +20,8 @@ from hypothesis import strategies as st
 import trickgym
 from helpers import CARDS, GAMES, GOLDEN, ROOT
 from trickgym import Record, TrickgymError
-from trickgym.agents.onnx import OnnxAgent
+from trickgym.agents.onnx import OnnxRunner
+from trickgym.agents.policy import PolicyAgent
 from trickgym.engine.cards import parse_card
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.tensors import pack_tensors, unpack_tensors
@@ -243,7 +244,7 @@ def onnx_files():
 @fuzzed(onnx_files)
 def test_onnx_files(file, saved):
     out = trickgym.make_batch(game := trickgym.game("okinawa_pots"), 1, 0).reset()
-    assert out.action_mask[0, OnnxAgent("the file", file, game, 0, False, True).act_batch(*out[:2])]
+    assert out.action_mask[0, PolicyAgent(OnnxRunner("the file", file), game, any_options=True).act_batch(*out[:2])]
 
 
 @fuzzed(lambda: json_files("result-1.json") | json_files("result-2.json"))

@@ -7,7 +7,7 @@ import safetensors.numpy
 import trickgym
 from helpers import ROOT, Script, as_params, every_game, every_setting, every_table, fill, positions, round_of
 from stubs import SIMPLE
-from trickgym.agents.policy import sample
+from trickgym.agents.sampling import sample
 from trickgym.support.tensors import pack_tensors, unpack_tensors
 
 BOT_SETTINGS = [

@@ -97,3 +97,11 @@ def test_a_setting_with_no_champion_gives_the_command_that_trains_one():
     command = make_parser().parse_args(shlex.split(str(refusal.value).splitlines()[0].split("with: trickgym")[1]))
     assert (command.recipe, command.start_from, flags.rule_options(command)) == ("okinawa_pots", "champion-v0", options)
     assert trickgym.load_agent("champion-v0", "okinawa_pots", any_options=True, **options).name == "champion-v0"
+
+
+@pytest.mark.parametrize("name", ["champion", "expert:2"])
+def test_a_loaded_champion_takes_the_network_for_the_reward_of_the_game_that_it_joins(name):
+    games = [trickgym.game("okinawa_pots", reward=reward) for reward in ("raw", "win")]
+    for_points, for_wins = (trickgym.load_agent(name, game) for game in games)
+    assert trickgym.load_agent(for_points, games[1]).fingerprint == for_wins.fingerprint != for_points.fingerprint
+    assert trickgym.load_agent(for_wins, games[0]).fingerprint == for_points.fingerprint

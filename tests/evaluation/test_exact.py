@@ -151,12 +151,12 @@ def test_the_tree_with_discards_gives_what_real_deals_do(history):
 
 
 @pytest.mark.parametrize("deterministic", [False, True])
-def test_an_agent_that_treats_suits_alike_is_asked_less_to_the_same_end(deterministic):
+def test_an_agent_that_treats_suits_alike_is_asked_less_to_the_same_end(deterministic, monkeypatch):
     champion = trickgym.load_agent(
         "champion", POTS, any_options=True, deterministic=deterministic, fold="any_trick", **TWO
     )
     quick = trickgym.exploitability(champion.game, champion).value
-    champion.treats_suits_alike = False
+    monkeypatch.setattr(type(champion), "suit_symmetry", "none")
     assert trickgym.exploitability(champion.game, champion).value == pytest.approx(quick, abs=1e-5)
 
 

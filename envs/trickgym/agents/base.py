@@ -3,11 +3,12 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from trickgym.agents.sampling import one_hot, sample
 from trickgym.core.game import Game
 from trickgym.engine.rng import Stream, seeds
 from trickgym.support.arrays import Floats, Ints, Rows, as_array, zeros_and_ones
@@ -27,12 +28,16 @@ class Agent(Protocol):
 
 
 class BatchAgent(ABC):
-    """The base of the built-in agents, which decide for many tables at once and keep no memory."""
+    """The base of the built-in agents, which decide for many tables at once and keep no memory.
+
+    A subclass writes `prefer`, and all else follows from that. It overrides `choose` if it has a faster way to a move,
+    or a better one.
+    """
 
     history = False
-    reads_observations = True
-    treats_suits_alike = False  # whether only the order of the side suits matters to it, and not which suits they are
-    breaks_no_ties = False  # whether not even that order matters, because equal moves get equal probabilities
+    deterministic = False  # whether it settles on one move, and does not draw it from what it prefers
+    # "order" if only the order of the side suits matters to it, and not which they are; "full" if not even that does
+    suit_symmetry: Literal["none", "order", "full"] = "none"
     is_pure = False  # whether `prefer` draws no random numbers, and answers even in a position that cannot arise
     threads = 1  # that it may share a batch among; its moves do not depend on that
 
@@ -44,20 +49,13 @@ class BatchAgent(ABC):
         return printable(f"<agent {self.name} for {self.game.id}>")
 
     @abstractmethod
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
+        """How much it favours each action, as probabilities, for checked arrays. An empty mask gets zeros."""
+
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         """`act_batch` for checked arrays."""
-
-    def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        """`probabilities_batch` for checked arrays."""
-        return np.eye(masks.shape[1])[self.choose(observations, masks)] * masks
-
-    def prefer(self, observations: Rows, masks: Rows) -> Floats:
-        """`probabilities` for checked arrays."""
-        return self.weigh(observations, masks)
-
-    def likeliest(self, observations: Rows, masks: Rows) -> Ints:
-        """The action that `prefer` favours most."""
-        return self.prefer(observations, masks).argmax(axis=1)
+        logits = np.log(self.prefer(observations, masks).clip(min=1e-30))
+        return sample(logits, masks, self.rng, self.deterministic)[0]
 
     def reseed(self, seed: int | None) -> None:
         self.rng = seeds(seed, Stream.AGENTS)
@@ -85,7 +83,12 @@ class BatchAgent(ABC):
 
     def probabilities_batch(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
         """How likely the agent is to take each action, so 1 for a deterministic one's. A finished table gets zeros."""
-        return self.weigh(*self._many(observations, masks))
+        rows, legal = self._many(observations, masks)
+        return one_hot(self.choose(rows, legal), legal) if self.deterministic else self.prefer(rows, legal)
+
+    def values_batch(self, observations: ArrayLike) -> Floats:
+        """The mover's expected return in each position. Only a trained policy can say."""
+        raise TrickgymError(f"the agent {self.name} has no values, because it is not a trained policy")
 
     def check_history(self, observations: Rows) -> None:
         if self.history and observations.shape[1] == self.game.observation_size:
@@ -99,9 +102,11 @@ class BatchAgent(ABC):
             raise TrickgymError("the action mask is empty: the game is over, or this seat is not to move")
         return rows, masks
 
+    def _rows(self, observations: ArrayLike) -> Rows:
+        return self.game.rows(observations, ndim=2, keep_history=self.history)
+
     def _many(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Rows, Rows]:
-        rows = self.game.rows(observations, ndim=2, keep_history=self.history, is_read=self.reads_observations)
-        masks = as_array("the action masks", masks)
+        rows, masks = self._rows(observations), as_array("the action masks", masks)
         if masks.shape != (len(rows), self.game.num_actions) or masks.dtype.kind not in "biuf":
             shape = (len(rows), self.game.num_actions)
             raise TrickgymError(f"the action masks must be numbers of shape {shape}, not {masks.dtype} {masks.shape}")

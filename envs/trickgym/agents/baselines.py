@@ -1,8 +1,10 @@
 """The agents `random` and `rule`."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trickgym.agents.base import BatchAgent
+from trickgym.agents.sampling import one_hot
 from trickgym.core.game import Game
 from trickgym.engine import game_api
 from trickgym.engine.bits import count, nth
@@ -27,18 +29,23 @@ def _pick(masks: Rows, rng: Rng, actions: Ints) -> None:
 class RandomAgent(BatchAgent):
     """Every legal action is equally likely."""
 
-    treats_suits_alike, breaks_no_ties, is_pure, reads_observations = True, True, True, False
+    suit_symmetry, is_pure = "full", True
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__("random-v0", game, seed)
 
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
+        return masks / masks.sum(axis=1, keepdims=True).clip(min=1)
+
     def choose(self, observations: Rows, masks: Rows) -> Ints:
+        if self.deterministic:
+            return masks.argmax(axis=1)
         actions = np.empty(len(masks), np.int64)
         _pick(masks, self.rng, actions)
         return actions
 
-    def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        return masks / masks.sum(axis=1, keepdims=True).clip(min=1)
+    def _rows(self, observations: ArrayLike) -> Rows:
+        return self.game.rows(observations, ndim=2, is_read=False)
 
 
 @compiled
@@ -64,14 +71,15 @@ def _advise(observations: Rows, masks: Rows, views: States, actions: Ints) -> No
 class RuleAgent(BatchAgent):
     """The game's rule bot. It always makes the same move in the same position."""
 
-    is_pure = True
+    deterministic, is_pure = True, True
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__("rule-v0", game, seed)
+
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
+        return one_hot(self.choose(observations, masks), masks)
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         actions, views = np.empty(len(masks), np.int64), np.zeros(1, self.game.spec.dtype)
         _advise[self.game.spec](observations, masks, views, actions)
         return actions
-
-    likeliest = choose

@@ -3,21 +3,22 @@
 import copy
 import inspect
 import os
+import pkgutil
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, cast
 
 from trickgym.agents import registry
 from trickgym.agents.base import Agent, BatchAgent
-from trickgym.agents.onnx import OnnxAgent
+from trickgym.agents.onnx import OnnxRunner
 from trickgym.agents.policy import PolicyAgent
 from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
 from trickgym.engine.rng import check_seed
 from trickgym.networks.checkpoint import Checkpoint, ModuleShape
+from trickgym.networks.runner import BuiltInRunner, Runner
 from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, unknown
 
@@ -90,12 +91,10 @@ def resolve(
         name = os.fspath(agent)
         if path.suffix.lower() == ".zip":
             imports.require_trust(trusted, f"{path} is a Stable-Baselines3 model, and loading one runs any code in it")
-            return _adopt(_torch_loader("zip")(path, deterministic), name, game, seed)
+            return _adopt(_needing_torch("sb3.models:load_zip")(path, deterministic), name, game, seed)
         if path.suffix.lower() == ".onnx":
-            return OnnxAgent.load(name, game, seed, deterministic, any_options)
-        checkpoint = load_checkpoint(path, trusted)
-        kind = _torch_loader("module") if isinstance(checkpoint.shape, ModuleShape) else PolicyAgent
-        return kind(name, checkpoint, game, seed, deterministic=deterministic, any_options=any_options)
+            return PolicyAgent(OnnxRunner.load(name), game, seed, deterministic, any_options)
+        return PolicyAgent(runner_of(name, load_checkpoint(path, trusted)), game, seed, deterministic, any_options)
     return _adopt(_with_flags(agent, deterministic, any_options), name_of(agent), game, seed)
 
 
@@ -117,15 +116,22 @@ def expand_folder(agent: AgentLike) -> list[Any]:
     return [agent]
 
 
-def _torch_loader(kind: str) -> Any:
-    """These loaders need torch, so the training package offers them as entry points."""
-    return entry_points(group="trickgym.loaders")[kind].load()
+def runner_of(name: str, checkpoint: Checkpoint) -> Runner:
+    """This imports a user's network, so its checkpoint must be trusted."""
+    if isinstance(checkpoint.shape, ModuleShape):
+        return _needing_torch("networks.agent:ModuleRunner")(name, checkpoint)
+    return BuiltInRunner(name, checkpoint)
+
+
+def _needing_torch(name: str) -> Any:
+    """What only torch can run is in the training package, which is imported only when a file needs it."""
+    return pkgutil.resolve_name(f"trickgym_training.{name}")
 
 
 def _with_flags(agent: Any, deterministic: bool, any_options: bool) -> Any:
     """The flags hold for a policy that is already loaded too, on a copy of it."""
     for flag, value in (("deterministic", deterministic), ("any_options", any_options)):
-        if value and isinstance(agent, BatchAgent) and hasattr(agent, flag):
+        if value and isinstance(agent, BatchAgent) and flag in vars(agent):  # others have no such setting
             setattr(agent := copy.copy(agent), flag, True)
     return agent
 

@@ -53,8 +53,8 @@ class Player:
         marks = [agent if isinstance(agent, str) else None, self.fingerprint]
         self.identity = marks if any(marks) else None
         self.is_rule_bot = type(self._agent) is RuleAgent
-        self.treats_suits_alike = isinstance(self._agent, BatchAgent) and self._agent.treats_suits_alike
-        self.is_symmetric = self.treats_suits_alike and getattr(self._agent, "breaks_no_ties", False)
+        symmetry = self._agent.suit_symmetry if isinstance(self._agent, BatchAgent) else "none"
+        self.treats_suits_alike, self.is_symmetric = symmetry != "none", symmetry == "full"
         self.history = bool(getattr(self._agent, "history", False))
         if threads and isinstance(self._agent, BatchAgent):
             self._agent.threads = threads
@@ -100,7 +100,7 @@ class Player:
     def weigh(self, states: States, observations: Rows, masks: Rows) -> Floats:
         """How likely each action is in some unrelated positions. An agent that does not say gets 1 for its move."""
         if isinstance(self._agent, BatchAgent):
-            return self._agent.weigh(observations, masks)
+            return self._agent.probabilities_batch(observations, masks)
         if not hasattr(self._agent, "probabilities_batch"):
             self._factory = None  # the positions are of no one game, so one instance serves them all
             return np.eye(masks.shape[1])[self.choose(states, np.arange(len(states)), observations, masks, None)]

@@ -1,7 +1,5 @@
 """Search on top of any agent."""
 
-import numpy as np
-
 from trickgym.agents.base import BatchAgent
 from trickgym.agents.loading import AgentLike, resolve
 from trickgym.agents.players import Player
@@ -9,7 +7,7 @@ from trickgym.agents.search.expert import DEFAULT_WORLDS, Searcher
 from trickgym.core import kernels
 from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
-from trickgym.support.arrays import Floats, Ints, Rows
+from trickgym.support.arrays import Floats, Rows
 
 
 class _UsersPolicy(BatchAgent):
@@ -20,17 +18,15 @@ class _UsersPolicy(BatchAgent):
         super().__init__("", game, seed)
 
     def reseed(self, seed: int | None) -> None:
+        super().reseed(seed)
         self.player = Player(self.agent, self.game, seed)
         self.name, self.history = self.player.name, self.player.history
 
-    def weigh(self, observations: Rows, masks: Rows) -> Floats:
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
         self.check_history(observations)
         views, seen = self.game.new_states(len(masks), 0), self.game.rows(observations, ndim=2)
         kernels.states_from_observations[self.game.spec](seen, views)  # an error shows the position
         return self.player.weigh(views, observations, masks)
-
-    def choose(self, observations: Rows, masks: Rows) -> Ints:
-        return np.argmax(self.weigh(observations, masks), axis=1)
 
 
 def with_search(
@@ -50,5 +46,6 @@ def with_search(
     rules = find_game(game, **options)
     found = resolve(policy, rules, seed, any_options=any_options, trusted=trusted)
     guide = found if isinstance(found, BatchAgent) else _UsersPolicy(policy, rules, seed)
+    name, guide = guide.name, guide.policy if isinstance(guide, Searcher) else guide  # two searches do not add up
     guide.threads = 1
-    return Searcher(f"{guide.name} with search", guide, seed, worlds)
+    return Searcher(f"{name} with search", guide, seed, worlds)

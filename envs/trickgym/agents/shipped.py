@@ -5,46 +5,52 @@ from functools import cache
 from trickgym.agents.policy import PolicyAgent
 from trickgym.core.game import Game
 from trickgym.networks.checkpoint import Checkpoint, covers, describe_options, options_apart
+from trickgym.networks.runner import BuiltInRunner, Runner
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError
 
 FOR_FEW_OPTIONS = "champion-v0"  # it knows only its checkpoint's settings; the others know all rules with a whole pack
 
 
-class ShippedAgent(PolicyAgent):
-    def check_rules(self, game: Game) -> None:
-        if not knows(self.name, game):
-            super().check_rules(game)
+class ShippedRunner(BuiltInRunner):
+    def for_game(self, game: Game, any_options: bool) -> Runner:
+        """A game on wins and a game on points each get their own network, whichever this one is."""
+        super().for_game(game, any_options or knows(self.name, game))
+        return _find(self.name, game) or self
 
 
 @cache
-def _checkpoint(name: str, stem: str) -> Checkpoint | None:
+def _runner(name: str, stem: str) -> ShippedRunner | None:
     path = files.shipped("checkpoints") / name / f"{stem}.safetensors"
     if not path.exists():
         return None
     checkpoint = Checkpoint.load(path)
     for weights in checkpoint.weights.values():  # every caller shares them
         weights.flags.writeable = False
-    return checkpoint
+    return ShippedRunner(name, checkpoint)
 
 
-def _find(name: str, game: Game) -> Checkpoint | None:
+def _find(name: str, game: Game) -> ShippedRunner | None:
     """Under `reward="win"`, the network that plays for first place, if there is one."""
-    to_win = _checkpoint(name, f"{game.name}-win") if game.options["reward"] == "win" else None
-    return to_win or _checkpoint(name, game.name)
+    to_win = _runner(name, f"{game.name}-win") if game.options["reward"] == "win" else None
+    return to_win or _runner(name, game.name)
 
 
 def knows(name: str, game: Game) -> bool:
     """Whether the policy `name` is made for these rules."""
-    checkpoint = _find(name, game)
-    if checkpoint is None or name == FOR_FEW_OPTIONS:
-        return checkpoint is not None and covers(checkpoint.settings, game)
-    return any((own.id, own.pack) == (game.id, game.pack) for own in checkpoint.settings)
+    runner = _find(name, game)
+    if runner is None or name == FOR_FEW_OPTIONS:
+        return runner is not None and covers(runner.settings, game)
+    return any((own.id, own.pack) == (game.id, game.pack) for own in runner.settings)
+
+
+def is_shipped(agent: object) -> bool:
+    return isinstance(agent, PolicyAgent) and isinstance(agent.runner, ShippedRunner)
 
 
 def load_shipped(name: str, game: Game, seed: int | None, deterministic: bool, any_options: bool) -> PolicyAgent:
-    checkpoint, bare = _find(name, game), name.rpartition("-")[0]
-    if checkpoint is None:
+    runner, bare = _find(name, game), name.rpartition("-")[0]
+    if runner is None:
         raise TrickgymError(f"there is no {bare} for {game.name}. Train one with: trickgym train {game.name}")
     if not any_options and not knows(name, game):
         unusual = options_apart(game, Game(game.id, {}))
@@ -53,7 +59,7 @@ def load_shipped(name: str, game: Game, seed: int | None, deterministic: bool, a
             f"there is no {bare} for {game.name} with {describe_options(unusual)}. Train one with: {command}\n"
             "Or play the nearest one anyway, with any_options=True (--any-options)"
         )
-    return ShippedAgent(name, checkpoint, game, seed, deterministic=deterministic, any_options=any_options)
+    return PolicyAgent(runner, game, seed, deterministic, any_options)
 
 
 def _flag(option: str, value: object) -> str:

@@ -52,6 +52,11 @@ class Checkpoint:
     training: dict[str, Any] = field(default_factory=dict)
     greedy: bool = False  # the outputs are action values, so the policy always takes the highest
 
+    @property
+    def content(self) -> bytes:
+        """The weights, by which a league knows the policy."""
+        return b"".join(self.weights[name].tobytes() for name in sorted(self.weights))
+
     def save(self, path: files.PathLike) -> None:
         files.write(path, self.to_bytes())
 

@@ -57,7 +57,7 @@ def test_a_saved_policy_matches_torchs_own_operations(name, kind, tmp_path):
     observations = features[:, : trickgym.game(name).observation_size]
     model = model if kind == "suit" else MLP(trickgym.game(name), [32, 24], kind)
     save_agent(model, tmp_path / "policy.safetensors", name)
-    logits = trickgym.load_agent(tmp_path / "policy.safetensors", name).logits(observations.numpy())
+    logits = trickgym.load_agent(tmp_path / "policy.safetensors", name).runner.logits(observations.numpy(), 1)
     expected = dense(model, observations) if kind == "suit" else model(observations.float())
     np.testing.assert_allclose(logits, expected[0].detach().numpy(), atol=1e-4)
 

@@ -179,7 +179,7 @@ def test_onnx_of_a_champion_and_broken_files(tmp_path):
     observations, masks = positions("okinawa")
     for rows in (1, 300):
         np.testing.assert_allclose(
-            exported.logits(observations[:rows]), champion.logits(observations[:rows]), atol=1e-3
+            exported.runner.logits(observations[:rows], 1), champion.runner.logits(observations[:rows], 1), atol=1e-3
         )
     assert (
         pickle.loads(pickle.dumps(exported)).act_batch(observations, masks).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from trickgym.agents.policy import sample
+from trickgym.agents.sampling import sample
 from trickgym.engine.rng import Rng
 from trickgym.support.arrays import Ints, Rows
 

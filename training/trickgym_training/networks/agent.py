@@ -7,8 +7,11 @@ from torch import nn
 
 import trickgym
 from trickgym import Game, TrickgymError
-from trickgym.agents.policy import CheckpointAgent, Logits, PolicyAgent
-from trickgym.networks.checkpoint import Checkpoint, ModuleShape
+from trickgym.agents.loading import runner_of
+from trickgym.agents.policy import PolicyAgent
+from trickgym.agents.sampling import Logits
+from trickgym.networks.checkpoint import Checkpoint
+from trickgym.networks.runner import Runner
 from trickgym.support import files
 from trickgym.support.arrays import Rows
 from trickgym.support.errors import blaming, check_flag
@@ -17,23 +20,23 @@ from trickgym_training.networks.network import Network, check_rebuilding, networ
 from trickgym_training.networks.registry import NetworkSettings, name_of, plain_args
 
 
-class ModuleAgent(CheckpointAgent):
+class ModuleRunner(Runner):
     """A checkpoint of a user's own network. `trickgym.load_agent` makes one once the user trusts the file."""
 
-    def prepare(self) -> None:
-        self.network = network_of(self.checkpoint, self.game, self.name)
+    def __init__(self, name: str, checkpoint: Checkpoint) -> None:
+        super().__init__(name, checkpoint.settings, checkpoint.content)
+        self.network = network_of(checkpoint, checkpoint.settings[0], name)
         self.network.check()
-        self.history = self.network.history
+        self.checkpoint, self.greedy, self.history = checkpoint, checkpoint.greedy, self.network.history
 
     @torch.no_grad()
-    def logits(self, observations: Rows) -> Logits:
+    def logits(self, rows: Rows, threads: int) -> Logits:
         with lock_for(self.network):  # a user's module may not expect threads
-            return self.network(torch.tensor(observations))[0].float().numpy()
+            return self.network(torch.tensor(rows))[0].float().numpy()
 
 
-def agent_of(name: str, checkpoint: Checkpoint, game: Game) -> CheckpointAgent:
-    kind = ModuleAgent if isinstance(checkpoint.shape, ModuleShape) else PolicyAgent
-    return kind(name, checkpoint, game)
+def agent_of(name: str, checkpoint: Checkpoint, game: Game) -> PolicyAgent:
+    return PolicyAgent(runner_of(name, checkpoint), game)
 
 
 def save_agent(

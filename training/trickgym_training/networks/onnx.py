@@ -15,9 +15,9 @@ import trickgym
 from trickgym import Game, TrickgymError
 from trickgym.agents import registry
 from trickgym.agents.loading import load_checkpoint
-from trickgym.agents.onnx import INPUT, OUTPUT, OnnxAgent, write_notes
-from trickgym.agents.policy import CheckpointAgent
-from trickgym.agents.shipped import ShippedAgent, knows
+from trickgym.agents.onnx import INPUT, OUTPUT, OnnxRunner, write_notes
+from trickgym.agents.policy import checkpoint_of
+from trickgym.agents.shipped import is_shipped, knows
 from trickgym.networks.checkpoint import Checkpoint, covers, describe_settings
 from trickgym.support import files
 from trickgym.support.errors import blaming, check_flag, require
@@ -71,7 +71,7 @@ def export_onnx(
     for key, value in (("game", rules.id), ("trickgym", notes)):
         model.metadata_props.add(key=key, value=value)
     data = model.SerializeToString()
-    exported = OnnxAgent("the ONNX file", data, rules, 0, False, False).logits(observations.numpy())
+    exported = OnnxRunner("the ONNX file", data).logits(observations.numpy(), 1)
     if not np.allclose(exported, network(observations)[0].numpy(), atol=1e-3, rtol=1e-3):
         raise TrickgymError(f"the ONNX form of the network {network.settings.module} gives other logits than it does")
     files.write(path, data)
@@ -85,12 +85,12 @@ def _find(policy: files.PathLike, game: str | Game | None, trusted: bool, option
             raise TrickgymError(f"{next(iter(options))} needs the game that it is an option of; give game= (--game)")
         return load_checkpoint(files.as_path(policy), trusted)
     agent = trickgym.load_agent(policy, game, any_options=not options, trusted=trusted, **options)
-    if not isinstance(agent, CheckpointAgent):
+    if not (checkpoint := checkpoint_of(agent)):
         raise TrickgymError(f"cannot export {policy}: it must be a champion, a run or a checkpoint")
-    settings = agent.checkpoint.settings
-    if isinstance(agent, ShippedAgent) and knows(agent.name, agent.game) and not covers(settings, agent.game):
-        return replace(agent.checkpoint, settings=(*settings, agent.game))
-    return agent.checkpoint
+    settings = checkpoint.settings
+    if is_shipped(agent) and knows(agent.name, agent.game) and not covers(settings, agent.game):
+        return replace(checkpoint, settings=(*settings, agent.game))
+    return checkpoint
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Literal
 from trickgym import TrickgymError
 from trickgym.agents import registry as agents
 from trickgym.agents.loading import AgentLike, load_checkpoint, resolve
-from trickgym.agents.policy import CheckpointAgent
+from trickgym.agents.policy import checkpoint_of
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files, imports
 from trickgym.support.errors import warn
@@ -39,8 +39,8 @@ def _with_first_policy(config: Config, trusted: bool) -> tuple[Config, Checkpoin
     source, is_named = config.pinned(str(config.start_from)), imports.is_import(config.network.module)
     if not agents.find(source) and (path := files.as_path(source)).exists() and path.suffix not in (".zip", ".onnx"):
         checkpoint = load_checkpoint(path, trusted or is_named)
-    elif isinstance(agent := resolve(source, config.rules, 0, any_options=True, trusted=trusted), CheckpointAgent):
-        checkpoint = agent.checkpoint
+    elif found := checkpoint_of(resolve(source, config.rules, 0, any_options=True, trusted=trusted)):
+        checkpoint = found
     else:
         raise TrickgymError(f"cannot start from {source}: it must be a champion, a run or a checkpoint")
     if checkpoint.settings[0].id != config.rules.id:

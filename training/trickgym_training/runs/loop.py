@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numba.core.event import TimingListener, install_listener
 
-from trickgym.agents.policy import CheckpointAgent
+from trickgym.agents.policy import PolicyAgent
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support.errors import TrickgymError, warn
 from trickgym.support.progress import progress_bar
@@ -33,10 +33,10 @@ class Event:
     seconds: float
     progress: float
     metrics: dict[str, float]
-    _make_agent: Callable[[], CheckpointAgent] = field(repr=False)
+    _make_agent: Callable[[], PolicyAgent] = field(repr=False)
 
     @cached_property
-    def agent(self) -> CheckpointAgent:
+    def agent(self) -> PolicyAgent:
         """A frozen copy of the policy at this point."""
         return self._make_agent()
 
@@ -58,7 +58,7 @@ class Loop:
         checkpoint.training.update(config=self.config.stored(), steps=self.state.steps)
         return checkpoint
 
-    def agent(self) -> CheckpointAgent:
+    def agent(self) -> PolicyAgent:
         return agent_of("policy", self.checkpoint(), self.setup.game)
 
     def run(self, writer: RunWriter | None, callback: Callback | None, show: bool) -> None:

@@ -15,9 +15,11 @@ from torch import nn
 
 import trickgym
 from trickgym import Game, TrickgymError
-from trickgym.agents.policy import Logits, NetworkAgent
+from trickgym.agents.policy import PolicyAgent
+from trickgym.agents.sampling import Logits
 from trickgym.networks.checkpoint import Checkpoint, read_shape
 from trickgym.networks.graph import FlatShape
+from trickgym.networks.runner import Runner
 from trickgym.support.arrays import Rows
 from trickgym.support.errors import check_flag
 from trickgym.support.threads import lock_for
@@ -29,13 +31,11 @@ from trickgym_training.sb3.wrappers import how_it_sees
 ACTIVATIONS: dict[type, str] = {nn.ReLU: "relu", nn.Tanh: "tanh"}
 
 
-class ModelAgent(NetworkAgent):
+class ModelRunner(Runner):
     """A frozen copy of a model's policy."""
 
-    def __init__(self, model: MaskablePPO, name: str, seed: int | None, deterministic: bool) -> None:
+    def __init__(self, model: MaskablePPO, name: str) -> None:
         game, self.history, normaliser = how_it_sees(model)
-        super().__init__(name, game, seed)
-        self.deterministic = check_flag("deterministic", deterministic)
         # The last distribution holds tensors that cannot be copied, and the optimiser is not needed.
         stand_ins: dict[int, Any] = {
             id(model.policy.action_dist): MaskableCategoricalDistribution(game.num_actions),
@@ -46,12 +46,12 @@ class ModelAgent(NetworkAgent):
         weights = b"".join(values.detach().cpu().numpy().tobytes() for values in self.policy.parameters())
         statistics: Any = normaliser and normaliser.obs_rms
         weights += statistics.mean.tobytes() + statistics.var.tobytes() if statistics else b""
-        self.identify_by(weights)
+        super().__init__(name, [game], weights)
         self.normaliser = None if normaliser is None else copy.deepcopy(normaliser)
 
     @torch.no_grad()
-    def logits(self, observations: Rows) -> Logits:
-        seen = observations if self.normaliser is None else self.normaliser.normalize_obs(observations)
+    def logits(self, rows: Rows, threads: int) -> Logits:
+        seen = rows if self.normaliser is None else self.normaliser.normalize_obs(rows)
         inputs = torch.as_tensor(seen, device=self.policy.device)
         if _is_plain(self.policy, SuitPolicy):  # several times faster than building a distribution
             return self.policy.mlp_extractor.forward_actor(inputs).cpu().numpy()
@@ -72,12 +72,13 @@ def _check(model: object) -> MaskablePPO:
 
 def as_agent(
     model: MaskablePPO, seed: int | None = None, *, deterministic: bool = False, name: str = "sb3"
-) -> ModelAgent:
+) -> PolicyAgent:
     """The model as it is now, as an opponent or a contestant. Further training leaves the agent as it is."""
-    return ModelAgent(_check(model), name, seed, deterministic)
+    runner = ModelRunner(_check(model), name)
+    return PolicyAgent(runner, runner.settings[0], seed, check_flag("deterministic", deterministic), any_options=True)
 
 
-def load_zip(path: Path, deterministic: bool) -> ModelAgent:
+def load_zip(path: Path, deterministic: bool) -> PolicyAgent:
     """What `trickgym.load_agent` calls for a zip that the user trusts."""
     return as_agent(read_model(path), deterministic=deterministic, name=str(path))
 

@@ -12,8 +12,9 @@ from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
 from trickgym import TrickgymError
+from trickgym.agents.policy import PolicyAgent
 from trickgym_training.algorithms.base import Setup
-from trickgym_training.sb3.models import ModelAgent, as_agent
+from trickgym_training.sb3.models import as_agent
 from trickgym_training.sb3.policy import SuitPolicy
 from trickgym_training.sb3.vec_env import TrickVecEnv
 
@@ -61,7 +62,7 @@ class SelfPlay:
         flat = self.policy.flat
         adam = {"step": torch.zeros(()), "exp_avg": torch.zeros_like(flat), "exp_avg_sq": torch.zeros_like(flat)}
         self.model.policy.optimizer.state[flat] = adam  # made now, so that a resumed run can fill it
-        self.snapshots: deque[ModelAgent] = deque(maxlen=SNAPSHOTS)
+        self.snapshots: deque[PolicyAgent] = deque(maxlen=SNAPSHOTS)
         self.rollouts = 0  # since the tables started
 
     @property

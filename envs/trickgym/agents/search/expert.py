@@ -60,14 +60,17 @@ class Searcher(BatchAgent):
     A batch is shared among all cores if the policy is pure, so that the result is the same.
     """
 
-    history = True
+    history, deterministic = True, True
 
     def __init__(self, name: str, policy: BatchAgent, seed: int | None, worlds: object = DEFAULT_WORLDS) -> None:
         self.worlds = whole_number("the number of worlds to search", worlds, 2, MOST_WORLDS)
         self.policy, self.threads = policy, cores()
         super().__init__(f"{name}:{self.worlds}", policy.game, seed)
-        if mark := getattr(policy, "fingerprint", None):
-            self.fingerprint = f"{self.name} {mark} {self.game.options['reward'] == 'win'}"
+
+    @property
+    def fingerprint(self) -> str | None:
+        mark = getattr(self.policy, "fingerprint", None)
+        return f"{self.name} {mark} {self.game.options['reward'] == 'win'}" if mark else None
 
     def reseed(self, seed: int | None) -> None:
         super().reseed(seed)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from trickgym.agents.base import BatchAgent
+from trickgym.agents.sampling import one_hot
 from trickgym.agents.search.clues import follow_clues
 from trickgym.agents.search.moves import equals
 from trickgym.core.game import Game
@@ -110,6 +111,8 @@ class SearchAgent(BatchAgent):
     uniformly. They are there to measure what each is worth.
     """
 
+    deterministic = True
+
     def __init__(
         self,
         game: Game,
@@ -123,6 +126,9 @@ class SearchAgent(BatchAgent):
         super().__init__(f"search-v0:{count}", game, seed)
         self.settings, self.threads = (count, weigh_calls, infer), cores()
         self.fingerprint = f"{self.name} {self.settings}"
+
+    def prefer(self, observations: Rows, masks: Rows) -> Floats:
+        return one_hot(self.choose(observations, masks), masks)
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
         game, actions = self.game, np.empty(len(masks), np.int64)

@@ -1,5 +1,7 @@
 """What moves lead to when a policy plays on in every seat, each seat from its own observation."""
 
+import copy
+
 import numpy as np
 
 from trickgym.agents.base import BatchAgent
@@ -23,6 +25,8 @@ def play_out(policy: BatchAgent, worlds: States, moves: Ints) -> Floats:
 
     It is the deal's points over the other sides' mean, or under `reward="win"` the chance of winning the game.
     """
+    policy = copy.copy(policy)
+    policy.deterministic = True
     parts = np.array_split(worlds, -(-len(worlds) * len(moves) // MOST_AT_ONCE))
     return np.concatenate([_play_out(policy, part, moves) for part in parts if len(part)])
 
@@ -35,7 +39,7 @@ def _play_out(policy: BatchAgent, worlds: States, moves: Ints) -> Floats:
         out = batch.step(actions, tables=playing)
         if (ended := out.deal_done | out.done).any():
             playing, out = playing[~ended], out._replace(observation=out[0][~ended], action_mask=out[1][~ended])
-        actions = policy.likeliest(out.observation, out.action_mask) if len(playing) else playing
+        actions = policy.choose(out.observation, out.action_mask) if len(playing) else playing
     if game.options["reward"] == "win":
         return race_of(game).chances(states)[:, 0].reshape(len(worlds), -1)
     sides = len(game.sides) if game.spec.partnerships else worlds["players"][0]

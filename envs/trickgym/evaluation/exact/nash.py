@@ -48,7 +48,7 @@ def _equilibrium(deal: Game) -> Table:
 class NashAgent(TabularAgent):
     def __init__(self, game: Game, seed: int | None, deterministic: bool) -> None:
         deal = one_deal(game)
-        self.treats_suits_alike = is_short(deal)
+        self.suit_symmetry = "order" if is_short(deal) else "none"
         lookup = Equilibrium(deal) if is_short(deal) else _equilibrium(deal)
         super().__init__("nash-v0", game, seed, lookup, deterministic)
 

@@ -6,7 +6,6 @@ from typing import Protocol, Self
 import numpy as np
 
 from trickgym.agents.base import BatchAgent
-from trickgym.agents.policy import sample
 from trickgym.core import kernels
 from trickgym.core.batch import Batch
 from trickgym.core.game import Game
@@ -99,10 +98,3 @@ class TabularAgent(BatchAgent):
         weights = self.lookup.weights(observations, masks) * masks
         weights = np.where(weights.any(axis=1, keepdims=True), weights, masks)
         return np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights, where=masks != 0)
-
-    def weigh(self, observations: Rows, masks: Rows) -> Floats:
-        return (super().weigh if self.deterministic else self.prefer)(observations, masks)
-
-    def choose(self, observations: Rows, masks: Rows) -> Ints:
-        logits = np.log(self.prefer(observations, masks).clip(min=1e-30))
-        return sample(logits, masks, self.rng, self.deterministic)[0]
