@@ -70,12 +70,27 @@ def test_objects_that_share_a_name_never_share_results(tmp_path):
     assert (one.names, one.first.mean != other.first.mean) == (other.names, True)
 
 
-def test_a_retrained_checkpoint_is_played_again(policy, tmp_path):
+WRAPPER = """
+import trickgym
+
+class Bot:
+    def __init__(self, game):
+        self.inner = trickgym.load_agent(FOLDER, game, 0)
+
+    def act(self, observation):
+        return self.inner.act(observation)
+"""
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_retrained_checkpoint_is_played_again(wrapped, policy, tmp_path, edit):
+    edit(f"FOLDER = {str(tmp_path)!r}\n{WRAPPER}")
+    agent = "edited:Bot" if wrapped else tmp_path
     checkpoint, means = Checkpoint.load(policy), []
     for bias in (0, 50):
         checkpoint.weights["table_out.bias"][1] += bias
         checkpoint.save(tmp_path / "policy.safetensors")
-        means.append(trickgym.league("okinawa_pots", [tmp_path, "rule"], deals=50, out=tmp_path).first.mean)
+        means.append(trickgym.league("okinawa_pots", [agent, "rule"], deals=10, out=tmp_path).first.mean)
     assert means[0] != means[1]
 
 

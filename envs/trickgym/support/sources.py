@@ -133,6 +133,8 @@ class _UsersReach(Reach):
             yield from self.describe(value.fget if isinstance(value, property) else value.func)
         elif hasattr(type(value), "detach") and hasattr(type(value), "shape"):  # a torch tensor
             yield from self.describe(as_array("a tensor", value))
+        elif package_of(type(value).__module__) in OUR_PACKAGES and hasattr(value, "act"):  # one of our agents
+            yield f"{getattr(value, 'name', None)} {getattr(value, 'fingerprint', None)}"
         elif hasattr(type(value), "state_dict") or not self.is_library(type(value).__module__):
             yield from self.describe(getattr(value, "__dict__", None), names)
 
