@@ -30,7 +30,7 @@ def pettingzoo_leduc():
     return pettingzoo.make("aec", "classic/leduc_holdem-v4")
 
 
-def pgx_leduc() -> tuple[Work, int]:
+def pgx_leduc(tables: int = PGX_TABLES) -> tuple[Work, int]:
     """The choice, the step and the restart are compiled together. JAX uses all cores."""
     import jax
     import pgx
@@ -42,13 +42,13 @@ def pgx_leduc() -> tuple[Work, int]:
     def advance(state, key):
         key, to_choose, to_step = jax.random.split(key, 3)
         actions = act_randomly(to_choose, state.legal_action_mask)
-        return jax.vmap(auto_reset(env.step, env.init))(state, actions, jax.random.split(to_step, PGX_TABLES)), key
+        return jax.vmap(auto_reset(env.step, env.init))(state, actions, jax.random.split(to_step, tables)), key
 
-    position = jax.vmap(env.init)(jax.random.split(jax.random.PRNGKey(0), PGX_TABLES)), jax.random.PRNGKey(1)
+    position = jax.vmap(env.init)(jax.random.split(jax.random.PRNGKey(0), tables)), jax.random.PRNGKey(1)
 
     def step() -> int:
         nonlocal position
         position = jax.block_until_ready(advance(*position))
-        return PGX_TABLES
+        return tables
 
     return step, int(np.prod(env.observation_shape))
