@@ -183,6 +183,18 @@ def test_a_users_policy_with_a_history_needs_one():
             ask(env.last()[0])
 
 
+def test_a_policy_with_a_history_keeps_one_that_cannot_be_replayed():
+    searcher = trickgym.with_search(type("Remembering", (Erratic,), {"history": True}), "okinawa", 4)
+    game, batch = searcher.game, trickgym.make_batch("okinawa", 1, seed=0)
+    batch.reset()
+    worlds = game.sample_worlds(batch.step([52]).observation, 1, seed=0)
+    worlds = trickgym.Batch(game, worlds.states, history=True)
+    out = worlds.step([52])  # the second move of the deal, and the first of its history
+    found = worlds_for(searcher, {"observation": out.observation[0], "action_mask": out.action_mask[0]}, 3)
+    assert (trickgym.Batch(game, found, history=True).observe().observation == out.observation).all()
+    assert found["moves"].tolist() == [1, 1, 1]
+
+
 def test_move_values_travel_with_their_errors_and_reduce_to_plain_numbers():
     searcher = trickgym.with_search("champion", "okinawa_pots", 8, 0)
     values = searcher.move_values(next(decisions(searcher, 1))[0])

@@ -6,11 +6,12 @@ from trickgym.agents.base import BatchAgent
 from trickgym.agents.search.clues import follow_clues
 from trickgym.agents.search.playouts import weigh_choices
 from trickgym.agents.search.replaying import FACE_DOWN, Course, course_of, deal_again, replay
-from trickgym.core.batch import Batch
+from trickgym.core.batch import Batch, take_states
 from trickgym.engine import game_api
 from trickgym.engine.bits import count, lowest
 from trickgym.engine.cards import CARDS
 from trickgym.engine.determinization import WAYS_SHAPE, Ways, count_ways, deal_hidden, pick, restock
+from trickgym.engine.extras import read_history
 from trickgym.engine.jit import Kernel, compiled
 from trickgym.engine.rng import Rng
 from trickgym.engine.state import GameState
@@ -35,13 +36,14 @@ def likely_worlds(policy: BatchAgent, view: States, observation: Rows, n: int, r
         seen = Batch(game, candidates).observe().observation
         by_seat[(seen != observation[: game.observation_size]).any(axis=1)] = -np.inf
         if np.isfinite(joint := by_seat.sum(axis=1)).any():
-            worlds = candidates[_resample(_flattened(joint, LEAST_EFFECTIVE * n), n, random)]
+            worlds = take_states(candidates, _resample(_flattened(joint, LEAST_EFFECTIVE * n), n, random))
             if moves and worlds["dealt"][0] < int(view["pack"][0]).bit_count() - 1:
                 offers = [_resample(_flattened(own, 1), n * OFFERS_A_SEAT, random) for own in by_seat.T[1:]]
                 _recombine[game.spec](candidates, np.stack(offers, axis=1), course, rng, worlds)
             return worlds
     worlds = np.zeros(n, view.dtype)
-    if not _follow_clues[game.spec](view, np.empty(WAYS_SHAPE), rng, worlds):
+    history = observation[game.observation_size :] if policy.history else observation[:0]
+    if not _follow_clues[game.spec](view, history, game.num_actions, np.empty(WAYS_SHAPE), rng, worlds):
         raise game.impossible()
     return worlds
 
@@ -134,7 +136,7 @@ def _recombine(candidates: States, offers: Ints, course: Course, rng: Rng, world
 
 
 @Kernel
-def _follow_clues(views: States, ways: Ways, rng: Rng, worlds: States) -> bool:
+def _follow_clues(views: States, history: Rows, actions: int, ways: Ways, rng: Rng, worlds: States) -> bool:
     if not count_ways(views[0], ways):
         return False
     for index in range(len(worlds)):
@@ -142,4 +144,6 @@ def _follow_clues(views: States, ways: Ways, rng: Rng, worlds: States) -> bool:
         deal_hidden(worlds[index], ways, rng)
         if game_api.has_clues(worlds[index]):
             follow_clues(worlds[index], rng, False)
+        if len(history):
+            read_history(history, actions, worlds[index])
     return True

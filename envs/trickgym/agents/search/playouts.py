@@ -32,9 +32,9 @@ def play_out(policy: BatchAgent, worlds: States, moves: Ints) -> Floats:
 
 
 def _play_out(policy: BatchAgent, worlds: States, moves: Ints) -> Floats:
-    game, states = policy.game, worlds.repeat(len(moves))
-    batch = Batch(game, states, autoreset=False, skip_forced=True, history=policy.history)
-    playing, actions = np.arange(len(states)), np.tile(moves, len(worlds))
+    game, rows = policy.game, np.arange(len(worlds)).repeat(len(moves))
+    batch = Batch(game, worlds, autoreset=False, skip_forced=True, history=policy.history).take(rows)
+    playing, actions, states = np.arange(len(batch)), np.tile(moves, len(worlds)), batch.states
     while len(playing):
         out = batch.step(actions, tables=playing)
         if (ended := out.deal_done | out.done).any():
