@@ -1,7 +1,7 @@
 """Trick-taking card games for reinforcement learning. Importing this registers them with PettingZoo and Gymnasium."""
 
 from trickgym.agents.base import Agent
-from trickgym.agents.loading import AgentError, load_agent
+from trickgym.agents.loading import AgentError, load_agent, mixture
 from trickgym.agents.searching import with_search
 from trickgym.core.batch import Batch, Step
 from trickgym.core.game import Game, game, make_batch
@@ -46,6 +46,7 @@ __all__ = [
     "load_agent",
     "make",
     "make_batch",
+    "mixture",
     "register",
     "replay",
     "with_search",

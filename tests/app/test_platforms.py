@@ -88,7 +88,7 @@ def test_a_slow_agent_holds_up_only_its_own_table():
             return 52
 
     slow = Slow()
-    waiting = threading.Thread(target=Player(slow, game, 0).move, args=[Table(game)])
+    waiting = threading.Thread(target=Player(lambda: slow, game, 0).move, args=[Table(game)])
     waiting.start()
     has_begun.wait(60)
     assert Player(Slow, game, 0).move(Table(game)) == 52

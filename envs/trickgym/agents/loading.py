@@ -5,24 +5,31 @@ import inspect
 import os
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
+
 from trickgym.agents import registry
 from trickgym.agents.base import Agent, BatchAgent
+from trickgym.agents.mixture import FORMAT as MIXTURE
+from trickgym.agents.mixture import Mixture, read_members, read_pool
 from trickgym.agents.onnx import OnnxRunner
+from trickgym.agents.paths import file_kind
 from trickgym.agents.policy import PolicyAgent
 from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
-from trickgym.engine.rng import check_seed
-from trickgym.networks.checkpoint import Checkpoint, ModuleShape
+from trickgym.engine.rng import Stream, check_seed, seeds
+from trickgym.networks.checkpoint import LARGEST_FILE, Checkpoint, ModuleShape
 from trickgym.networks.runner import BuiltInRunner, Runner
 from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, unknown
+from trickgym.support.tensors import read_tensors
 
-AgentLike = str | os.PathLike[str] | Agent | Callable[..., Agent]
+AgentLike = str | os.PathLike[str] | Agent | Callable[..., Agent] | Mapping[Any, float] | Sequence[Any]
+Flags = dict[str, bool]  # those of `resolve`
 
 POLICY_FILE = "policy.safetensors"
 
@@ -62,11 +69,11 @@ class Factory:
             raise AgentError(f"the factory {self.name} raised {type(error).__name__}: {error}") from error
         if not hasattr(agent, "act"):
             raise AgentError(f"the factory {self.name} must return an object with an act method, not {agent!r}")
-        return agent.for_game(self.game, seed) if isinstance(agent, BatchAgent) else agent
+        return cast(Agent, resolve(agent, self.game, seed))
 
 
 def resolve(
-    agent: AgentLike,
+    agent: AgentLike | Checkpoint,
     game: Game,
     seed: int | None,
     *,
@@ -74,38 +81,83 @@ def resolve(
     any_options: bool = False,
     trusted: bool = False,
 ) -> Agent | Factory:
-    """The agent that `agent` stands for, or the factory that makes it."""
+    """The agent that `agent` stands for, or the factory that makes it. A dict or a list stands for a mixture."""
     check_seed(seed)
-    for flag, value in (("deterministic", deterministic), ("any_options", any_options), ("trusted", trusted)):
+    flags = {"deterministic": deterministic, "any_options": any_options, "trusted": trusted}
+    for flag, value in flags.items():
         check_flag(flag, value)
+    if isinstance(agent, Mixture):
+        return _mix(agent.members, agent.weights, game, seed, flags, agent.name)
+    if isinstance(agent, Mapping | list | tuple) and not hasattr(agent, "act"):
+        return _mix(*read_pool(agent), game, seed, flags)
+    if isinstance(agent, Checkpoint):
+        return _from_checkpoint("policy", agent, game, seed, flags)
     if isinstance(agent, str) and (found := registry.find(agent)):
         return found[0].make(registry.Request(game, seed, deterministic, any_options, found[1]))
     if isinstance(agent, str) and names_code(agent):
-        return _adopt(_with_flags(imports.find(agent, "agent"), deterministic, any_options), agent, game, seed)
+        return _adopt(imports.find(agent, "agent"), agent, game, seed, flags)
     if isinstance(agent, str | os.PathLike):
-        path = files.as_path(agent)
-        if isinstance(agent, str) and len(path.parts) <= 1 and not path.suffix and not (agent and path.exists()):
-            raise unknown("agent", agent, [*registry.choices(), "a checkpoint's path", "module:factory"])
-        if re.search(r"\.py(:\w+)?$", path.name):
-            raise TrickgymError(f"{agent} is a Python file; name an agent in it as module:name, from its folder")
-        name = os.fspath(agent)
-        if path.suffix.lower() == ".zip":
-            imports.require_trust(trusted, f"{path} is a Stable-Baselines3 model, and loading one runs any code in it")
-            return _adopt(_needing_torch("sb3.models:load_zip")(path, deterministic), name, game, seed)
-        if path.suffix.lower() == ".onnx":
-            return PolicyAgent(OnnxRunner.load(name), game, seed, deterministic, any_options)
-        return PolicyAgent(runner_of(name, load_checkpoint(path, trusted)), game, seed, deterministic, any_options)
-    return _adopt(_with_flags(agent, deterministic, any_options), name_of(agent), game, seed)
+        return _from_file(agent, game, seed, flags)
+    return _adopt(agent, name_of(agent), game, seed, flags)
+
+
+def _from_file(given: files.PathLike, game: Game, seed: int | None, flags: Flags) -> Agent | Factory:
+    name, path = os.fspath(given), files.as_path(given)
+    if isinstance(given, str) and len(path.parts) <= 1 and not path.suffix and not (given and path.exists()):
+        raise unknown("agent", given, [*registry.choices(), "a checkpoint's path", "module:factory"])
+    if re.search(r"\.py(:\w+)?$", path.name):
+        raise TrickgymError(f"{name} is a Python file; name an agent in it as module:name, from its folder")
+    if file_kind(path) == "zip":
+        danger = f"{path} is a Stable-Baselines3 model, and loading one runs any code in it"
+        imports.require_trust(flags["trusted"], danger)
+        return _adopt(_needing_torch("sb3.models:load_zip")(path), name, game, seed, flags)
+    if file_kind(path) == "onnx":
+        return PolicyAgent(OnnxRunner.load(name), game, seed, flags["deterministic"], flags["any_options"])
+    file = _policy_file(path)
+    tensors, metadata = read_tensors(file, "checkpoint", LARGEST_FILE)
+    if metadata.get("format") != MIXTURE:
+        return _from_checkpoint(name, Checkpoint.from_parts(tensors, metadata, file), game, seed, flags)
+    members, stored = [], read_members(tensors, metadata, file, game)
+    for index, own in enumerate(stored):
+        own_flags = flags | {"deterministic": own.deterministic}
+        if isinstance(own.agent, Checkpoint):
+            members.append(_from_checkpoint(f"member {index} of {name}", own.agent, game, 0, own_flags))
+        else:
+            members.append(cast(Agent, resolve(own.agent, game, 0, **own_flags)))
+    return _mix(members, [own.weight for own in stored], game, seed, flags, name)
+
+
+def _from_checkpoint(name: str, checkpoint: Checkpoint, game: Game, seed: int | None, flags: Flags) -> Agent:
+    _check_trust(checkpoint, name, flags["trusted"])
+    return PolicyAgent(runner_of(name, checkpoint), game, seed, flags["deterministic"], flags["any_options"])
+
+
+def _mix(agents: list[Any], weights: Any, game: Game, seed: int | None, flags: Flags, name: str = "") -> Mixture:
+    """A mixture among the agents gives way to its own members, which comes to the same."""
+    members, shares = [], []
+    for agent, weight, own_seed in zip(agents, weights, seeds(seed, Stream.AGENTS, len(agents)), strict=True):
+        found = resolve(agent, game, int(own_seed >> 32), **flags)
+        members += found.members if isinstance(found, Mixture) else [found]
+        shares += [*weight * found.weights] if isinstance(found, Mixture) else [weight]
+    chances = np.array(shares) / sum(shares)
+    parts = ", ".join(f"{name_of(member)} {chance:.3g}" for member, chance in zip(members, chances, strict=True))
+    return Mixture(name or f"mixture({parts})", members, chances, game, seed)
 
 
 def load_checkpoint(path: Path, trusted: bool) -> Checkpoint:
     """The checkpoint at `path`, or in that run's folder, if its network may be built."""
-    checkpoint = Checkpoint.load(path / POLICY_FILE if path.is_dir() else path)
-    if isinstance(checkpoint.shape, ModuleShape):
-        imports.require_trust(
-            trusted, f"{path} names the network {checkpoint.shape.module}, and loading it imports that"
-        )
+    checkpoint = Checkpoint.load(_policy_file(path))
+    _check_trust(checkpoint, path, trusted)
     return checkpoint
+
+
+def _policy_file(path: Path) -> Path:
+    return path / POLICY_FILE if path.is_dir() else path
+
+
+def _check_trust(checkpoint: Checkpoint, name: object, trusted: bool) -> None:
+    if isinstance(shape := checkpoint.shape, ModuleShape):
+        imports.require_trust(trusted, f"{name} names the network {shape.module}, and loading it imports that")
 
 
 def expand_folder(agent: AgentLike) -> list[Any]:
@@ -128,21 +180,18 @@ def _needing_torch(name: str) -> Any:
     return pkgutil.resolve_name(f"trickgym_training.{name}")
 
 
-def _with_flags(agent: Any, deterministic: bool, any_options: bool) -> Any:
-    """The flags hold for a policy that is already loaded too, on a copy of it."""
-    for flag, value in (("deterministic", deterministic), ("any_options", any_options)):
-        if value and isinstance(agent, BatchAgent) and flag in vars(agent):  # others have no such setting
-            setattr(agent := copy.copy(agent), flag, True)
-    return agent
-
-
-def _adopt(agent: Any, name: str, game: Game, seed: int | None) -> Agent | Factory:
+def _adopt(agent: Any, name: str, game: Game, seed: int | None, flags: Flags) -> Agent | Factory:
     if isinstance(agent, BatchAgent):
+        for flag in ("deterministic", "any_options"):  # they hold for a policy that is already loaded too
+            if flags[flag] and flag in vars(agent):
+                setattr(agent := copy.copy(agent), flag, True)
         return agent.for_game(game, seed)
+    if isinstance(agent, Mixture):
+        return resolve(agent, game, seed, **flags)
     if hasattr(agent, "act") and not isinstance(agent, type):
         return agent
     if callable(agent):
-        return Factory(name, agent, game)
+        return Factory(name, agent.make if isinstance(agent, Factory) else agent, game)
     raise TrickgymError(f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}")
 
 
@@ -159,10 +208,29 @@ def load_agent(
     """An agent for `game` under rule `options`.
 
     `agent` is a built-in agent's name, such as `"champion"` or `"search:256"`, a checkpoint or its run's folder, an
-    ONNX file, or `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses options that
-    it was not trained with unless `any_options`. A Stable-Baselines3 zip, and a checkpoint of a user's own network,
-    run code when they load, so they need `trusted`.
+    ONNX file, a saved mixture, or `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses
+    options that it was not trained with unless `any_options`. A Stable-Baselines3 zip, and a checkpoint of a user's own
+    network, run code when they load, so they need `trusted`.
     """
     rules = find_game(game, **options)
     found = resolve(agent, rules, seed, deterministic=deterministic, any_options=any_options, trusted=trusted)
     return found(seed) if isinstance(found, Factory) else found
+
+
+def mixture(
+    members: Mapping[Any, float] | Sequence[Any],
+    game: str | Game,
+    seed: int | None = None,
+    *,
+    deterministic: bool = False,
+    any_options: bool = False,
+    trusted: bool = False,
+    **options: object,
+) -> Mixture:
+    """An agent whose seats each draw one of `members` for each game.
+
+    `members` gives agents their weights, as a dict or as pairs, and the weights need not add up to 1. Each is loaded as
+    `load_agent` would load it.
+    """
+    flags = {"deterministic": deterministic, "any_options": any_options, "trusted": trusted}
+    return _mix(*read_pool(members), find_game(game, **options), seed, flags)

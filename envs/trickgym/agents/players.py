@@ -1,16 +1,21 @@
 """Any agent, seated at many tables."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
 
 from trickgym.agents.base import Agent, BatchAgent
 from trickgym.agents.baselines import RuleAgent
+from trickgym.agents.copies import copy_of
 from trickgym.agents.loading import AgentError, AgentLike, Factory, name_of, resolve
+from trickgym.agents.mixture import Mixture
+from trickgym.agents.sittings import Sitting
 from trickgym.core.batch import Batch
 from trickgym.core.game import Game
 from trickgym.core.table import Table
+from trickgym.engine.cards import NONE
 from trickgym.engine.rng import Stream, generator
 from trickgym.render.text import render_position
 from trickgym.support.arrays import Floats, Ints, Rows, States, as_array
@@ -18,6 +23,7 @@ from trickgym.support.errors import as_action, blaming
 from trickgym.support.threads import lock_for
 
 _ONLY = np.zeros(1, np.int64)
+ALL_TABLES = -1
 
 
 def _position(table: Table) -> tuple[Rows, Rows]:
@@ -36,8 +42,8 @@ class _MoveError(Exception):
 class Player:
     """Asks an agent for moves in whichever way it offers them, and checks them.
 
-    A factory's agents may keep memory, so each seat of each game gets its own. If they have `act_batch`,
-    they serve many tables by design, and one is enough.
+    A user's agent may keep memory, so each seat of each game gets an instance: a factory's, or else a copy. One with
+    `act_batch` serves many tables by design, so it gets one for each seat. A mixture has a player for each member.
     """
 
     def __init__(
@@ -47,11 +53,9 @@ class Player:
         found = resolve(agent, game, seed, **loading)
         self.name = agent if isinstance(agent, str) and ":" in agent and not hasattr(found, "name") else name_of(found)
         self._agent: Any = found(seed) if isinstance(found, Factory) else found
-        self._factory = found if isinstance(found, Factory) and not hasattr(self._agent, "act_batch") else None
+        self._factory = found if isinstance(found, Factory) else None
         # What tells this agent from all others, in this process or a later one; None if nothing does.
         self.fingerprint: str | None = getattr(self._agent, "fingerprint", None)
-        marks = [agent if isinstance(agent, str) else None, self.fingerprint]
-        self.identity = marks if any(marks) else None
         self.is_rule_bot = type(self._agent) is RuleAgent
         symmetry = self._agent.suit_symmetry if isinstance(self._agent, BatchAgent) else "none"
         self.treats_suits_alike, self.is_symmetric = symmetry != "none", symmetry == "full"
@@ -59,8 +63,16 @@ class Player:
         if threads and isinstance(self._agent, BatchAgent):
             self._agent.threads = threads
         self.runs_alone = False
-        self._instances: dict[int, dict[int, Agent]] = {}
+        members = self._agent.members if isinstance(self._agent, Mixture) else []
+        self.members = [Player(member, game, seed, threads=threads) for member in members]
+        self._drawn = np.full((0, game.players), NONE)  # the member at each table and seat
+        self._instances: dict[int, dict[int, tuple[Any, Sitting]]] = {}  # by table and seat
         self.reseed(seed)
+
+    @property
+    def weights(self) -> Floats:
+        """The chances of a mixture's `members`."""
+        return self._agent.weights
 
     def _lock(self) -> AbstractContextManager[object]:
         """A user's agent may not expect threads. One that `runs_alone` also waits for others that do."""
@@ -70,6 +82,9 @@ class Player:
         self._rng = generator(seed, Stream.AGENTS)
         if seed is not None:
             self._reseed(self._agent, seed)
+            self._instances.pop(ALL_TABLES, None)
+            for member in self.members:
+                member.reseed(int(self._rng.integers(2**31)))
 
     def _reseed(self, agent: Any, seed: int) -> Agent:
         try:
@@ -85,6 +100,10 @@ class Player:
         """New games start at `tables`."""
         for table in tables.tolist() if self._instances else ():
             self._instances.pop(table, None)
+        if self.members:
+            self._drawn[tables[tables < len(self._drawn)]] = NONE
+        for member in self.members:
+            member.forget(tables)
 
     def move(self, table: Table) -> int:
         """A legal action at a single table."""
@@ -101,13 +120,15 @@ class Player:
         """How likely each action is in some unrelated positions. An agent that does not say gets 1 for its move."""
         if isinstance(self._agent, BatchAgent):
             return self._agent.probabilities_batch(observations, masks)
-        if not hasattr(self._agent, "probabilities_batch"):
-            self._factory = None  # the positions are of no one game, so one instance serves them all
-            return np.eye(masks.shape[1])[self.choose(states, np.arange(len(states)), observations, masks, None)]
+        if self.members:
+            raise AgentError(f"how {self.name} moves depends on the members that it drew, so ask one of its members")
+        agent = self._agent if self._factory else copy_of(self._agent, self.name)  # what it sees is of no one game
+        if not hasattr(agent, "probabilities_batch"):
+            with self._asking(states, np.arange(len(states)), None):
+                actions = self._ask(agent, Sitting(), observations, masks, np.arange(len(states)))
+            return np.eye(masks.shape[1])[actions]
         with self._lock(), blaming(f"probabilities_batch of the agent {self.name}"):
-            found = as_array("its result", self._agent.probabilities_batch(observations.copy(), masks.copy())).astype(
-                float
-            )
+            found = as_array("its result", agent.probabilities_batch(observations.copy(), masks.copy())).astype(float)
         is_sound = found.shape == masks.shape and (found >= 0).all()
         if not is_sound or not np.allclose([found.sum(axis=1), (found * masks).sum(axis=1)], 1, atol=1e-4):
             raise AgentError(
@@ -129,64 +150,89 @@ class Player:
         observations = self._seen(states, tables, observations)
         if isinstance(self._agent, BatchAgent):  # always legal, and safe on any thread
             return self._agent.choose(observations, masks)
-        try:
-            with self._lock():
-                return self._choose(states, tables, observations, masks)
-        except _MoveError as error:
-            state = states.view(np.recarray)[tables[error.row]]
-            where = f"seed {seed}, " * (seed is not None) + f"seat {state.turn}, move {state.moves + 1}"
-            message = f"the agent {self.name} failed ({where}): {error}\n\n{render_position(self.game, state)}"
-            raise AgentError(message) from error.__cause__
-
-    def _choose(self, states: States, tables: Ints, observations: Rows, masks: Rows) -> Ints:
-        if not hasattr(self._agent, "act_batch"):
-            agents = map(self._instance, tables.tolist(), states["turn"][tables].tolist())
-            return np.array([self._act(agent, observations, masks, row) for row, agent in enumerate(agents)])
-        actions = self._act_batch(observations, masks)
-        legal = (actions >= 0) & (actions < masks.shape[1])
-        legal &= masks[np.arange(len(masks)), actions * legal] != 0
-        if not legal.all():
-            row = int(legal.argmin())
-            raise self._illegal(actions[row].item(), masks, row)
+        seats, actions = states["turn"][tables], np.empty(len(tables), np.int64)
+        if self.members:
+            for index, rows in _groups(self._draw(len(states), tables, seats)):
+                member = self.members[index]
+                member.runs_alone = self.runs_alone
+                actions[rows] = member.choose(states, tables[rows], observations[rows], masks[rows], seed)
+            return actions
+        with self._asking(states, tables, seed):
+            if hasattr(self._agent, "act_batch"):
+                # Copies are renewed with the games at table 0, and so follow changes to the user's object.
+                for seat, rows in _groups(seats):
+                    instance = self._instance(ALL_TABLES if self._factory else 0, seat)
+                    actions[rows] = self._ask(*instance, observations, masks, rows)
+            else:
+                for row, place in enumerate(zip(tables.tolist(), seats.tolist(), strict=True)):
+                    actions[row] = self._act(*self._instance(*place), observations, masks, row)
         return actions
 
-    def _instance(self, table: int, seat: int) -> Agent:
-        if self._factory is None:
-            return self._agent
+    def _draw(self, count: int, tables: Ints, seats: Ints) -> Ints:
+        """The members that hold these seats. A seat draws its own when it first moves in a game."""
+        if len(self._drawn) < count:
+            self._drawn = np.pad(self._drawn, [(0, count - len(self._drawn)), (0, 0)], constant_values=NONE)
+        new = np.flatnonzero(self._drawn[tables, seats] == NONE)
+        self._drawn[tables[new], seats[new]] = self._rng.choice(len(self.members), len(new), p=self.weights)
+        return self._drawn[tables, seats]
+
+    def _instance(self, table: int, seat: int) -> tuple[Any, Sitting]:
         seats = self._instances.setdefault(table, {})
         if seat not in seats:
             seed = int(self._rng.integers(2**31))
-            seats[seat] = self._reseed(self._factory(seed), seed)
+            agent = self._factory(seed) if self._factory else copy_of(self._agent, self.name)
+            seats[seat] = self._reseed(agent, seed), Sitting()
         return seats[seat]
 
-    def _act(self, agent: Agent, observations: Rows, masks: Rows, row: int) -> int:
+    @contextmanager
+    def _asking(self, states: States, tables: Ints, seed: int | None) -> Iterator[None]:
+        """Hold the agent's lock, and show the position if the agent fails."""
         try:
-            action = agent.act({"observation": observations[row].copy(), "action_mask": masks[row].copy()})
+            with self._lock():
+                yield
+        except _MoveError as error:
+            state = states.view(np.recarray)[tables[error.row]]
+            where = f"{'' if seed is None else f'seed {seed}, '}seat {state.turn}, move {state.moves + 1}"
+            message = f"the agent {self.name} failed ({where}): {error}\n\n{render_position(self.game, state)}"
+            raise AgentError(message) from error.__cause__
+
+    def _act(self, agent: Agent, sitting: Sitting, observations: Rows, masks: Rows, row: int) -> int:
+        seen = sitting.mark({"observation": observations[row].copy(), "action_mask": masks[row].copy()})
+        try:
+            action = agent.act(seen)
         except Exception as error:
             raise _MoveError(row, f"it raised {type(error).__name__}: {error}") from error
         number = as_action(action)
         if not 0 <= number < masks.shape[1] or not masks[row, number]:
-            raise self._illegal(action, masks, row)
+            raise _MoveError(row, str(self.game.illegal(action, masks[row], "it")))
         return number
 
-    def _act_batch(self, observations: Rows, masks: Rows) -> Ints:
+    def _ask(self, agent: Any, sitting: Sitting, observations: Rows, masks: Rows, rows: Ints) -> Ints:
+        """One instance's actions at `rows`."""
+        if not hasattr(agent, "act_batch"):
+            return np.array([self._act(agent, sitting, observations, masks, row) for row in rows])
         try:
-            actions = as_array("its result", self._agent.act_batch(observations, masks.copy()))
+            actions = as_array("its result", agent.act_batch(observations[rows], masks[rows]))
         except Exception as error:
-            row = next((row for row in range(len(masks)) if self._fails(observations[[row]], masks[[row]])), 0)
+            row = next((row for row in rows if _fails(agent, observations[[row]], masks[[row]])), rows[0])
             raise _MoveError(row, f"it raised {type(error).__name__}: {error}") from error
-        if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-            raise _MoveError(
-                0, f"act_batch must return {len(masks)} whole numbers, not {actions.dtype} {actions.shape}"
-            )
-        return actions.astype(np.int64, copy=False)
+        if actions.shape != rows.shape or actions.dtype.kind not in "iu":
+            cause = f"act_batch must return {len(rows)} whole numbers, not {actions.dtype} {actions.shape}"
+            raise _MoveError(rows[0], cause)
+        known = (actions >= 0) & (actions < masks.shape[1])
+        for wrong in np.flatnonzero(~known | (masks[rows, actions * known] == 0)):
+            raise _MoveError(rows[wrong], str(self.game.illegal(actions[wrong].item(), masks[rows[wrong]], "it")))
+        return actions
 
-    def _fails(self, observations: Rows, masks: Rows) -> bool:
-        try:
-            self._agent.act_batch(observations, masks)
-        except Exception:
-            return True
-        return False
 
-    def _illegal(self, action: object, masks: Rows, row: int) -> _MoveError:
-        return _MoveError(row, str(self.game.illegal(action, masks[row], "it")))
+def _groups(keys: Ints) -> list[tuple[int, Ints]]:
+    """Each key, with the rows that have it."""
+    return [(key, np.flatnonzero(keys == key)) for key in np.unique(keys).tolist()]
+
+
+def _fails(agent: Any, observations: Rows, masks: Rows) -> bool:
+    try:
+        agent.act_batch(observations, masks)
+    except Exception:
+        return True
+    return False

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
+from trickgym.agents.sittings import Sitting
 from trickgym.core.batch import global_state, global_state_size
 from trickgym.core.game import Game, game
 from trickgym.core.table import Table
@@ -59,6 +60,7 @@ class TrickEnv(AECEnv):
         """Start a game. `options` may choose the first deal's `deck` (top first) and `dealer`."""
         self.table.reset(seed, options)
         self.agents = self.possible_agents.copy()
+        self._sittings = {agent: Sitting() for agent in self.agents}
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
@@ -111,9 +113,8 @@ class TrickEnv(AECEnv):
         if not self.agents:
             raise TrickgymError("there is no game in progress; call reset() first")
         agent = self.agent_selection
-        observation = self.table.observe(self._seats[agent]) if observe else None
         return (
-            observation["observation"] if self.flat and observation else observation,
+            self.observe(agent) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
@@ -124,7 +125,7 @@ class TrickEnv(AECEnv):
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
         seen = self._started_table().observe(self._seats[agent])
-        return seen["observation"] if self.flat else seen
+        return seen["observation"] if self.flat else self._sittings[agent].mark(seen)
 
     def state(self) -> NDArray[np.int8]:
         """The observation of the seat to move, then all hands, then that seat's number, one-hot."""

@@ -1,14 +1,12 @@
 """Who sits where, when a learner holds one seat."""
 
-import math
-from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from trickgym.agents.baselines import RandomAgent
 from trickgym.agents.loading import AgentLike
+from trickgym.agents.mixture import read_pool
 from trickgym.agents.opponents import CALLER
 from trickgym.agents.players import Player
 from trickgym.core.game import Game
@@ -16,24 +14,7 @@ from trickgym.engine.rng import Stream, generator
 from trickgym.support.arrays import Ints, Rows, as_array
 from trickgym.support.errors import TrickgymError, unknown, whole_number
 
-Pool = AgentLike | Mapping[AgentLike, float] | Sequence[AgentLike | tuple[AgentLike, float]]
-
 ON_ILLEGAL = ("raise", "random")
-
-
-def read_pool(pool: Pool) -> tuple[list[AgentLike], np.ndarray]:
-    """The agents of a pool, and the chance of each."""
-    entries: list[Any] = list(
-        pool.items() if isinstance(pool, Mapping) else pool if isinstance(pool, list | tuple) else [pool]
-    )
-    pairs = [tuple(entry) if isinstance(entry, list | tuple) else (entry, 1) for entry in entries]
-    for pair in pairs:
-        if len(pair) != 2 or not isinstance(pair[1], Real) or not 0 <= float(pair[1]) < math.inf:
-            raise TrickgymError(f"a pool's entries are agents, or agents with weights of 0 or more, not {pair!r}")
-    weights = np.array([weight for _, weight in pairs], float)
-    if not weights.sum():
-        raise TrickgymError("a pool needs an agent with a weight above 0")
-    return [agent for agent, _ in pairs], weights / weights.sum()
 
 
 class Opposition:
@@ -42,7 +23,7 @@ class Opposition:
     def __init__(
         self,
         game: Game,
-        opponents: Pool,
+        opponents: AgentLike,
         partner: AgentLike | None,
         seat: int | str | None,
         on_illegal: str,
@@ -66,7 +47,7 @@ class Opposition:
     def _next_seed(self) -> int:
         return int(self._rng.integers(2**31))
 
-    def set_opponents(self, opponents: Pool) -> None:
+    def set_opponents(self, opponents: AgentLike) -> None:
         agents, probabilities = read_pool(opponents)
         self.players, self._probabilities = [*map(self._load, agents), *self._partners], probabilities
         self.pool = opponents

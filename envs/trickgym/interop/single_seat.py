@@ -10,7 +10,7 @@ from trickgym.agents.loading import AgentLike
 from trickgym.core.game import Game, game
 from trickgym.core.table import Table
 from trickgym.interop.aec import binary_space
-from trickgym.interop.opposition import Opposition, Pool
+from trickgym.interop.opposition import Opposition
 from trickgym.render.modes import RENDER_MODES, check_render_mode, render_table
 from trickgym.support.errors import TrickgymError, check_flag
 
@@ -25,7 +25,7 @@ class SoloEnv(gymnasium.Env):
     def __init__(
         self,
         name: str | Game,
-        opponents: Pool = "rule",
+        opponents: AgentLike = "rule",
         *,
         partner: AgentLike | None = None,
         seat: int | str | None = "random",
@@ -45,14 +45,14 @@ class SoloEnv(gymnasium.Env):
         self.seat = 0
 
     @property
-    def opponents(self) -> Pool:
+    def opponents(self) -> AgentLike:
         return self._opposition.pool
 
     @opponents.setter
-    def opponents(self, opponents: Pool) -> None:
+    def opponents(self, opponents: AgentLike) -> None:
         self.set_opponents(opponents)
 
-    def set_opponents(self, opponents: Pool) -> None:
+    def set_opponents(self, opponents: AgentLike) -> None:
         """Change the opponents, from their next move on."""
         self._opposition.set_opponents(opponents)
         self._seating = self._opposition.draw_seating(np.array([self.seat]))[0]

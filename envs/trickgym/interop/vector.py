@@ -15,7 +15,7 @@ from trickgym.core.game import Game, game, make_batch
 from trickgym.core.table import Table
 from trickgym.engine.cards import NONE
 from trickgym.interop.aec import binary_space
-from trickgym.interop.opposition import Opposition, Pool
+from trickgym.interop.opposition import Opposition
 from trickgym.render.modes import check_render_mode, render_table
 from trickgym.support.arrays import Flags, Ints, Rows, as_array
 from trickgym.support.errors import TrickgymError, unknown
@@ -36,7 +36,7 @@ class SoloVectorEnv(VectorEnv):
         self,
         name: str | Game,
         num_envs: int = 1,
-        opponents: Pool = "rule",
+        opponents: AgentLike = "rule",
         *,
         partner: AgentLike | None = None,
         seat: int | str | None = "random",
@@ -72,14 +72,14 @@ class SoloVectorEnv(VectorEnv):
         self._masks: Rows | None = None
 
     @property
-    def opponents(self) -> Pool:
+    def opponents(self) -> AgentLike:
         return self._opposition.pool
 
     @opponents.setter
-    def opponents(self, opponents: Pool) -> None:
+    def opponents(self, opponents: AgentLike) -> None:
         self.set_opponents(opponents)
 
-    def set_opponents(self, opponents: Pool) -> None:
+    def set_opponents(self, opponents: AgentLike) -> None:
         """Change the opponents, from their next move on."""
         self._opposition.set_opponents(opponents)
         self._stepper.players = self._opposition.players

@@ -61,6 +61,10 @@ class Checkpoint:
         files.write(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:
+        return pack_tensors(self.weights, self.metadata)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
         network = {key: own for key, own in self.shape._asdict().items() if key != "standings" or own}
         metadata = {
             "format": "policy",
@@ -69,11 +73,14 @@ class Checkpoint:
             "network": network,
             "training": self.training,
         }
-        return pack_tensors(self.weights, metadata | ({"greedy": True} if self.greedy else {}))
+        return metadata | ({"greedy": True} if self.greedy else {})
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Checkpoint":
-        weights, metadata = read_tensors(path, "checkpoint", LARGEST_FILE)
+        return cls.from_parts(*read_tensors(path, "checkpoint", LARGEST_FILE), path)
+
+    @classmethod
+    def from_parts(cls, weights: Weights, metadata: dict[str, Any], path: object) -> "Checkpoint":
         try:
             check_version(metadata, "policy", FORMAT_VERSION)
             settings, shape = read_settings(metadata), read_shape(metadata["network"])

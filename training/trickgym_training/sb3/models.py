@@ -78,9 +78,9 @@ def as_agent(
     return PolicyAgent(runner, runner.settings[0], seed, check_flag("deterministic", deterministic), any_options=True)
 
 
-def load_zip(path: Path, deterministic: bool) -> PolicyAgent:
+def load_zip(path: Path) -> PolicyAgent:
     """What `trickgym.load_agent` calls for a zip that the user trusts."""
-    return as_agent(read_model(path), deterministic=deterministic, name=str(path))
+    return as_agent(read_model(path), name=str(path))
 
 
 def to_checkpoint(model: MaskablePPO, game: Game, notes: dict[str, Any]) -> Checkpoint:

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn, tile_images
 
 from trickgym import Game, TrickgymError
-from trickgym.interop.opposition import Pool
+from trickgym.agents.loading import AgentLike
 from trickgym.interop.vector import SoloVectorEnv
 from trickgym.support.errors import whole_number
 
@@ -26,7 +26,13 @@ class TrickVecEnv(VecEnv):
     """
 
     def __init__(
-        self, game: str | Game, num_envs: int, opponents: Pool = "rule", *, seed: int | None = None, **settings: Any
+        self,
+        game: str | Game,
+        num_envs: int,
+        opponents: AgentLike = "rule",
+        *,
+        seed: int | None = None,
+        **settings: Any,
     ) -> None:
         if "autoreset_mode" in settings:
             raise TrickgymError("a VecEnv always restarts a game in the same step; leave autoreset_mode out")
@@ -39,14 +45,14 @@ class TrickVecEnv(VecEnv):
         self._seeds[0] = seed
 
     @property
-    def opponents(self) -> Pool:
+    def opponents(self) -> AgentLike:
         return self.env.opponents
 
     @opponents.setter
-    def opponents(self, opponents: Pool) -> None:
+    def opponents(self, opponents: AgentLike) -> None:
         self.set_opponents(opponents)
 
-    def set_opponents(self, opponents: Pool) -> None:
+    def set_opponents(self, opponents: AgentLike) -> None:
         self.env.set_opponents(opponents)
 
     def action_masks(self) -> np.ndarray:
