@@ -32,13 +32,18 @@ def episode(env, seed=None, choose=lambda mask: np.flatnonzero(mask)[-1]):
 
 
 class Spy:
-    """Plays its lowest action, and counts its moves."""
+    """Plays its lowest action, and keeps what it and its copies were shown."""
 
     def __init__(self):
-        self.moves = 0
+        self.seen = seen = []
+        self.note = lambda observation: seen.append(observation)  # copies share a function
+
+    @property
+    def moves(self):
+        return len(self.seen)
 
     def act(self, observation):
-        self.moves += 1
+        self.note(observation)
         return observation["action_mask"].argmax()
 
 
@@ -204,12 +209,10 @@ def test_an_agent_that_asks_for_the_history_gets_it():
     class Historian(Spy):
         history = True
 
-        def act(self, observation):
-            self.last = trickgym.game("chamberlain").decode(observation)["history"]
-            return super().act(observation)
-
     trickgym.evaluate("chamberlain", "rule", agent := Historian(), deals=2)
-    assert 52 <= len(agent.last) <= 55  # it last moved in the last trick
+    assert (
+        52 <= len(trickgym.game("chamberlain").decode(agent.seen[-1])["history"]) <= 55
+    )  # it last moved in the last trick
 
 
 @every_table
