@@ -15,6 +15,7 @@ from trickgym.support import files
 from trickgym.support.errors import unknown
 
 AGENTS = f"{', '.join(registry.choices())}, a checkpoint, an ONNX file or module:factory"
+ALGORITHMS = "ppo (default), mmd, rnad, nfsp, psro, dqn, dmc, sb3 or module:class"
 
 # The names that each group of arguments defines.
 LOADING = ("deterministic", "any_options", "trusted")
@@ -142,20 +143,17 @@ def recipe_changes(arguments: argparse.Namespace, *names: str) -> dict[str, Any]
     """The keywords for `load_config`: the flags `names` and those of `add_recipe`, the rule options, and `--set`."""
     from trickgym_training import Config  # torch is optional, and slow to import
 
-    changes = given(arguments, *RECIPE, *names) | rule_options(arguments)
+    changes = given(arguments, *RECIPE, *names)
+    changes |= {f"options.{name}": value for name, value in rule_options(arguments).items()}
     if agents := changes.get("against"):
         changes["against"] = {agent: times / len(agents) for agent, times in Counter(agents).items()}
     for key, value in arguments.set:
         if key.partition(".")[0] not in (keys := [*Config.model_fields, *_options()]):
             raise unknown("key", key.partition(".")[0], keys)
-        if key in changes:
+        if key in changes or f"options.{key}" in changes:
             raise trickgym.TrickgymError(f"{key} is given twice")
         changes[key] = value
     return changes
-
-
-def add_algo(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--algo", metavar="NAME", help="ppo (default), mmd, rnad, nfsp, dqn, dmc, sb3 or module:class")
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
@@ -163,6 +161,7 @@ def add_device(parser: argparse.ArgumentParser) -> None:
 
 
 def add_training(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--algo", metavar="NAME", help=ALGORITHMS)
     agents: dict[str, Any] = {"action": "append", "metavar": "AGENT"}
     parser.add_argument("--against", **agents, help="train against this fixed opponent; may be repeated")
     add_device(parser)

@@ -13,7 +13,7 @@ from trickgym.evaluation.measures import FORMATS, POINTS, UNITS, WINS
 from trickgym.networks.checkpoint import describe_options
 from trickgym.support.console import printable, say
 
-RATINGS = {POINTS: UNITS[POINTS], WINS: "wins above an even share"}
+RATINGS = {POINTS: UNITS[POINTS], WINS: "margin in wins"}
 
 
 def span(interval: Interval, form: str = FORMATS[POINTS]) -> str:

@@ -10,7 +10,6 @@ from trickgym_app.commands.report import report
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_recipe(parser)
-    flags.add_algo(parser)
     parser.add_argument("--seeds", type=int, default=5, metavar="N", help="how many runs (default: 5)")
     parser.add_argument("--method", metavar="NAME", help="what the report calls these runs (default: the algorithm)")
     parser.add_argument("--deals", type=int, metavar="N", help="deals for each run's result (default: 10000)")

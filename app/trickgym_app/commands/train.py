@@ -15,7 +15,6 @@ FINAL_DEALS = 4_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_recipe(parser)
-    flags.add_algo(parser)
     flags.add_run(parser)
     parser.add_argument("--resume", action="store_true", help="carry on the run in --out, or in a folder given as GAME")
     flags.add_training(parser)
