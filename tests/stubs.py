@@ -54,3 +54,22 @@ class Broken:
 
 
 SIMPLE = {"okinawa": [RandomCards], "chamberlain": [AlwaysZero, RandomCards], "okinawa_pots": [AlwaysFold, NeverFold]}
+
+
+class Quirky:
+    """A random linear policy. It treats every suit differently, and with a history it minds the order of moves."""
+
+    def __init__(self, game, history=False):
+        self.history, size = history, game.observation_size + history * game.history_size
+        self.weights = np.random.default_rng(0).normal(0, 0.15, (size, game.num_actions)).astype(np.float32)
+        self.rng = np.random.default_rng(1)
+
+    def probabilities_batch(self, observations, masks):
+        odds = np.exp(observations.astype(np.float32) @ self.weights) * masks
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def act_batch(self, observations, masks):
+        return (self.probabilities_batch(observations, masks) / self.rng.exponential(size=masks.shape)).argmax(axis=1)
+
+    def act(self, observation):
+        raise NotImplementedError

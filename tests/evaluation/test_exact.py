@@ -1,208 +1,226 @@
-"""Exact best responses in the short game, held to OpenSpiel's, and to play."""
+"""The exact tools in Kuhn, Leduc and a user's own poker, held to OpenSpiel's solver, and to play."""
 
 import itertools
-import json
-from types import SimpleNamespace
+import pickle
+from collections import defaultdict
 
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import policy as spiel_policy
+from open_spiel.python.algorithms import expected_game_score
 from open_spiel.python.algorithms import exploitability as spiel
 
+import poker
 import trickgym
-from helpers import python
-from stubs import Variant
-from trickgym.core import kernels
+from stubs import Quirky
+from trickgym.core import registry
 from trickgym.core.table import Table
-from trickgym.engine.cards import cards_in
-from trickgym.evaluation.exact.solvable import subgames
-from trickgym.evaluation.exact.strategy import Strategy
+from trickgym.evaluation.exact.solvable import is_solvable
+from trickgym.evaluation.exact.tree import tree_of
+from trickgym.kit import CARDS, cards_in
 from trickgym_app.cli import main
 
-POTS, TWO, THREE = "okinawa_pots", {"players": 2, "ranks": 2}, {"players": 2, "ranks": 3}
+PASS, BET = CARDS, CARDS + 1
 
 
-class Quirky:
-    """A random linear policy. It treats every suit differently, and with a history it minds the order of moves."""
-
-    def __init__(self, game, history=False):
-        self.history, size = history, game.observation_size + history * game.history_size
-        self.weights = np.random.default_rng(0).normal(0, 0.15, (size, game.num_actions)).astype(np.float32)
-        self.rng = np.random.default_rng(1)
-
-    def probabilities_batch(self, observations, masks):
-        odds = np.exp(observations.astype(np.float32) @ self.weights) * masks
-        return odds / odds.sum(axis=1, keepdims=True)
-
-    def act_batch(self, observations, masks):
-        return (self.probabilities_batch(observations, masks) / self.rng.exponential(size=masks.shape)).argmax(axis=1)
-
-    def act(self, observation):
-        raise NotImplementedError
+@pytest.fixture
+def own_poker(monkeypatch):
+    monkeypatch.setattr(registry, "_specs", registry.specs())
+    monkeypatch.setattr(registry, "_listeners", [])
+    trickgym.register(poker.SPEC)
+    return lambda twist="none", **options: trickgym.game("own_poker", twist=twist, **options)
 
 
-class OneChance(pyspiel.Game):
-    """The engine's game with `ranks=2` and one cut, for OpenSpiel: one chance node deals both hands.
-
-    `nodes` has what a table shows after each history, and the agent's policy there.
-    """
-
-    def __init__(self, rules, cut, agent):
-        super().__init__(pyspiel.load_game("kuhn_poker").get_type(), pyspiel.GameInfo(54, 140, 2, -24, 24, 0, 8), {})
-        rest, self.nodes = {*cards_in(rules.pack)} - {cut}, {(): (pyspiel.PlayerId.CHANCE, None, None, [0, 0])}
-        hands = [
-            (one, two) for one in itertools.combinations(rest, 3) for two in itertools.combinations(rest - {*one}, 3)
-        ]
-        for deal, pair in enumerate(hands):
-            deck = [cut, *itertools.chain(*zip(*pair, strict=True)), *rest.difference(*pair)]
-            (table := Table(rules, history=True)).reset(0, {"deck": deck, "dealer": 1})
-            self.unfold((deal,), table, agent)
-
-    def unfold(self, history, table, agent):
-        (one, two), (seen, mask) = table.scores, table.observe(table.turn).values()
-        odds = {} if table.over else agent.probabilities_batch(seen[None], mask[None])[0]
-        policy = {action: float(odds[action]) for action in np.flatnonzero(mask).tolist()}
-        mover = pyspiel.PlayerId.TERMINAL if table.over else table.turn
-        self.nodes[history] = mover, np.packbits(seen).tobytes().hex(), policy, [one - two, two - one]
-        for action in policy:
-            (child := table.at(table.states)).step(action)
-            self.unfold((*history, action), child, agent)
-
-    def new_initial_state(self):
-        return Dealt(self)
-
-    def make_py_observer(self, kind=None, params=None):
-        return SimpleNamespace(
-            tensor=None, dict={}, set_from=lambda *_: None, string_from=lambda state, _: state.node[1]
-        )
+def in_openspiel(name, agent):
+    """OpenSpiel's own game, and the agent as a policy of it."""
+    rules, game = trickgym.game(name), pyspiel.load_game(f"{name}_poker")
+    pack = sorted(cards_in(rules.pack), key=lambda card: card % 13)  # as its chance outcomes are ordered
+    policy, table = spiel_policy.TabularPolicy(game), Table(rules, history=agent.history)
+    for row, state in enumerate(policy.states):
+        top = [pack[move.action] for move in state.full_history() if move.player < 0]
+        table.reset(0, {"deck": top + [card for card in pack if card not in top], "dealer": 1})
+        for move in state.full_history():
+            if move.player >= 0:
+                table.step(CARDS + move.action)
+        seen, mask = table.observe(table.turn).values()
+        policy.action_probability_array[row] = agent.probabilities_batch(seen[None], mask[None])[0, CARDS:]
+    return game, policy
 
 
-class Dealt(pyspiel.State):
-    @property
-    def node(self):
-        return self.get_game().nodes[tuple(self.history())]
-
-    def current_player(self):
-        return self.node[0]
-
-    def is_terminal(self):
-        return self.node[0] == pyspiel.PlayerId.TERMINAL
-
-    def chance_outcomes(self):
-        return [(deal, 1 / 140) for deal in range(140)]
-
-    def _legal_actions(self, player):
-        return list(self.node[2])
-
-    def _apply_action(self, action):
-        """The history is all the state."""
-
-    def returns(self):
-        return self.node[3]
-
-
-class AsPolicy(spiel_policy.Policy):
-    def action_probabilities(self, state, player_id=None):
-        return state.node[2]
-
-
-@pytest.mark.slow
-def test_the_solver_agrees_with_openspiels_exploitability():
-    rules = trickgym.game(POTS, max_deals=1, **TWO)
-    agent = Quirky(rules, history=True)
-    games = [OneChance(rules, cut, agent) for cut in cards_in(rules.pack)]  # the cut is public, so each stands alone
-    theirs = np.mean([spiel.exploitability(game, AsPolicy(game, [0, 1])) for game in games])
-    assert trickgym.exploitability(rules, agent).value == pytest.approx(theirs, abs=1e-5)
-
-
-def test_the_known_values_and_no_torch():
-    printed = python("""
-        import sys, trickgym
-        print(trickgym.exploitability("okinawa_pots", "random", players=2, ranks=2).value)
-        assert "torch" not in sys.modules
-    """)
-    assert float(printed) == pytest.approx(3.6205, abs=5e-5)
-
-
-@pytest.mark.parametrize(("options", "value"), [(TWO, 0.343), pytest.param(THREE, 1.409, marks=pytest.mark.slow)])
-def test_nash_cannot_be_exploited(options, value):
-    found = trickgym.exploitability(POTS, "nash", **options)
-    assert 0 <= found.value < 0.002
-    assert found.by_seat == pytest.approx((value, -value), abs=0.003)
-    assert trickgym.evaluate(POTS, "nash", "rule", deals=5_000, **options).low > 0
-
-
-@pytest.mark.parametrize("history", [False, True])
-@pytest.mark.slow
-def test_the_tree_with_discards_gives_what_real_deals_do(history):
-    rules = trickgym.game(POTS, max_deals=1, **THREE)
-    agent, tree, cut = Quirky(rules, history), subgames(rules, history, False)[7], cards_in(rules.pack)[7]
-    first, dealer = (Strategy(agent, rules).reach(tree, seat) for seat in range(2))
-    batch = trickgym.make_batch(rules, 600_000, 0, autoreset=False, history=history)
-    kernels.next_deal[rules.spec](batch.states, np.arange(len(batch)), True)
-    batch = trickgym.Batch(rules, batch.states[batch.states["shown"] == 1 << cut], autoreset=False, history=history)
-    while not (out := batch.observe()).done.all():
-        batch.step(
-            agent.act_batch(out.observation[~out.done], out.action_mask[~out.done]), tables=np.flatnonzero(~out.done)
-        )
-    margins = np.diff(out.final_scores)[:, 0] * np.where(batch.states["dealer"], -1, 1)
-    assert first @ tree.values(0, dealer) == pytest.approx(margins.mean(), abs=3 * margins.std() / len(margins) ** 0.5)
-
-
-@pytest.mark.parametrize("deterministic", [False, True])
-def test_an_agent_that_treats_suits_alike_is_asked_less_to_the_same_end(deterministic, monkeypatch):
-    champion = trickgym.load_agent(
-        "champion", POTS, any_options=True, deterministic=deterministic, fold="any_trick", **TWO
+@pytest.mark.parametrize(("name", "history"), [("kuhn", False), ("leduc", True)])
+def test_the_values_are_those_of_openspiels_solver_in_its_own_games(name, history):
+    agent, other = Quirky(trickgym.game(name), history), trickgym.load_agent("rule", name)
+    (game, ours), (_, theirs) = in_openspiel(name, agent), in_openspiel(name, other)
+    assert trickgym.exploitability(name, agent).value == pytest.approx(spiel.exploitability(game, ours), abs=1e-5)
+    first, second = (
+        expected_game_score.policy_value(game.new_initial_state(), pair) for pair in ([ours, theirs], [theirs, ours])
     )
-    quick = trickgym.exploitability(champion.game, champion).value
-    monkeypatch.setattr(type(champion), "suit_symmetry", "none")
-    assert trickgym.exploitability(champion.game, champion).value == pytest.approx(quick, abs=1e-5)
-
-
-@pytest.mark.slow
-def test_twins_stand_for_decisions_with_discards_too():
-    rules = trickgym.game(POTS, max_deals=1, **THREE)
-    strategy, cut = Strategy("champion", rules, any_options=True), subgames(rules, False, False)[-1]
-    quick = strategy.reach(cut, 1)
-    strategy.player.is_symmetric = False
-    np.testing.assert_allclose(quick, strategy.reach(cut, 1), atol=1e-4)
-
-
-def test_an_agent_with_only_act_is_deterministic_or_refused():
-    rule = trickgym.load_agent("rule", POTS, **TWO)
-
-    class Copy:
-        act = staticmethod(rule.act)
-
-    class Dice:
-        act = staticmethod(trickgym.load_agent("random", POTS, 0, **TWO).act)
-
-    class Careless(Variant):
-        def probabilities_batch(self, observations, masks):
-            return np.full(masks.shape, 1 / masks.shape[1])
-
-    assert trickgym.exploitability(POTS, Copy, **TWO).value == trickgym.exploitability(POTS, "rule", **TWO).value
-    for agent, message in ((Dice, "not deterministic"), ("search:2", "not deterministic"), (Careless, "add up to 1")):
-        with pytest.raises(trickgym.AgentError, match=message):
-            trickgym.exploitability(POTS, agent, **TWO)
+    assert trickgym.expected_value(name, agent, other) == pytest.approx((first[0] + second[1]) / 2, abs=1e-5)
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("okinawa", {}), (POTS, {"players": 2}), (POTS, {"players": 3, "ranks": 3})]
+    ("name", "uniform", "value", "information_sets"), [("kuhn", 0.4583, -1 / 18, 12), ("leduc", 2.3736, -0.0856, 936)]
 )
-def test_a_game_that_is_too_large_is_refused(name, options):
-    for attempt in (
-        lambda: trickgym.exploitability(name, "rule", **options),
-        lambda: trickgym.load_agent("nash", name, **options),
-    ):
-        with pytest.raises(trickgym.TrickgymError, match="players=2, and ranks=2 or ranks=3"):
+def test_the_published_values(name, uniform, value, information_sets):
+    assert trickgym.exploitability(name, "random").value == pytest.approx(uniform, abs=5e-5)
+    assert sum(len(seat.sizes) for seat in tree_of(trickgym.game(name)).treeplexes) == information_sets
+    found = trickgym.exploitability(name, "nash")
+    assert 0 <= found.value < 0.001
+    assert found.by_seat == pytest.approx((value, -value), abs=0.001)
+
+
+def test_a_match_estimates_the_expected_value_and_the_best_response_scores_the_exploitability():
+    found = pickle.loads(pickle.dumps(trickgym.exploitability("leduc", "random")))
+    assert not found.best_response.history
+    assert trickgym.expected_value("leduc", found.best_response, "random") == pytest.approx(found.value)
+    match = trickgym.evaluate("leduc", found.best_response, "random", games=2_000, max_deals=10)
+    assert match.mean == pytest.approx(found.value, abs=match.high - match.low)
+
+
+def by_brute_force(rules, agent):
+    """The exploitability, from every order of the deck. A seat knows what it was shown at its turns, and its moves."""
+
+    def value(seat, nodes):
+        """`nodes` are tables, each with its weight and what the responder has been shown."""
+        total, known = 0.0, defaultdict(list)
+        while nodes:
+            table, weight, shown = nodes.pop()
+            responder = table.state.dealer ^ 1 ^ seat
+            seen, mask = table.observe(table.turn).values()
+            if table.over:
+                total += weight * table.scores[responder]
+            elif table.turn == responder:
+                known[*shown, seen.tobytes(), tuple(np.flatnonzero(mask))].append((table, weight))
+            else:
+                odds = agent.probabilities_batch(seen[None], mask[None])[0]
+                nodes += [(child(table, move), weight * odds[move], shown) for move in np.flatnonzero(mask)]
+        for key, group in known.items():
+            total += max(value(seat, [(child(own, move), weight, key) for own, weight in group]) for move in key[-1])
+        return total
+
+    def child(table, move):
+        (twin := table.at(table.states)).step(move)
+        return twin
+
+    def dealt(deck, dealer):
+        (table := Table(rules.replace(max_deals=1), history=True)).reset(0, {"deck": deck, "dealer": dealer})
+        return table
+
+    deals = [dealt(deck, dealer) for deck in itertools.permutations(cards_in(rules.pack)) for dealer in range(2)]
+    return np.mean([value(seat, [(table, 1 / len(deals), ()) for table in deals]) for seat in range(2)])
+
+
+@pytest.mark.parametrize("twist", ["seat 0 wins ties", "peek", "no betting shown", "card hidden"])
+def test_a_users_poker_needs_no_extra_code(own_poker, twist):
+    rules = own_poker(twist)
+    agent = Quirky(rules, history=True)
+    assert trickgym.exploitability(rules, agent).value == pytest.approx(by_brute_force(rules, agent), abs=1e-5)
+
+
+def test_cards_that_are_dealt_together_may_come_in_any_order(own_poker):
+    rules = own_poker("two cards", ranks=3)
+    found = trickgym.exploitability(rules, "random")
+    match = trickgym.evaluate(rules, found.best_response, "random", deals=20_000)
+    assert match.mean == pytest.approx(found.value, abs=match.high - match.low)
+    assert tree_of(rules.replace(max_deals=1)).treeplexes[0].levels[0] == slice(0, 15)  # hands of two from six
+
+
+def test_agents_read_the_history_if_the_observation_forgets_the_betting(own_poker):
+    rules = own_poker("no betting shown", ranks=3)
+    found, nash = trickgym.exploitability(rules, agent := Quirky(rules, True)), trickgym.load_agent("nash", rules)
+    assert found.best_response.history
+    assert trickgym.expected_value(rules, found.best_response, agent) == pytest.approx(found.value)
+    assert trickgym.exploitability(rules, nash).by_seat == pytest.approx((-0.0856, 0.0856), abs=0.001)
+    with pytest.raises(trickgym.TrickgymError, match="needs history=True"):
+        found.best_response.act_batch(*trickgym.make_batch(rules, 1).reset()[:2])
+
+
+def test_no_agent_is_given_that_would_need_a_memory(own_poker):
+    rules = own_poker("card hidden")
+    found = trickgym.exploitability(rules, "random")
+    for attempt in (lambda: found.best_response, lambda: trickgym.load_agent("nash", rules)):
+        with pytest.raises(trickgym.TrickgymError, match="would have to remember"):
             attempt()
 
 
+def test_nash_plays_later_deals_only_if_they_start_as_the_first_does(own_poker):
+    match = trickgym.evaluate(own_poker(), "nash", "random", games=2_000)
+    exact = trickgym.expected_value(own_poker(), "nash", "random")
+    assert (match.deals_per_game, match.mean) == (5, pytest.approx(exact, abs=match.high - match.low))
+    with pytest.raises(trickgym.TrickgymError, match="later deals start differently"):
+        trickgym.evaluate(own_poker("carried chips"), "nash", "random", games=2)
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda own: trickgym.game("okinawa"), "it has 4 players"),
+        (lambda own: trickgym.game("okinawa_pots", players=3, ranks=3), "it has 3 players"),
+        (lambda own: trickgym.game("okinawa_pots", players=2), "exactly: it is too large, with over 1,000,000"),
+        (lambda own: own("two cards", ranks=13), "exactly: it is too large"),
+        (lambda own: own("peek", ranks=6), "other than by kit.draw"),
+        (lambda own: own("dice"), "random numbers of their own"),
+        (lambda own: own("two cards"), "draw more than the 4 cards"),
+    ],
+)
+def test_a_game_is_refused_by_its_true_reason(own_poker, make, reason):
+    rules = make(own_poker)
+    assert not is_solvable(rules)
+    for attempt in (lambda: trickgym.exploitability(rules, "rule"), lambda: trickgym.load_agent("nash", rules)):
+        with pytest.raises(trickgym.TrickgymError, match=reason):
+            attempt()
+
+
+def test_only_one_deals_points_are_measured():
+    for game, options in (("kuhn", {"max_deals": 2}), (trickgym.game("kuhn", reward="win"), {})):
+        with pytest.raises(trickgym.TrickgymError, match="of one deal's points"):
+            trickgym.expected_value(game, "rule", "rule", **options)
+
+
+class Always:
+    def __init__(self, action=BET):
+        self.action = action
+
+    def act(self, observation):
+        return self.action
+
+
+class SeldomBluffs:
+    rng = np.random.default_rng(0)
+
+    def act(self, observation):
+        return BET if self.rng.random() < 0.03 else PASS
+
+
+class Stubborn:
+    """It repeats its first move, which depends on its first card."""
+
+    action = None
+
+    def act(self, observation):
+        self.action = self.action or (BET if "KC" in trickgym.game("kuhn").decode(observation)["hand"] else PASS)
+        return self.action
+
+
+@pytest.mark.parametrize(
+    ("agent", "reason"),
+    [
+        (lambda seed: Always(BET if np.random.default_rng(seed).random() < 0.9 else PASS), "use trickgym.mixture"),
+        (lambda seed: trickgym.load_agent(["rule", "nash"][seed % 2], "kuhn"), "use trickgym.mixture"),
+        (Stubborn, "play differently|keeps a memory"),
+        (SeldomBluffs(), "not deterministic"),
+    ],
+)
+def test_an_agent_that_is_not_one_policy_is_refused(agent, reason):
+    with pytest.raises(trickgym.AgentError, match=reason):
+        trickgym.exploitability("kuhn", agent)
+
+
+def test_a_factory_of_one_policy_is_measured():
+    assert trickgym.exploitability("kuhn", Always).value == pytest.approx(1 / 3)
+
+
 def test_the_command(capsys):
-    command = ["exploit", POTS, "random", "--exact", "--players", "2", "--ranks", "2"]
-    assert main([*command, "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["value"] == pytest.approx(3.6205, abs=5e-5)
-    assert main([*command, "--minutes", "1"]) == 2
-    assert "leave --minutes out" in capsys.readouterr().err
+    assert main(["exploit", "kuhn", "random", "--exact"]) == 0
+    assert "+0.4583" in capsys.readouterr().out
