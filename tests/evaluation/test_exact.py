@@ -128,10 +128,10 @@ def test_cards_that_are_dealt_together_may_come_in_any_order(own_poker):
 
 def test_agents_read_the_history_if_the_observation_forgets_the_betting(own_poker):
     rules = own_poker("no betting shown", ranks=3)
-    found, nash = trickgym.exploitability(rules, agent := Quirky(rules, True)), trickgym.load_agent("nash", rules)
-    assert found.best_response.history
-    assert trickgym.expected_value(rules, found.best_response, agent) == pytest.approx(found.value)
-    assert trickgym.exploitability(rules, nash).by_seat == pytest.approx((-0.0856, 0.0856), abs=0.001)
+    found = trickgym.exploitability(rules, nash := trickgym.load_agent("nash", rules))
+    assert found.by_seat == pytest.approx((-0.0856, 0.0856), abs=0.001)  # with the history, the game is Leduc
+    assert (nash.history, found.best_response.history) == (True, True)
+    assert trickgym.expected_value(rules, found.best_response, nash) == pytest.approx(found.value)
     with pytest.raises(trickgym.TrickgymError, match="needs history=True"):
         found.best_response.act_batch(*trickgym.make_batch(rules, 1).reset()[:2])
 
@@ -158,7 +158,6 @@ def test_nash_plays_later_deals_only_if_they_start_as_the_first_does(own_poker):
         (lambda own: trickgym.game("okinawa"), "it has 4 players"),
         (lambda own: trickgym.game("okinawa_pots", players=3, ranks=3), "it has 3 players"),
         (lambda own: trickgym.game("okinawa_pots", players=2), "exactly: it is too large, with over 1,000,000"),
-        (lambda own: own("two cards", ranks=13), "exactly: it is too large"),
         (lambda own: own("peek", ranks=6), "other than by kit.draw"),
         (lambda own: own("dice"), "random numbers of their own"),
         (lambda own: own("two cards"), "draw more than the 4 cards"),

@@ -53,12 +53,15 @@ class Tree:
         unfolder, seats = Unfolder(game, whole_deck), [_Decisions(game) for _ in SEATS]
         states, _, chances = unfolder.deal()
         chances, lasts, ends = chances / len(SEATS), np.zeros((len(states), len(SEATS)), np.int64), []
+        dealers = states["dealer"].copy()
         while len(states):
-            parents, actions, lasts = _branch(game, seats, states, lasts)
+            parents, actions, lasts = _branch(game, seats, states, lasts, dealers)
             states, rows, drawn = unfolder.move(states, parents, actions)
-            chances, lasts, over = chances[parents[rows]] * drawn, lasts[rows], states["over"]
-            ends.append((lasts[over], chances[over], _first_seats_margins(states[over])))
-            states, chances, lasts = states[~over], chances[~over], lasts[~over]
+            chances, lasts, dealers = chances[parents[rows]] * drawn, lasts[rows], dealers[parents[rows]]
+            over, each = states["over"], np.arange(len(states))
+            margins = states["points"][each, 1 - dealers] - states["points"][each, dealers]
+            ends.append((lasts[over], chances[over], margins[over]))
+            states, chances, lasts, dealers = (own[~over] for own in (states, chances, lasts, dealers))
         self._ends, chances, margins = map(np.concatenate, zip(*ends, strict=True))
         payoffs = margins / 2 if is_heads_up(game) else margins
         self._payoffs, self.largest_payoff = chances * payoffs, float(np.abs(payoffs).max())
@@ -77,12 +80,12 @@ class Tree:
         return None
 
 
-def _branch(game: Game, seats: list[_Decisions], states: States, lasts: Ints) -> tuple[Ints, Ints, Ints]:
+def _branch(game: Game, seats: list[_Decisions], states: States, lasts: Ints, dealers: Ints) -> tuple[Ints, Ints, Ints]:
     """Every legal move: its row of `states`, its action, and both seats' last sequences after it."""
     seen, masks = look(game, states)
     if not masks.any(axis=1).all():
         raise UnsolvableError("its rules come to a position with no legal move")
-    movers, firsts = np.where(states["turn"] == states["dealer"], DEALER, FIRST), np.zeros(len(states), np.int64)
+    movers, firsts = np.where(states["turn"] == dealers, DEALER, FIRST), np.zeros(len(states), np.int64)
     for seat in SEATS:
         if len(own := np.flatnonzero(movers == seat)):
             firsts[own] = seats[seat].add(states[own], lasts[own, seat], seen[own], masks[own])
@@ -90,11 +93,6 @@ def _branch(game: Game, seats: list[_Decisions], states: States, lasts: Ints) ->
     moves, lasts = np.arange(len(parents)), lasts[parents]
     lasts[moves, movers[parents]] = firsts[parents] + moves - np.searchsorted(parents, parents)
     return parents, actions, lasts
-
-
-def _first_seats_margins(states: States) -> Ints:
-    margins = states["points"][:, 0] - states["points"][:, 1]
-    return np.where(states["dealer"] == 1, margins, -margins)
 
 
 @lru_cache(maxsize=4)
