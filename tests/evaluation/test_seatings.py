@@ -81,3 +81,13 @@ def test_a_comparison_is_paired_and_refuses_unlike_results(tmp_path, capsys):
     capsys.readouterr()
     assert main(["compare", str(tmp_path / "a.json"), str(tmp_path / "b.json"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["low"] == difference.low
+
+
+def test_weights_stand_for_a_mixture_in_matches_and_leagues(tmp_path):
+    weights = {"rule": 3, "random": 1}
+    forms = weights, list(weights.items()), trickgym.mixture({"rule": 0.75, "random": 0.25}, "okinawa_pots")
+    means = {trickgym.evaluate("okinawa_pots", "rule", form, deals=200).mean for form in forms}
+    assert len(means) == 1 and 0 < min(means) < trickgym.evaluate("okinawa_pots", "rule", "random", deals=200).low
+    for mixed, kept in ((weights, 2), (weights, 2), (weights | {"random": 2}, 4)):
+        league = trickgym.league("okinawa_pots", {"alone": "rule", "mixed": mixed}, deals=200, out=tmp_path)
+        assert (league.first.mean in means, len(list(tmp_path.glob("matches/*")))) == (kept == 2, kept)

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trickgym import Curve, TrickgymError
-from trickgym.agents.loading import POLICY_FILE
-from trickgym.evaluation.curves import CURVE_FILE
-from trickgym.networks.checkpoint import Checkpoint
+from trickgym.evaluation.curves import CURVE_FILE, stored_config
 from trickgym.support import files
 
 NO_PART_OF_A_METHOD = {"seed", "threads", "checks", "snapshots", "score_against", "exploitability"}
@@ -35,7 +33,7 @@ def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None)
 def _told_apart(runs: dict[Path, Curve]) -> dict[Path, Curve]:
     """One method's runs get their folders in their names, if they share a seed or have different configs."""
     folders = {path: path.parent.parent if path.name.startswith("curve") else path.parent for path in runs}
-    configs = {path: _config_beside(path) for path in runs}
+    configs = {path: stored_config(path.parent) for path in runs}
     for folder in {*folders.values()}:
         if not _are_alike([config for path, config in configs.items() if folders[path] == folder]):
             raise TrickgymError(
@@ -58,9 +56,3 @@ def _are_alike(values: list[Any]) -> bool:
         for key in {key for value in values for key in value} - NO_PART_OF_A_METHOD
         if (own := [value[key] for value in values if key in value])
     )
-
-
-def _config_beside(path: Path) -> dict[str, Any]:
-    policy = path.with_name(POLICY_FILE)
-    config = Checkpoint.load(policy).training.get("config") if policy.exists() else None
-    return config if isinstance(config, dict) else {}

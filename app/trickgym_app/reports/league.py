@@ -18,7 +18,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1d2329; background: #fff; m
 h1 { margin-bottom: 0 } h2 { margin: 2.2rem 0 0 } p { color: #56606a; margin: .3rem 0 1rem; max-width: 46rem }
 div { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .45rem .9rem; text-align: right; border-bottom: 1px solid #dfe3e7 } td { white-space: nowrap }
-th { font-weight: 600; overflow-wrap: anywhere; min-width: 5rem; max-width: 16rem } th:first-child { text-align: left }
+th { font-weight: 600; overflow-wrap: anywhere; min-width: 5rem; max-width: 16rem } th:first-child { text-align: left; min-width: 7rem }
 .heat td, .heat thead th + th { text-align: center } .heat td { border: 2px solid #fff }
 small { display: block; color: #39424b } svg { display: block }
 """  # noqa: E501

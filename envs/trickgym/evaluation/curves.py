@@ -6,23 +6,26 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from itertools import pairwise
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from trickgym.agents import registry
+from trickgym.agents.loading import POLICY_FILE
 from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.evaluation.intervals import Interval, difference_interval, mean_interval
 from trickgym.evaluation.measures import EXPLOITABILITY, POINTS, UNITS, WINS
+from trickgym.networks.checkpoint import LARGEST_FILE as LARGEST_POLICY
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, known_keys, unknown, whole_number
+from trickgym.support.tensors import read_tensors
 
 FORMAT_VERSION = 3  # 2 added `measure` and `familiar`, and 3 adds `match_seed`
 LARGEST_FILE = 2**26
 CURVE_FILE = "curve.json"  # a run's first curve; any others are curve-NAME.json
 REQUIRED_KEYS = ("method", "game", "seed", "steps", "scores")
-BAND_POINTS = 50
 
 
 @dataclass
@@ -118,8 +121,8 @@ class Method:
         return difference_interval(self.results, other.results)
 
     def band(self) -> tuple[np.ndarray, ...]:
-        """Steps that all runs cover, and at each the mean score and its interval."""
-        steps = np.linspace(min(max(curve.steps[0] for curve in self.curves), self.steps), self.steps, BAND_POINTS)
+        """The first run's steps, as far as all runs cover them, and at each the mean score and its interval."""
+        steps = np.unique(np.clip(self.curves[0].steps, max(curve.steps[0] for curve in self.curves), self.steps))
         scores = np.array([np.interp(steps, curve.steps, curve.scores) for curve in self.curves])
         return steps, *np.transpose([mean_interval(at_step) for at_step in scores.T])
 
@@ -152,3 +155,10 @@ def best_of(methods: Sequence[Method]) -> Method:
     """The one with the highest mean score, or the lowest mean exploitability."""
     sign = -1 if methods[0].curves[0].measure == EXPLOITABILITY else 1
     return max(methods, key=lambda method: sign * method.results.mean())
+
+
+def stored_config(run: Path) -> dict[str, Any]:
+    """What the policy in a run's folder says of its config, if anything."""
+    notes = read_tensors(run / POLICY_FILE, "checkpoint", LARGEST_POLICY)[1] if (run / POLICY_FILE).exists() else {}
+    with files.naming_faults("checkpoint", run / POLICY_FILE):
+        return dict(notes.get("training", {}).get("config", {}))

@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any
 
 from trickgym.agents.loading import AgentLike, Factory, names_code, resolve
+from trickgym.agents.mixture import read_pool
 from trickgym.core.game import Game
 from trickgym.support.sources import OUR_PACKAGES, code_fingerprint, package_of
 
 
 def agent_identity(agent: AgentLike, game: Game, **loading: bool) -> list[Any] | None:
     """Its name, its `fingerprint`, and for `module:name` its code and what it holds. None for an unknown object."""
-    if isinstance(agent, Mapping):
-        members = [[agent_identity(member, game, **loading), float(weight)] for member, weight in agent.items()]
+    if isinstance(agent, Mapping | list | tuple) and not hasattr(agent, "act"):
+        members = [[agent_identity(own, game, **loading), share] for own, share in zip(*read_pool(agent), strict=True)]
         return members if all(identity for identity, _ in members) else None
     found = resolve(agent, game, 0, **loading)
     maker, made = (found.make, found(0)) if isinstance(found, Factory) else (type(found), found)

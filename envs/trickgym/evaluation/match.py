@@ -15,7 +15,7 @@ from trickgym.core.winning import match_size
 from trickgym.engine.rng import Stream, check_seed, seeds
 from trickgym.evaluation.recorder import Recorder
 from trickgym.evaluation.result import Result
-from trickgym.evaluation.seatings import AGENT, FIRST_OPPONENT, Field, duplicate_seatings
+from trickgym.evaluation.seatings import AGENT, FIRST_OPPONENT, duplicate_seatings
 from trickgym.records.record import Record
 from trickgym.support.arrays import Ints, States
 from trickgym.support.errors import TrickgymError, whole_number
@@ -38,7 +38,7 @@ def match_length(game: Game, deals: int | None, games: int | None) -> tuple[str,
 def evaluate(
     game: str | Game,
     agent: AgentLike,
-    opponent: Field = "rule",
+    opponent: AgentLike = "rule",
     *,
     deals: int | None = None,
     games: int | None = None,
@@ -59,8 +59,9 @@ def evaluate(
     each number of shuffles that has just been finished, and `on_record` with the record of every game, each
     shuffle's seatings together.
 
-    A list of opponents is a mixed field, seated leftwards from the agent. `partner` sits opposite the agent, in
-    place of its copy. `threads` share the games and the built-in agents' work, and never change the result.
+    A list of opponents is a mixed field, seated leftwards from the agent, and a dict of weights is a mixture.
+    `partner` sits opposite the agent, in place of its copy.
+    `threads` share the games and the built-in agents' work, and never change the result.
     """
     rules = find_game(game, **options)
     by, shuffles = match_length(rules, deals, games)

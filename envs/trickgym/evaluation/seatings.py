@@ -1,6 +1,6 @@
 """Who sits where in a duplicate match."""
 
-from collections.abc import Sequence
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,6 @@ from trickgym.support.errors import TrickgymError
 
 AGENT, FIRST_OPPONENT = range(2)
 
-Field = AgentLike | Sequence[AgentLike]
-
 
 class Seatings(NamedTuple):
     """`rows[seating, seat]` is an index into `agents`: the agent, then its opponents, then any partner."""
@@ -23,11 +21,11 @@ class Seatings(NamedTuple):
     rows: Ints
 
 
-def duplicate_seatings(game: Game, agent: AgentLike, field: Field, partner: AgentLike | None) -> Seatings:
+def duplicate_seatings(game: Game, agent: AgentLike, field: AgentLike, partner: AgentLike | None) -> Seatings:
     """The table is turned a seat at a time, until the agent has held every side, or every seat if partners differ."""
     if partner is not None and not game.spec.partnerships:
         raise TrickgymError(f"{game.name} has no partners; leave partner out")
-    opponents: list = list(field) if isinstance(field, list | tuple) else [field]
+    opponents: list = list(field) if isinstance(field, list | tuple) and not any(map(_has_weight, field)) else [field]
     rivals = [seat for seat in range(game.players) if seat not in game.sides[0]]
     if len(opponents) not in (1, len(rivals)):
         raise TrickgymError(
@@ -42,3 +40,8 @@ def duplicate_seatings(game: Game, agent: AgentLike, field: Field, partner: Agen
     rows = np.full((turns, game.layout.seats), FIRST_OPPONENT)
     rows[:, : game.players] = [np.roll(first, turn) for turn in range(turns)]
     return Seatings([agent, *opponents, *([] if partner is None else [partner])], len(opponents), rows)
+
+
+def _has_weight(entry: object) -> bool:
+    """A list with weights in it is one mixture, where a plain list has an opponent for each seat."""
+    return isinstance(entry, list | tuple) and len(entry) == 2 and isinstance(entry[1], Real)

@@ -261,3 +261,18 @@ def test_an_opponent_is_known_by_its_weights_and_not_by_its_path(tmp_path):
     shutil.copy(other.policy, copy)
     with pytest.raises(trickgym.TrickgymError, match=r"copy\.safetensors has changed"):
         train_seeds("okinawa_pots", 2, tmp_path / "new", deals=2, **met, **TINY)
+
+
+def test_a_mixtures_members_are_familiar_and_each_judge_keeps_its_own_curve(tmp_path):
+    judges = [tmp_path / f"{name}.safetensors" for name in ("一", "二", "三")]
+    for path, member in zip(judges, ("rule", "random", "rule"), strict=True):
+        trickgym.mixture([member], "okinawa_pots").save(path)
+    met = {"against": {str(judges[0]): 1}, "score_against": ["rule", *judges[1:]]}
+    train_seeds("okinawa_pots", 2, tmp_path / "out", deals=2, **met, **TINY)
+    found = {own.opponent: own.familiar for own in map(Curve.load, tmp_path.glob("out/seed-0/curve*.json"))}
+    assert found == {"rule-v0": True, str(judges[1]): False, str(judges[2]): True}
+
+
+def test_an_exploiter_takes_weights(tmp_path):
+    found = exploit("okinawa_pots", {"rule": 3, "random": 1}, deals=4, out=tmp_path, **TINY)
+    assert found.gain.opponent == "mixture(rule-v0 0.75, random-v0 0.25)"

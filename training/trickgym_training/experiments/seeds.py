@@ -8,12 +8,12 @@ from typing import Any
 import trickgym
 from trickgym import Curve, TrickgymError
 from trickgym.agents import registry
-from trickgym.agents.loading import POLICY_FILE, resolve
+from trickgym.agents.loading import POLICY_FILE, name_of, resolve
+from trickgym.agents.mixture import Mixture
 from trickgym.core.winning import match_size
-from trickgym.evaluation.curves import CURVE_FILE
+from trickgym.evaluation.curves import CURVE_FILE, stored_config
 from trickgym.evaluation.match import match_length
 from trickgym.evaluation.measures import EXPLOITABILITY, POINTS, WINS
-from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import whole_number
 from trickgym_training.common.ranks import join
@@ -72,8 +72,8 @@ def _folder(config: Config, out: files.PathLike) -> Path:
 
 
 def _stored_config(config: Config, out: files.PathLike) -> Config | None:
-    policy = _folder(config, out) / POLICY_FILE
-    return read_config(Checkpoint.load(policy).training.get("config", {})) if policy.exists() else None
+    stored = stored_config(_folder(config, out))
+    return read_config(stored) if stored else None
 
 
 def _check_folder(config: Config, out: files.PathLike) -> None:
@@ -95,10 +95,9 @@ def one_seed(
     _check_folder(config, out)
     folder, rules, trusted = _folder(config, out), config.rules, running.get("trusted", False)
     names = [EXPLOITABILITY] * config.exploitability + config.score_against
-    paths = [
-        folder / CURVE_FILE,
-        *(folder / f"curve-{re.sub(r'[^A-Za-z0-9_.-]+', '_', name)}.json" for name in names[1:]),
-    ]
+    stems = [re.sub(r"[^A-Za-z0-9_.-]+", "_", name) for name in names[1:]]
+    stems = [f"{stem}-{place}" if stem in stems[:place] else stem for place, stem in enumerate(stems)]
+    paths = [folder / CURVE_FILE, *(folder / f"curve-{stem}.json" for stem in stems)]
     is_by_wins = _is_by_wins(config, out)
     match_seed: int | None = config.seed
     if all(path.exists() for path in paths):
@@ -130,11 +129,12 @@ def one_seed(
 
 
 def is_familiar(opponent: str, config: Config, trusted: bool) -> bool:
-    """Whether a run of `config` trains against that agent, under this name or path or under any other."""
+    """Whether a run of `config` trains against that agent, under any name or path, alone or in a mixture."""
 
-    def mark(name: str) -> str:
+    def marks(name: str) -> set[str]:
         agent = resolve(config.pinned(name), config.rules, 0, trusted=trusted)
-        return getattr(agent, "fingerprint", None) or registry.versioned(config.pinned(name))
+        if isinstance(agent, Mixture):
+            return {getattr(member, "fingerprint", None) or name_of(member) for member in agent.members}
+        return {getattr(agent, "fingerprint", None) or registry.versioned(config.pinned(name))}
 
-    met = {mark(name) for name, share in config.against.items() if share}
-    return bool(met) and mark(opponent) in met
+    return any(marks(opponent) & marks(name) for name, share in config.against.items() if share)
