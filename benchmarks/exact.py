@@ -1,5 +1,5 @@
-"""Exact exploitability in the short game: the solver's speed beside OpenSpiel's, the built-in agents' figures, and how
-much of the exact gain a trained exploiter finds."""
+"""Exact exploitability: the solver's speed beside OpenSpiel's in Leduc, the built-in agents' figures in the short game,
+and how much of the exact gain a trained exploiter finds."""
 
 import argparse
 import resource
@@ -13,11 +13,13 @@ from open_spiel.python.algorithms import exploitability as openspiel
 
 import trickgym
 from timing import figure, machine
+from trickgym.evaluation.exact import tree
 from trickgym.evaluation.exact.short.tree import tree_of
 from trickgym_app.tables import print_table
 from trickgym_training import MLP, exploit, save_agent
 
 POTS, SEED, DEALS = "okinawa_pots", 20_264, 200_000
+PARTS = ("leduc", "agents", "exploiters")
 
 
 def timed(game: trickgym.Game, agent: str, **loading) -> list[str]:
@@ -46,9 +48,22 @@ def agents(folder: str) -> None:
         ("", "ranks=2", "seconds", "ranks=3", "seconds"),
         rows,
     )
-    leduc, start = pyspiel.load_game("leduc_poker"), time.perf_counter()
-    openspiel.exploitability(leduc, policy.UniformRandomPolicy(leduc))
-    print(f"OpenSpiel, for random play in Leduc poker with its 936 decisions: {time.perf_counter() - start:.1f} s")
+
+
+def leduc() -> None:
+    game, rows = pyspiel.load_game("leduc_poker"), []
+    solvers = {
+        "trickgym, with unfolding the game": lambda: trickgym.exploitability("leduc", "random").value,
+        "trickgym, again": lambda: trickgym.exploitability("leduc", "random").value,
+        "OpenSpiel in Python": lambda: openspiel.exploitability(game, policy.UniformRandomPolicy(game)),
+        "OpenSpiel in C++": lambda: pyspiel.exploitability(game, pyspiel.UniformRandomPolicy(game)),
+    }
+    trickgym.exploitability("leduc", "random")  # compile
+    tree.tree_of.cache_clear()
+    for name, solver in solvers.items():
+        start = time.perf_counter()
+        rows.append([name, f"{solver():.4f}", f"{time.perf_counter() - start:.3f}"])
+    print_table(f"Random play in Leduc poker ({machine()})", ("", "exploitability", "seconds"), rows)
 
 
 def exploiters(folder: str, minutes: float) -> None:
@@ -69,10 +84,12 @@ def exploiters(folder: str, minutes: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=("agents", "exploiters"), default=("agents", "exploiters"))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--minutes", type=float, default=0.25)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
+        if "leduc" in arguments.parts:
+            leduc()
         if "agents" in arguments.parts:
             agents(folder)
         if "exploiters" in arguments.parts:

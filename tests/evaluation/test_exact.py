@@ -10,6 +10,7 @@ import pytest
 from open_spiel.python import policy as spiel_policy
 from open_spiel.python.algorithms import expected_game_score
 from open_spiel.python.algorithms import exploitability as spiel
+from open_spiel.python.algorithms.policy_aggregator import PolicyAggregator
 
 import poker
 import trickgym
@@ -185,6 +186,11 @@ class Always:
         return self.action
 
 
+class Reseeded(Always):
+    def reseed(self, seed):
+        self.action = [PASS, BET][seed % 2]
+
+
 class SeldomBluffs:
     rng = np.random.default_rng(0)
 
@@ -207,7 +213,9 @@ class Stubborn:
     [
         (lambda seed: Always(BET if np.random.default_rng(seed).random() < 0.9 else PASS), "use trickgym.mixture"),
         (lambda seed: trickgym.load_agent(["rule", "nash"][seed % 2], "kuhn"), "use trickgym.mixture"),
-        (Stubborn, "play differently|keeps a memory"),
+        (Reseeded(), "use trickgym.mixture"),
+        (Stubborn, "plays differently|keeps a memory"),
+        (lambda: trickgym.mixture(["rule", "random"], "kuhn"), "makes mixtures"),
         (SeldomBluffs(), "not deterministic"),
     ],
 )
@@ -218,6 +226,18 @@ def test_an_agent_that_is_not_one_policy_is_refused(agent, reason):
 
 def test_a_factory_of_one_policy_is_measured():
     assert trickgym.exploitability("kuhn", Always).value == pytest.approx(1 / 3)
+
+
+def test_a_mixtures_members_count_by_their_reach():
+    """The mean of the members' probabilities would be another policy: it forgets which of them got that far."""
+    weights = {Quirky(trickgym.game("leduc"), history=True): 1, trickgym.load_agent("rule", "leduc"): 3}
+    games, policies = zip(*(in_openspiel("leduc", member) for member in weights), strict=True)
+    joint = PolicyAggregator(games[0]).aggregate([0, 1], [policies] * 2, [[0.25, 0.75]] * 2)
+    found = trickgym.exploitability("leduc", mixed := trickgym.mixture(weights, "leduc"))
+    assert found.value == pytest.approx(spiel.exploitability(games[0], joint), abs=1e-5)
+    assert trickgym.expected_value("leduc", found.best_response, mixed) == pytest.approx(found.value)
+    match = trickgym.evaluate("leduc", found.best_response, mixed, deals=20_000)
+    assert match.mean == pytest.approx(found.value, abs=match.high - match.low)
 
 
 def test_the_command(capsys):

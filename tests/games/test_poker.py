@@ -1,16 +1,22 @@
 """Kuhn and Leduc, held to OpenSpiel's."""
 
+import io
 import itertools
 
+import gymnasium
 import numpy as np
+import pettingzoo
 import pyspiel
 import pytest
+from pettingzoo.test import api_test
 
 import trickgym
+import trickgym.openspiel
 from helpers import Script
 from trickgym.core.table import Table
 from trickgym.core.units import is_heads_up
 from trickgym.kit import CARDS
+from trickgym_app.cli import main
 
 # The cards in the order of OpenSpiel's chance outcomes.
 PACKS = {"kuhn": ["JC", "QC", "KC"], "leduc": ["JC", "JD", "QC", "QD", "KC", "KD"]}
@@ -53,3 +59,27 @@ def test_rewards_are_chips_over_the_scale():
 def test_only_a_game_whose_two_players_pay_each_other_is_heads_up():
     games = [trickgym.game("kuhn"), trickgym.game("okinawa_pots", players=2, ranks=2), trickgym.game("okinawa")]
     assert [is_heads_up(game) for game in games] == [True, False, False]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", PACKS)
+def test_the_adapters(name):
+    api_test(pettingzoo.make("aec", f"trickgym/{name}-v0"), 100)
+    pyspiel.random_sim_test(pyspiel.load_game(f"trickgym_{name}"), 5, False, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PACKS)
+def test_gymnasium_and_search(name):
+    env = gymnasium.make_vec(f"trickgym/{name}-v0", 4)
+    assert env.step(env.reset(seed=0)[1]["action_mask"].argmax(axis=1))[0].shape == (4, env.game.observation_size)
+    assert trickgym.evaluate(name, "search:16", "random", deals=1_000).low > 0
+
+
+@pytest.mark.parametrize(("name", "move"), [("kuhn", "bet"), ("leduc", "call")])
+def test_the_terminal_and_records(name, move, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("rules\nhint\n" + f"{move}\n" * 4))
+    assert main(["play", name, "--seed", "0", "--save", str(tmp_path / "game.json")]) == 0
+    assert "Game over" in capsys.readouterr().out
+    assert trickgym.Record.load(tmp_path / "game.json").game == trickgym.game(name)
+    assert main(["replay", str(tmp_path / "game.json"), "--agent", "nash"]) == 0

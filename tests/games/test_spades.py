@@ -48,11 +48,13 @@ def test_breaking_spades(broken, legal):
     assert Script("spades", round_of(hands, 3), 3, break_spades=broken).play(*["nil"] * 4, "2C 2S 2D 3H").legal == legal
 
 
-def test_it_uses_only_public_names():
-    for path in (ROOT / "examples/spades").rglob("*.py"):
+@pytest.mark.parametrize("folder", ["examples/spades", "envs/trickgym/games/kuhn", "envs/trickgym/games/leduc"])
+def test_it_and_the_pokers_use_only_public_names(folder):
+    own = folder.removeprefix("envs/").replace("/", ".")
+    for path in (ROOT / folder).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "trickgym":
-                assert {name.name for name in node.names} <= {"kit", *kit.__all__}
+                assert node.module.startswith(own) or {name.name for name in node.names} <= {"kit", *kit.__all__}
             elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "kit":
                 assert node.attr in kit.__all__
 
