@@ -49,7 +49,7 @@ def pieces(state: GameState) -> list[Piece]:
     if state.phase != PLAY:
         return [Fact("Largest so far", _contract(state), holder), order, jacks]
     label = "Exact contract" if state.exact_bid else "Contract"
-    return [Goal(label, (holder,), int(state.tricks[holder]), int(state.bid)), order, jacks]
+    return [Goal(label, (holder,), int(state.tricks[holder]), int(state.bid), bool(state.exact_bid)), order, jacks]
 
 
 def describe(state: GameState) -> list[str]:
@@ -99,6 +99,19 @@ def account(state: GameState, seat: int) -> str:
     if state.trick_points and state.tricks[seat]:
         terms["tricks"] = state.tricks[seat]
     return ", ".join(f"{what} {signed(points)}" for what, points in terms.items()) or "no jacks"
+
+
+def events(state: GameState, seat: int) -> dict[str, float]:
+    found: dict[str, float] = {f"taking {jack}": points for jack, points in _jacks(state, seat).items()}
+    for_contract = int(contract_points(state, state.holder))
+    if seat == state.holder:
+        found["making a contract" if is_made(state) else "failing a contract"] = for_contract
+    else:  # the holder is one of the rivals whose mean a seat is measured against
+        event = "losing to another's contract" if is_made(state) else "breaking another's contract"
+        found[event] = -for_contract / (state.players - 1)
+    return found | {
+        f"taking {tricks} or more tricks": int(state.trick_points) for tricks in range(1, state.tricks[seat] + 1)
+    }
 
 
 def explain(state: GameState) -> list[str]:

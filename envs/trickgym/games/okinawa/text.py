@@ -90,6 +90,20 @@ def account(state: GameState, seat: int) -> str:
     return f"bid {bid} and took {taken}: {POINTS_A_TRICK} × {bid}" + f" + {taken - bid}" * (taken > bid)
 
 
+def events(state: GameState, seat: int) -> dict[str, int]:
+    for_contract, holds = int(state.points[state.bidder]), seat in _pair(int(state.bidder))
+    tricks = {
+        f"taking {tricks} or more tricks": 1 if holds else int(state.defender_points)
+        for tricks in range(1, pair_tricks(state, seat) + 1)
+    }
+    if not holds:
+        return tricks | {f"{'losing to' if for_contract > 0 else 'breaking'} the others' contract": -for_contract}
+    if for_contract < 0:
+        return tricks | {"failing a contract": for_contract}
+    bids = {f"making a bid of {bid} or more": POINTS_A_TRICK for bid in range(1, min(state.bid, TRICKS) + 1)}
+    return tricks | bids | {"making a contract": for_contract}
+
+
 def explain(state: GameState) -> list[str]:
     return [
         f"{players(_pair(seat)).capitalize()}: {signed(state.points[seat])} ({account(state, seat)})"

@@ -10,6 +10,7 @@ from trickgym.engine.spec import CarryOver
 from trickgym.engine.state import GameState, Style
 from trickgym.games.okinawa_pots.rules import (
     EXCHANGE,
+    FOLD,
     LOST_TRICKS,
     PHASES,
     POTS,
@@ -67,17 +68,44 @@ def points_so_far(state: GameState, seat: int) -> int:
     return sum(_won(state, seat)) - POTS * ante(state)
 
 
+def _fold_ends_the_game(state: GameState) -> bool:
+    """Whether the game would end before its last deal, because nobody would be left who might have to match."""
+    rivals = [seat for seat in range(state.players) if seat != state.turn and not state.folded[seat]]
+    all_are_safe = state.matching != LOST_TRICKS and all(state.tricks[rivals])
+    return state.deals + 1 < state.max_deals and (len(rivals) == 1 or all_are_safe)
+
+
 def prompt(state: GameState) -> str:
     cards, calls = legal(state)
+    if state.phase == EXCHANGE and state.exchanged[state.turn]:
+        return "Discard another card, or draw to refill your hand." if cards else "Now draw, to refill your hand."
     if state.phase == EXCHANGE:
-        if not cards:
-            return "You may discard no more cards, so draw."
-        return "Discard the cards that you do not want, one by one. Then draw, to refill your hand."
+        asked = (
+            "Discard the cards that you do not want, and then draw." if cards else "The pack is too short to discard."
+        )
+        return f"{asked} Drawing with no discard keeps your hand."
     if not calls:
         return ""
     cost = counted(sum(_owed(state, state.turn)), "chip")
-    each = " Each pot that you lose costs its share of that." if state.matching == LOST_TRICKS else ""
-    return f"Play a card to stay in, or fold at no cost. Staying in without a trick costs {cost}.{each}"
+    each = ", and each lost pot its share" if state.matching == LOST_TRICKS else ""
+    staying = f"Staying in without a trick costs {cost}{each}."
+    if _fold_ends_the_game(state):
+        return f"Play a card to stay in, or fold, which ends the whole game. {staying}"
+    ending = " If nobody has to pay, the game ends." if state.deals + 1 < state.max_deals else ""
+    return f"Play a card to stay in, or fold for free. {staying}{ending}"
+
+
+def call_stake(state: GameState, call: int) -> str:
+    if call == FOLD and _fold_ends_the_game(state):
+        total = counted(state.score[state.turn] + points_so_far(state, state.turn), "chip")
+        return f"If you fold, nobody refills the pots, and the whole game ends with you at {total}."
+    return ""
+
+
+def events(state: GameState, seat: int) -> dict[str, int]:
+    won = {f"winning pot {pot + 1}": int(state.pots[pot]) for pot in range(POTS) if state.takers[pot] == seat}
+    matched = sum(_owed(state, seat))
+    return won | {"having to match": -matched} if matched else won
 
 
 def account(state: GameState, seat: int) -> str:
