@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 
 import trickgym
-from helpers import Script, every_setting, every_table, fill, positions, round_of, suit
+from helpers import Script, every_game, every_setting, every_table, fill, positions, round_of, suit
 from trickgym.agents.players import Player
 from trickgym.core.table import Table
 from trickgym_app.cli import main
-from trickgym_app.play import coach, history
+from trickgym_app.play import coach, history, reasons
 from trickgym_app.play.outcome import scoring, summary
 from trickgym_app.play.rules import rules_in_markdown
 from trickgym_app.play.session import Session, best_agent, usual_adviser
+from trickgym_app.play.words import legal_actions, prompt, stakes
 
 
 def pots(*hands, **options):
@@ -34,6 +35,53 @@ def test_folding_three_sure_tricks_costs_the_pots_and_equal_cards_cost_nothing()
     lesson = coach.lessons(table, 0, 0)[0]
     assert (lesson.number, lesson.cost) == (3, values["fold"].cost)
     assert re.match(r"[AKQ]♠ was better than fold, by about [\d.]+ chips", lesson.words)
+    assert re.fullmatch(r"The chance of winning pot \d is 0% after fold, and 100% after [AKQ]♠\.", lesson.reason)
+
+
+def test_a_lesson_and_its_position_name_the_same_move_whatever_the_agent_prefers():
+    table = pots("AS KS QS", "2C 3D 4H").env.table
+    before, fold = table.at(table.states), table.game.action_names.index("fold")
+    table.step(fold)
+    (lesson, *_) = coach.lessons(table, 0, 0)
+    for preferred in legal_actions(before):
+        advice = coach.Advice.of("any", [(preferred, 1.0)], before, fold)
+        assert (advice.best, advice.reason) == (lesson.better, lesson.reason)
+
+
+@every_game
+def test_the_reasons_come_from_the_playouts_that_gave_the_values(name):
+    *_, env = positions(trickgym.make(name), 2, most=8)
+    seen, values = coach._Seen.at(env.table), coach.move_values(env.table)
+    searcher, action = seen.searcher(), min(values)
+    worlds, counts = searcher.sample_worlds(seen.arrays())
+    deals = reasons.endings(searcher.policy, worlds, action)
+    assert np.average(reasons.leads(seen.game, deals), weights=counts) == pytest.approx(values[action].points)
+
+
+def test_a_reason_is_the_event_that_cost_most_or_else_how_often_each_move_won():
+    def deal(*jacks, points=0):
+        state = trickgym.game("chamberlain").new_states(1, 0).view(np.recarray)[0]
+        state.holder, state.points[0], state.jacks[0] = 1, points, sum(1 << "CDHS".index(jack) for jack in jacks)
+        return state
+
+    game, names, shares = trickgym.game("chamberlain"), ["K♥", "2♥"], np.array([0.7, 0.2, 0.1])
+    deals = [[deal("H", "C"), deal("C"), deal("S")], [deal("D"), deal(), deal("H")]]
+    assert reasons.compare(game, names, deals, shares) == "The chance of taking J♥ is 70% after K♥, and 10% after 2♥."
+    deals = [[deal(), deal(), deal()], [deal(points=2), deal(), deal(points=-1)]]
+    assert "2♥ did better 70% of the time, and worse 10%" in reasons.compare(game, names, deals, shares)
+
+
+def test_the_pots_say_to_follow_suit_and_when_a_fold_ends_the_game():
+    script = pots("AS KS 3C", "AC 4D 5D", "4C 6D 7D").play("3C")
+    assert prompt(script.env.table).endswith("the game ends. You must follow suit, with one of your clubs.")
+    assert not stakes(script.env.table)
+    assert "the whole game ends" in "".join(stakes(script.play("fold").env.table).values())
+    assert script.play("fold").over
+
+    script = pots("AS 2H 3C", "AH 4S 5D", "4C 6D 7D", fold="any_trick").play("AS 4S 6D 2H AH")
+    assert not stakes(script.env.table)  # player 1 has yet to take this trick
+    assert stakes(script.play("7D 5D").env.table)
+    assert script.play("fold").finish_deal().over
 
 
 def test_a_hint_says_that_a_card_is_to_be_discarded():
@@ -72,19 +120,38 @@ def test_advise_and_replay_show_the_same_values(tmp_path, capsys, monkeypatch):
     fold = next(move for move in json.loads(capsys.readouterr().out)["moves"] if move["move"] == "fold")
     assert (fold["points"], fold["is_mistake"]) == (-6, True)
     assert main(advise.split()) == 0
-    advice = capsys.readouterr().out.partition("rule-v0 would play")[2]
+    advice = capsys.readouterr().out.partition("rule-v0 would play")[2].partition("The coach suggests")[0]
     coach._search.cache_clear()
     keys = iter(["3", "q"])
     monkeypatch.setattr("builtins.input", lambda prompt: next(keys))
     assert main(["replay", str(path), "--agent", "rule", "--step"]) == 0
     assert "−6.0  a mistake" in advice
     assert advice in capsys.readouterr().out
+    assert main(["replay", str(path), "--port", "8001"]) == 2
+    assert "add --browser" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("name", "reward"), [("okinawa", "win"), ("chamberlain", "win"), ("okinawa_pots", "points")])
 def test_opponents_play_to_win_a_race(name, reward):
     session = Session(trickgym.game(name), [None, *["rule"] * 3], "rule", 0, {})
     assert (session.players[1].game.options["reward"], session.adviser.game.options["reward"]) == (reward, "points")
+
+
+def test_the_probabilities_on_show_are_those_of_the_agents_own_moves():
+    table = Table(trickgym.game("okinawa_pots"))
+    table.reset(1)
+    for agent, loading in (("expert:8", {}), ("casual", {"deterministic": True})):
+        first, second = (Player(agent, table.game, 0, **loading) for _ in range(2))
+        assert coach.rank_moves(first, table)[0] == (second.move(table), 1.0)
+
+    class Uniform:
+        def act(self, observation):
+            raise AssertionError
+
+        def probabilities_batch(self, observations, masks):
+            return masks / masks.sum(axis=1, keepdims=True)
+
+    assert [chance for _, chance in coach.rank_moves(Player(Uniform(), table.game, 0), table)] == [0.25] * 4
 
 
 def test_the_expert_plays_but_the_champion_advises():
@@ -116,7 +183,7 @@ def test_an_earlier_moment_is_what_was_on_show_then(name, options):
 
 def test_the_pots_say_who_matched_and_where_the_chips_go():
     script = pots("AS KS 3C", "AC 4D 5D", "4C 6D 7D", "2H 3H 4H")
-    assert script.env.game.spec.text.prompt(script.env.table.state).endswith("without a trick costs 12 chips.")
+    assert script.env.game.spec.text.prompt(script.env.table.state).count("without a trick costs 12 chips.") == 1
     script.play("AS 4D 6D", "fold", "KS 5D 7D 3C AC 4C")
     title, rows, notes = summary(script.env.game, script.env.table.deals[0], 2)
     assert title == "Deal 1 is over"
@@ -189,4 +256,7 @@ def test_a_suggestion_is_set_beside_the_next_best_move():
     first, second = np.flatnonzero(table.observe(table.turn)["action_mask"])[:2].tolist()
     best, near, far = (coach.Value(1 - cost, 0.1, cost, cost > 1) for cost in (0, 0.1, 2.5))
     assert coach._beside_the_next(table, {first: near, second: best}, first).endswith("is about equal")
+    noisy = coach.Value(-5, 4, 6, False)
+    assert re.search("unsure about .* 6.0 behind", coach._beside_the_next(table, {first: best, second: noisy}, first))
+    assert re.search("unsure about .* 6.0 ahead", coach._beside_the_next(table, {first: noisy, second: best}, first))
     assert "2.5 more than any other" in coach._beside_the_next(table, {first: best, second: far}, first)

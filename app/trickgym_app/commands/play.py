@@ -76,7 +76,7 @@ class Dialogue:
                 terminal.say(f"  {line}")
             if session.waiting in ("deal", "over"):
                 self.save()
-                terminal.result(session.shown, session.you)
+                terminal.result(session.shown, session.you, session.names)
                 self._teach(in_full=False)
             if session.waiting == "deal":
                 session.advance()
@@ -108,11 +108,11 @@ class Dialogue:
         lessons = coach.lessons(session.table, index, session.you)
         terminal.say(coach.verdict(lessons))
         for lesson in lessons:
-            terminal.say(f"  Move {lesson.number}: {lesson.words}.")
+            terminal.say(f"  Move {lesson.number}: {lesson.words}. {lesson.reason}")
             if in_full:
                 table = positions(session.table, index)[lesson.place]
                 terminal.position(table.state, session.you)
-                terminal.advice(coach.advise(session.adviser, table))
+                terminal.advice(coach.advise(session.adviser, table, lesson.action))
         if lessons and not in_full and session.waiting != "over":
             terminal.say("Type review to see those positions again.")
 
@@ -133,7 +133,7 @@ class Dialogue:
                 terminal.page(rules_in_markdown(session.game))
             case "score" | "scores":
                 for deal in session.table.deals:
-                    terminal.result(deal, session.you)
+                    terminal.result(deal, session.you, session.names)
                 terminal.say("" if session.table.deals else NO_DEAL)
             case "save":
                 self.save_as(rest.strip())

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
-from trickgym import Record
+from trickgym import Record, TrickgymError
 from trickgym.records.notation import show_move
 from trickgym_app import flags
-from trickgym_app.play.coach import show_points, values_caption
+from trickgym_app.play.coach import move_values, show_points, values_caption
 from trickgym_app.play.review import Frame, Review
 from trickgym_app.play.session import usual_adviser
 from trickgym_app.play.terminal import Terminal
@@ -27,6 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if not arguments.browser and any(
+        getattr(arguments, name) != arguments.parser.get_default(name) for name in flags.SERVER
+    ):
+        raise TrickgymError("--host, --port, --allow-host and --no-open are for the browser table; add --browser")
     record = Record.load(arguments.file)
     loading = flags.given(arguments, *flags.LOADING)
     review = Review(record, arguments.agent or usual_adviser(record.game), loading)
@@ -50,7 +54,7 @@ def _describe(review: Review, frame: Frame) -> str:
     line = f"{frame.number:4}. player {seat} ({review.record.names[seat]}): {show_move(game, frame.action or 0)}"
     if frame.action is None or not frame.differs:
         return f"  {line}"
-    (other, chance), values = frame.ranking[0], frame.advice().values
+    (other, chance), values = frame.ranking[0], move_values(frame.table)
     worth = f"worth {show_points(values[other])} against {show_points(values[frame.action])}"
     prefers = f"{frame.agent} prefers {show_move(game, other)} ({chance:.0%} against {frame.chance:.0%})"
     return f"≠ {line}; {prefers}, {worth}{': a mistake' * values[frame.action].is_mistake}"
@@ -65,14 +69,14 @@ def _list(review: Review, terminal: Terminal) -> None:
         for frame in frames:
             terminal.say(_describe(review, frame))
         if last.table.state.deals > index:
-            terminal.result(last.table.state, None)
+            terminal.result(last.table.state, review.you, review.record.names)
         differences += sum(frame.differs for frame in frames)
     terminal.say(f"\n{review.agent.name} would have played otherwise at {differences} of {len(review.record)} moves.")
 
 
 def _show(review: Review, frame: Frame, index: int, terminal: Terminal) -> None:
     if frame.table.state.deals > index:
-        terminal.result(frame.table.state, None)
+        terminal.result(frame.table.state, review.you, review.record.names)
         return
     terminal.position(frame.table.state, None)
     if frame.action is None:

@@ -9,6 +9,7 @@ from trickgym.agents.players import Player
 from trickgym.core.table import Table
 from trickgym_app.play.coach import Advice, Ranking, rank_moves
 from trickgym_app.play.history import first_number, positions
+from trickgym_app.play.session import YOU
 
 
 class Frame(NamedTuple):
@@ -32,7 +33,7 @@ class Frame(NamedTuple):
 
     def advice(self) -> Advice:
         """The ranking with the coach's values, which take a search."""
-        return Advice.of(self.agent, self.ranking, self.table)
+        return Advice.of(self.agent, self.ranking, self.table, self.action)
 
 
 class Review:
@@ -43,6 +44,7 @@ class Review:
         self._players: dict[AgentLike, Player] = {}
         self._latest: dict[tuple[int, Player], list[Frame]] = {}
         self.agent = self.player(agent)
+        self.you = record.names.index(YOU) if record.names.count(YOU) == 1 else None
         self.table = Table(record.game)
         for action in record.play_at(self.table):
             self.table.step(action)

@@ -34,7 +34,7 @@ def best_agent(game: Game) -> str:
 
 
 def usual_adviser(game: Game) -> str:
-    """The strongest agent whose probabilities say how it plays. Those of `expert` come before its search."""
+    """The strongest agent but `expert`, which takes a search for each move and says nothing of the others."""
     return next(name for name in registry.names(game) if name != "expert")
 
 

@@ -1,5 +1,7 @@
 """Positions, advice and results in the terminal, in colour."""
 
+from collections.abc import Sequence
+
 from rich.console import Console
 from rich.highlighter import RegexHighlighter
 from rich.theme import Theme
@@ -11,7 +13,7 @@ from trickgym.records.notation import show_move
 from trickgym.render.text import render_position, units
 from trickgym.support.console import printable
 from trickgym_app.play.coach import Advice, show_points, values_caption
-from trickgym_app.play.outcome import summary
+from trickgym_app.play.outcome import Row, summary
 
 BAR = 20  # characters for a certain move
 _RANK = r"(?:10|[2-9JQKA])"
@@ -23,6 +25,11 @@ class _Cards(RegexHighlighter):
         rf"(?P<red>{_RANK}[♦♥]|[♦♥](?: {_RANK}\b)*)|(?P<black>{_RANK}[♣♠]|[♣♠](?: {_RANK}\b)*)",
         r"(?m)(?P<turn>^> player \d)|(?P<back>▒+)|(?P<mark>^≠ .*)",
     )
+
+
+def _with_agents(row: Row, you: int | None, names: Sequence[str]) -> str:
+    agents = dict.fromkeys(names[seat] for seat in row.seats if seat != you)
+    return f"{row.who} ({', '.join(agents)})" if agents else row.who
 
 
 class Terminal:
@@ -58,16 +65,17 @@ class Terminal:
         self.say(f"{advice.agent} would play, with the {values_caption(game)}:")
         for action, chance in advice.ranking:
             bar, value = "█" * round(BAR * chance), advice.values[action]
-            points = f"{show_points(value):>7}{'  a mistake' * value.is_mistake}"
+            points = f"{show_points(value):>7}{'  a mistake' if value.is_mistake else ''}"
             self.say(f"  {show_move(game, action):{width}} {chance:6.1%}  {bar:{BAR}} {points}")
-        self.say(advice.suggestion)
+        self.say(f"{advice.suggestion} {advice.reason}".rstrip())
 
-    def result(self, state: GameState, you: int | None) -> None:
-        """How a finished deal was scored, and the totals after it."""
+    def result(self, state: GameState, you: int | None, names: Sequence[str]) -> None:
+        """How a finished deal was scored, and the totals after it. `names` are those of the seats' agents."""
         title, rows, notes = summary(self.game, state, you)
-        width, unit = max(len(row.who) for row in rows), units(self.game)
+        labels = [_with_agents(row, you, names) for row in rows]
+        width, unit = max(map(len, labels)), units(self.game)
         self.say(f"\n{title}.\n  {unit.capitalize():{width}} {'final total' if state.over else 'total':>11}  this deal")
-        for row in rows:
-            self.say(f"  {row.who:{width}} {signed(row.total):>11} {signed(row.points):>10}  {row.account}".rstrip())
+        for label, row in zip(labels, rows, strict=True):
+            self.say(f"  {label:{width}} {signed(row.total):>11} {signed(row.points):>10}  {row.account}".rstrip())
         for note in notes:
             self.say(note)

@@ -32,14 +32,15 @@ def name_move(table: Table, action: int) -> str:
     """A legal move in a sentence. A bare card is one that is played."""
     after = table.at(table.states)
     after.step(action)
-    return "discarding " * _was_discarded(after.state, table.turn, action) + show_move(table.game, action)
+    move = show_move(table.game, action)
+    return f"discarding {move}" if _was_discarded(after.state, table.turn, action) else move
 
 
 def tell_move(game: Game, before: GameState, after: GameState, you: int | None) -> list[str]:
     """The move between two positions as the seat `you` saw it, and who took the trick if it ended one."""
 
     def does(seat: int, verb: str) -> str:
-        return f"{who([seat], you)} {verb}{'s' * (seat != you)}"
+        return f"You {verb}" if seat == you else f"Player {seat} {verb}s"
 
     seat, action = last_action(after)
     if action >= CARDS:
@@ -55,8 +56,9 @@ def tell_move(game: Game, before: GameState, after: GameState, you: int | None) 
 def prompt(table: Table) -> str:
     """What the seat to move is asked."""
     state, cards = table.state, [action for action in legal_actions(table) if action < CARDS]
+    must_follow = {suit_of(card) for card in cards} == {state.led}
     if own := table.game.spec.functions["prompt"](state):
-        return own
+        return f"{own} You must follow suit, with one of your {SUIT_NAMES[state.led]}." if must_follow else own
     if not cards:
         return "Make your call."
     if state.led == NONE:

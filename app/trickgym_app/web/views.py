@@ -11,7 +11,7 @@ from trickgym.render.text import pieces_of, totals, tricks_of
 from trickgym_app.play.coach import Advice, Lesson, Ranking, values_caption, verdict
 from trickgym_app.play.outcome import outcome, scoring, summary
 from trickgym_app.play.review import Frame, Review
-from trickgym_app.play.session import YOU, Session
+from trickgym_app.play.session import Session
 from trickgym_app.play.words import legal_actions, prompt, stakes, who
 
 View = dict[str, Any]
@@ -105,6 +105,7 @@ def advice_view(game: Game, advice: Advice) -> View:
         "ranking": [move | value for move, value in zip(ranking_view(game, advice.ranking), values, strict=True)],
         "best": game.action_names[advice.best],
         "suggestion": advice.suggestion,
+        "reason": advice.reason,
         "caption": values_caption(game),
     }
 
@@ -113,7 +114,7 @@ def lessons_view(game: Game, lessons: list[Lesson]) -> View:
     names = game.action_names
     found = [
         {"place": own.place, "number": own.number, "move": names[own.action], "better": names[own.better]}
-        | {"cost": own.cost, "words": own.words}
+        | {"cost": own.cost, "words": own.words, "reason": own.reason}
         for own in lessons
     ]
     return {"verdict": verdict(lessons), "lessons": found}
@@ -140,8 +141,7 @@ def session_view(session: Session, back: int = 0) -> View:
 
 
 def review_view(review: Review, index: int, frames: list[Frame]) -> View:
-    record, game = review.record, review.record.game
-    you = record.names.index(YOU) if record.names.count(YOU) == 1 else None
+    record, game, you = review.record, review.record.game, review.you
     shown = [
         {
             **position_view(game, frame.table.state, frame.table.state.deals > index, None, you),

@@ -111,9 +111,9 @@ class Player:
 
     def probabilities(self, table: Table) -> Floats:
         """How likely each action is at a single table. An agent that does not say gets 1 for its move."""
-        if isinstance(self._agent, BatchAgent):
+        if hasattr(self._agent, "probabilities_batch") and not self.members:
             observations, masks = _position(table)
-            return self._agent.prefer(self._seen(table.states, _ONLY, observations), masks)[0]
+            return self.weigh(table.states, self._seen(table.states, _ONLY, observations), masks)[0]
         return np.eye(self.game.num_actions)[self.move(table)]
 
     def weigh(self, states: States, observations: Rows, masks: Rows) -> Floats:
