@@ -1,4 +1,7 @@
-"""A stock Firefox, which Playwright cannot drive, through its own Marionette protocol."""
+"""A stock Firefox, which Playwright cannot drive, through its own Marionette protocol.
+
+What a Playwright page can do too has the same name here.
+"""
 
 import json
 import socket
@@ -7,7 +10,13 @@ import time
 from contextlib import contextmanager
 
 ENTER = "\ue007"
-PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True}  # any free port, and no other host
+PREFERENCES = {
+    "marionette.port": 0,  # any free one
+    "network.dns.disabled": True,
+    "toolkit.legacyUserProfileCustomizations.stylesheets": True,
+    "widget.gtk.overlay-scrollbars.enabled": True,  # as on a phone
+}
+ANY_WIDTH = ":root { min-width: 0 !important; } #navigator-toolbox { display: none !important; }"
 
 
 class Firefox:
@@ -32,31 +41,39 @@ class Firefox:
         assert not error, error
         return answer and answer.get("value")
 
-    def find(self, selector):
-        """Wait for an element."""
+    def wait_for_selector(self, selector):
         (element,) = self.ask("FindElement", using="css selector", value=selector).values()
         return element
 
     def click(self, selector):
-        self.ask("ElementClick", id=self.find(selector))
+        self.ask("ElementClick", id=self.wait_for_selector(selector))
 
     def text(self, selector):
-        return self.ask("GetElementText", id=self.find(selector))
+        return self.ask("GetElementText", id=self.wait_for_selector(selector))
 
     def attribute(self, selector, name):
-        return self.ask("GetElementAttribute", id=self.find(selector), name=name)
+        return self.ask("GetElementAttribute", id=self.wait_for_selector(selector), name=name)
 
     def press(self, key):
         strokes = [{"type": kind, "value": key} for kind in ("keyDown", "keyUp")]
         self.ask("PerformActions", actions=[{"type": "key", "id": "keyboard", "actions": strokes}])
 
-    def run(self, script):
-        return self.ask("ExecuteScript", script=script, args=[])
+    def goto(self, address):
+        self.ask("Navigate", url=address)
+
+    def evaluate(self, function, argument=None):
+        return self.ask("ExecuteScript", script=f"return ({function})(arguments[0])", args=[argument])
+
+    def set_viewport_size(self, size):
+        frame = self.evaluate("() => ({ width: outerWidth - innerWidth, height: outerHeight - innerHeight })")
+        self.ask("SetWindowRect", **{side: size[side] + frame[side] for side in size})
 
 
 @contextmanager
 def firefox(program, profile, patience):
     (profile / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in PREFERENCES.items()))
+    (profile / "chrome").mkdir()
+    (profile / "chrome/userChrome.css").write_text(ANY_WIDTH)
     command, port = [program, "--marionette", "--headless", "--profile", profile], profile / "MarionetteActivePort"
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:

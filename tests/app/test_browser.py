@@ -1,4 +1,4 @@
-"""The table in headless Chromium, and its main path in Firefox.
+"""The table in headless Chromium, and its main path and its layout in Firefox.
 
 Without the browsers these are skipped, unless REQUIRE_BROWSER is set, as it is in CI.
 """
@@ -11,13 +11,17 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import scenes
 import trickgym
-from browsing import DESKTOP, HIDDEN, PHONE, hidden, make, play_until, press, serving, sit_down, version, your_turn
+from browsing import DESKTOP, PHONE, hidden, make, play_until, press, serving, sit_down, version, your_turn
 from firefox import ENTER, firefox
-from helpers import ROOT, Script, cards_named_in, known_cards, positions
+from helpers import ROOT, Script, cards_named_in, known_cards, positions, round_of, suit
 from trickgym.core.table import Table
 
 PATIENCE = 180_000  # milliseconds; a game may have to be compiled
+LAYOUT = (ROOT / "tests/layout.js").read_text(encoding="utf-8").partition("\n\n")[2]
+# Two phones, one on its side, a laptop at 200% zoom, and one at 100%.
+SIZES = [(320, 568), (375, 553), (844, 340), (683, 325), (1366, 650)]
 RUNS = [f"{'a-long-folder/' * 4}<i>{run}/policy.safetensors" for run in ("first", "second")]
 
 expect.set_options(timeout=PATIENCE)
@@ -62,11 +66,26 @@ def page(browser):
 
 
 @pytest.fixture(scope="module")
+def fox(tmp_path_factory):
+    with firefox(installed("firefox-esr"), tmp_path_factory.mktemp("profile"), PATIENCE) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
 def record(tmp_path_factory):
     """Thirty random moves of Okinawa."""
     *_, env = positions(trickgym.make("okinawa"), 0, most=30)
     env.record().save(path := tmp_path_factory.mktemp("record") / "game.json")
     return path
+
+
+def minus(number):
+    return str(number).replace("-", "−")
+
+
+def open_replay(page, address, script, place):
+    review = page.request.post(f"{address}api/reviews?agent=rule", data=script.env.record().to_json()).json()["id"]
+    page.goto(f"{address}#review/{review}/1/{place}")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +110,7 @@ def test_a_game_is_played_in_view_and_no_hidden_card_is_sent(page, address, name
         assert not hidden(page, ".prompt, .stake, [data-move], .played .card, .piece, .bar button")
         waiting = make(page)
     expect(page.locator(".lessons")).to_have_attribute("aria-busy", "false")
-    assert not hidden(page, f"{drawn}, .result h2, .result tbody tr, .notes, .lessons button, .bar .main")
+    assert not hidden(page, f"{drawn}, .result h2, .result tbody tr, .notes, .bar .main")
 
     with page.expect_download() as download:
         press(page, "Save record")
@@ -106,11 +125,16 @@ def test_a_game_is_played_in_view_and_no_hidden_card_is_sent(page, address, name
         assert cards_named_in(answer) <= known[answer["version"]]
 
     totals = sorted((table.scores[side[0]] for side in record.game.sides), reverse=True)
-    assert page.locator(".result .total").all_inner_texts() == [str(total).replace("-", "−") for total in totals]
+    assert page.locator(".result .total").all_inner_texts() == [minus(total) for total in totals]
     expect(page.locator(".result")).to_contain_text(re.compile("Game over.*Final total.*its limit of 1 deal"))
     press(page, "Scores")
     assert page.locator(".sheet th.yours").inner_text().startswith("You")
-    assert page.locator(".sheet tbody th").all_inner_texts() == ["Deal 1", "Total"]
+    assert page.locator(".sheet .total td").all_inner_texts() == [
+        minus(table.scores[side[0]]) for side in record.game.sides
+    ]
+    for part in (".result", "dialog"):
+        named = [name for name in page.locator(f"{part} .agents").all_text_contents() if name]
+        assert named == ["rule-v0"] * (2 if name == "okinawa" else players - 1)
 
 
 @pytest.mark.parametrize("size", [PHONE, DESKTOP])
@@ -133,25 +157,40 @@ def test_no_card_of_an_eight_seat_trick_hides_another(page, address, size):
     script = Script("okinawa_pots", players=8).play(*["draw"] * 8)
     for _ in range(9):
         script.play(script.legal[0])
-    review = page.request.post(f"{address}api/reviews?agent=rule", data=script.env.record().to_json()).json()["id"]
     page.set_viewport_size(size)
-    page.goto(f"{address}#review/{review}/1/16")
+    open_replay(page, address, script, 16)
     expect(page.locator(".advice")).to_be_visible()
     expect(page.locator(".played .card")).to_have_count(8)
     assert not hidden(page, ".played .card, .advice h2, .verdict, .bar button")
 
 
-def test_a_lesson_leads_to_its_position_and_back(page, address):
+def test_a_lesson_says_why_leads_to_its_position_and_stays_on_the_sheet(page, address):
     sit_down(page, address, "okinawa")
     your_turn(page)
     make(page, "Okinawa")
     play_until(page, lambda: False)
     lesson = page.locator(".lessons button").first
-    cost = re.search(r"better than Okinawa, by about ([\d.]+) points", lesson.inner_text())[1]
+    words = lesson.text_content()
+    better, cost = re.match(r"(.+) was better than Okinawa, by about ([\d.]+) points", words).groups()
+    assert re.search(
+        rf"The chance of failing a contract is (9\d|100)% after Okinawa, and \d+% after {better.lower()}", words
+    )
+    expect(page.locator(".goal").first).to_contain_text(re.compile(r"Okinawa: 13\d+ taken ✗"))
     lesson.click()
     expect(page.locator(".verdict")).to_contain_text(f"you chose Okinawa. That cost about {cost} points")
+    expect(page.locator(".advice h2")).to_contain_text(f"suggests {better.lower()},")
+    assert words.endswith(page.locator(".advice .reason").text_content())
     page.get_by_text("To the game").click()
     expect(page.locator(".result .yours")).to_contain_text("bid Okinawa but took")
+
+    before = version(page)
+    press(page, "Next deal")
+    your_turn(page, before)
+    press(page, "Scores")
+    press(page, "Lessons of deal 1")
+    expect(page.locator("dialog .lessons button").first).to_have_text(words)
+    page.locator("dialog .lessons button").first.click()
+    expect(page.locator(".verdict")).to_contain_text("you chose Okinawa")
 
 
 def test_a_double_tap_discards_one_card_and_the_others_stay_put(page, address):
@@ -247,10 +286,10 @@ def test_a_slow_request_is_shown_and_leaving_cancels_it(page, address):
 def test_a_game_goes_on_after_a_failed_request(page, address):
     page.route(re.compile("/advance|/version"), lambda route: route.abort())
     sit_down(page, address, "okinawa_pots", watch=True, max_deals=1)
-    expect(page.locator("#error")).to_contain_text("does not answer")
-    assert not hidden(page, "#error")
+    expect(page.locator("#waiting")).to_contain_text("does not answer")
     page.unroute_all()
     expect(page.locator(".result")).to_contain_text("Game over")
+    expect(page.locator("#waiting")).to_be_empty()
     page.route("**/record", lambda route: route.fulfill(status=500))
     press(page, "Save record")
     expect(page.locator("#error")).to_contain_text("The server failed")
@@ -312,17 +351,14 @@ def test_the_first_screen_remembers_and_tells_two_runs_apart(page, address):
     page.goto(address)
     page.check("input[value=okinawa_pots]")
     own = page.locator(".group", has_text="Your own").locator(".option")
-    assert [(text[0], text.rpartition("/")[2]) for text in own.all_inner_texts()] == [
-        ("…", "<i>first"),
-        ("…", "<i>second"),
-    ]
+    assert [text[-len(RUNS[0]) :] for text in own.all_inner_texts()] == [run[-len(RUNS[0]) :] for run in RUNS]
     own.last.click()
     page.click("summary")
     page.select_option("[name=players]", "3")
     page.fill("[name=max_deals]", "7")
     page.reload()
     press(page, "Play")
-    expect(page.locator(".who")).to_have_text([re.compile("<i>second$")] * 2)
+    expect(page.locator(".who")).to_have_text([re.compile("^/.*….*<i>second$")] * 2)
     expect(page.locator("#heading")).to_contain_text("at most 7 deals")
 
 
@@ -359,18 +395,209 @@ def test_next_stays_under_the_pointer_through_a_replay(page, address, record, si
         page.mouse.click(box["x"] + 5, box["y"] + 5)
 
 
-def test_the_main_path_in_firefox(address, tmp_path):
-    with firefox(installed("firefox-esr"), tmp_path, PATIENCE) as page:
-        page.ask("Navigate", url=address)
-        for choice in ("input[value=okinawa_pots]", "input[value=rule]", ".main", "option[value=instant]"):
-            page.click(choice)
-        turn = ".table:not([data-waiting=agent])"
-        while page.attribute(turn, "data-waiting") == "you":
-            turn = f".table:not([data-waiting=agent], [data-version='{page.attribute(turn, 'data-version')}'])"
-            page.press("h")
-            page.find(".hinted:focus")
-            page.press(ENTER)
-        assert "paid 3 in antes" in page.text(".result .yours")
-        assert not page.run(f"return ({HIDDEN})([...document.querySelectorAll('.pile, .result tr, .bar .main')])")
-        page.click("[data-id=Replay]")
-        assert "The coach suggests" in page.text(".replay .advice")
+def stored(page):
+    return page.evaluate("localStorage.setup")
+
+
+def open_options(page, address, game="okinawa_pots"):
+    page.goto(address)
+    page.check(f"input[value={game}]")
+    page.click("summary")
+
+
+def test_the_options_close_and_an_idle_first_page_stores_nothing(page, address):
+    open_options(page, address)
+    other = page.context.new_page()
+    open_options(other, address, "chamberlain")
+    other.select_option("[name=players]", "3")
+    chosen = stored(other)
+    page.click("summary")
+    page.evaluate("async () => { for (let frame = 0; frame < 10; frame++) await new Promise(requestAnimationFrame); }")
+    assert (page.locator("details").get_attribute("open"), stored(page)) == (None, chosen)
+    page.check("input[value=rule]")
+    page.reload()
+    page.check("input[value=chamberlain]")
+    expect(page.locator("[name=players]")).to_have_value("3")
+
+
+def test_play_keeps_the_seats_that_were_set_by_hand(page, address):
+    open_options(page, address)
+    page.select_option("[name=players]", "3")
+    page.select_option("[name=seat-0]", "random")
+    expect(page.locator("[name=seat-1]")).to_have_value("you")
+    page.check("input[value=rule]")
+    expect(page.locator(".by-hand")).to_have_text("Seated by hand: random as player 0.")
+    press(page, "Play")
+    your_turn(page)
+    assert page.request.get(page.url.replace("#table", "api/tables")).json()["names"] == ["random-v0", "you", "rule-v0"]
+
+    open_options(page, address)
+    for seat in (1, 2):
+        page.select_option(f"[name=seat-{seat}]", "rule")
+    press(page, "Play")
+    expect(page.locator("#error")).to_contain_text("Agents hold all the seats")
+
+
+def test_a_page_that_outlives_its_server_starts_the_agent_that_it_shows(page):
+    with serving("serve", "--agent", "search:2", "--agent", "search:3") as address:
+        page.goto(address)
+        page.get_by_label("search:3", exact=True).check()
+    with serving("serve", "--agent=search:3", "--agent=search:4", port=urlsplit(address).port):
+        page.route("**/advance", lambda route: None)
+        press(page, "Watch")
+        expect(page.locator(".who")).to_have_text(["search-v0:3"] * 4)
+
+
+def test_an_adviser_comments_on_the_records_that_it_can_and_blocks_none(page, address, record, tmp_path):
+    open_options(page, address)
+    own = page.locator("[name=adviser] option", has_text="<i>first").get_attribute("value")
+    page.select_option("[name=adviser]", own)
+    page.set_input_files("input[type=file]", record)
+    expect(page.locator("[name=agent]")).to_have_value("champion")
+    expect(page.locator("#error")).to_be_hidden()
+
+    for cap in (20, 77):
+        Script("okinawa_pots", pot_cap=cap).play("draw").env.record().save(path := tmp_path / f"{cap}.json")
+        page.goto(address)
+        page.set_input_files("input[type=file]", path)
+        expect(page.locator("[name=agent] :checked")).to_contain_text("<i>first" if cap == 20 else "champion")
+    refusal = r"trained with pot_cap=20\b[^=]* not with pot_cap=77\.[^=]*trickgym serve --any-options"
+    expect(page.locator("#error")).to_contain_text(re.compile(refusal))
+    page.locator("#error button").click()
+    page.select_option("[name=agent]", index=page.locator("[name=agent] option").count() - 1)
+    expect(page.locator("#error")).to_contain_text(re.compile(refusal))
+    expect(page.locator("[name=agent]")).to_have_value("champion")
+
+
+@pytest.mark.parametrize(
+    ("exact", "halfway", "at_last"), [(False, "7 taken ✓", "13 taken ✓"), (True, "7 taken", "13 taken ✗")]
+)
+def test_a_contract_shows_its_bid_and_the_tricks_taken(page, address, exact, halfway, at_last):
+    """The dealer holds all the trumps."""
+    script = Script("chamberlain", round_of([suit(letter) for letter in "SHDC"], 3), 3, exact_bid=exact)
+    script.play(*["0 high"] * 3, "7 high").finish_deal()
+    for place, taken in ((4 + 7 * 4, halfway), (4 + 13 * 4, at_last)):
+        open_replay(page, address, script, place)
+        expect(page.locator(".goal b")).to_have_text(taken)
+        expect(page.locator(".goal h3")).to_have_text("Exact contract: 7" if exact else "Contract: 7")
+
+
+def test_a_name_that_fits_its_seat_is_not_cut(page, address):
+    sit_down(page, address, "okinawa_pots", agent="champion")
+    your_turn(page)
+    for size in (PHONE, DESKTOP):
+        page.set_viewport_size(size)
+        assert page.locator(".who span").evaluate_all(
+            "parts => parts.every((own) => own.scrollWidth <= own.clientWidth)"
+        )
+    expect(page.locator(".who")).to_have_text(["champion-v1"] * 3)
+
+
+def test_a_fold_that_ends_the_game_says_so_and_waits_to_be_confirmed(page, address):
+    sit_down(page, address, "okinawa_pots", players=2)
+    your_turn(page)
+    expect(page.locator(".prompt")).to_contain_text("Drawing with no discard keeps your hand")
+    make(page, "draw")
+    expect(page.locator(".prompt")).to_contain_text("fold, which ends the whole game")
+    page.mouse.move(0, 0)
+    press(page, "fold")
+    expect(page.locator(".stake")).to_contain_text("the whole game ends with you at −3 chips")
+    page.keyboard.press("Enter")
+    expect(page.locator(".result h2")).to_contain_text("Game over")
+    expect(page.locator(".result .yours .total")).to_have_text("−3")
+
+
+def test_a_hint_can_be_closed(page, address):
+    page.set_viewport_size(PHONE)
+    sit_down(page, address, "okinawa")
+    your_turn(page)
+    press(page, "Hint")
+    best = page.request.get(f"{page.url.replace('#table', 'api/tables')}/hint?version={version(page)}").json()
+    expect(page.locator(".advice h2")).to_have_text(best["suggestion"])
+    assert "unsure" in best["suggestion"]
+    press(page, "Close the hint")
+    expect(page.locator(".advice")).to_have_count(0)
+
+
+@pytest.mark.parametrize("is_made", [False, True])
+def test_lost_requests_and_lost_answers_are_asked_for_again(page, address, is_made):
+    def lose(route):
+        if is_made:
+            route.fetch()
+        route.abort()
+
+    table = sit_down(page, address, "okinawa_pots", max_deals=1)
+    your_turn(page)
+    for route in ("**/move", "**/lessons"):
+        page.route(route, lose, times=1)
+    make(page, "draw")
+    make(page, "fold")
+    expect(page.locator(".lessons")).to_have_attribute("aria-busy", "false")
+    assert [line for line in page.request.get(table).json()["log"] if "You" in line] == ["You: draw.", "You: fold."]
+    expect(page.locator("#error")).to_be_hidden()
+
+    page.route("**/lessons", lambda route: route.fulfill(status=500))
+    page.reload()
+    expect(page.locator(".lessons")).to_contain_text("could not go through your moves")
+    page.route("**/advice/*", lambda route: route.fulfill(status=500))
+    press(page, "Replay")
+    expect(page.locator(".panel")).to_contain_text("could not weigh the moves")
+
+
+def test_a_tap_during_a_slow_request_counts_unless_the_turn_is_over(page, address):
+    table, held = sit_down(page, address, "okinawa_pots"), []
+    your_turn(page)
+    cards = [card.get_attribute("data-move") for card in page.locator(".held").all()]
+    page.route("**/move", lambda route: held.append(route), times=1)
+    for move in (cards[0], cards[1], "draw", cards[2]):
+        page.mouse.move(0, 0)
+        page.click(f"[data-move='{move}']")
+    expect(page.locator(".sent")).to_have_count(4)
+    expect(page.locator("#waiting")).to_contain_text("Making your move")
+    held[0].continue_()
+    expect(page.locator("#error")).to_contain_text("was not made")
+    hand = page.request.get(table).json()["seats"][0]["hand"]
+    assert [card in hand for card in cards] == [False, False, True]
+
+
+def test_the_main_path_in_firefox(address, fox):
+    fox.goto(address)
+    for choice in ("input[value=okinawa_pots]", "input[value=rule]", ".main", "option[value=instant]"):
+        fox.click(choice)
+    turn = ".table:not([data-waiting=agent])"
+    while fox.attribute(turn, "data-waiting") == "you":
+        turn = f".table:not([data-waiting=agent], [data-version='{fox.attribute(turn, 'data-version')}'])"
+        fox.press("h")
+        fox.wait_for_selector(".hinted:focus, [data-id=Confirm]:focus")
+        fox.press(ENTER)
+    assert "paid 3 in antes" in fox.text(".result .yours")
+    fox.click("[data-id=Replay]")
+    assert "The coach suggests" in fox.text(".replay .advice")
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+GAMES = {
+    "okinawa": {"name": "okinawa", "agent": "rule", "max_deals": 1},
+    "chamberlain": {"name": "chamberlain", "agent": "champion", "max_deals": 1, "exact_bid": True},
+    "chamberlain-3": {"name": "chamberlain", "agent": "rule", "max_deals": 1, "players": 3},
+    "pots-2": {"name": "okinawa_pots", "agent": "rule", "max_deals": 2, "players": 2},
+    "pots-4": {"name": "okinawa_pots", "agent": "champion", "max_deals": 2, "matching": "lost_tricks"},
+    "pots-8": {"name": "okinawa_pots", "agent": "random", "max_deals": 7, "players": 8, "pot_cap": 1_000},
+}
+ALWAYS = [("page", "first page"), ("page", "chamberlain"), ("page", "pots-8"), ("fox", "chamberlain")]
+EVERY_LAYOUT = [(driver, game) for driver in ("page", "fox") for game in ("first page", *GAMES)]
+
+
+@pytest.mark.parametrize(("driver", "game"), [case if case in ALWAYS else slow(*case) for case in EVERY_LAYOUT])
+def test_every_control_can_be_hit_and_no_number_is_clipped(request, address, driver, game):
+    page, faults = request.getfixturevalue(driver), []
+    screens = scenes.a_game(page, address, **GAMES[game]) if game in GAMES else scenes.first_page(page, address)
+    for screen, at_once in screens:
+        for width, height in SIZES:
+            page.set_viewport_size(size := {"width": width, "height": height})
+            found = page.evaluate(LAYOUT, {"atOnce": at_once, "size": size})
+            faults += [f"{screen}, {width}×{height}: {fault}" for fault in found]
+    assert not faults, "\n".join(faults)

@@ -12,7 +12,7 @@ import trickgym
 from helpers import cards_named_in, every_table, known_cards, positions
 from trickgym_app.cli import main
 from trickgym_app.web import store, warming
-from trickgym_app.web.menu import Menu
+from trickgym_app.web.menu import Menu, own_key
 from trickgym_app.web.routes import make_app
 
 
@@ -107,12 +107,13 @@ def test_other_hosts_and_origins_are_refused(headers, status):
 def test_only_offered_agents_can_be_seated(policy):
     client = connect(str(policy))
     offered = {game["name"]: [agent["key"] for agent in game["agents"]] for game in client.get("/api/games").json()}
-    assert ("agent-1" in offered["okinawa_pots"], "agent-1" in offered["okinawa"]) == (True, False)
-    assert client.get(open_table(client, seats=["agent-1"] * 4)).json()["names"] == [str(policy)] * 4
+    key = own_key(str(policy))
+    assert (key in offered["okinawa_pots"], key in offered["okinawa"]) == (True, False)
+    assert client.get(open_table(client, seats=[key] * 4)).json()["names"] == [str(policy)] * 4
     for seats, message in [
-        (["os:getcwd"] * 4, "unknown agent"),
-        ([str(policy)[-90:]] * 4, "unknown agent"),
-        (["search:1000000"] * 4, "unknown agent"),
+        (["os:getcwd"] * 4, "does not offer that agent"),
+        ([str(policy)[-90:]] * 4, "does not offer that agent"),
+        (["search:1000000"] * 4, "does not offer that agent"),
         (["you"] * 4, "at most one person"),
         (["rule"] * 3, "has 4 seats"),
     ]:
@@ -121,7 +122,7 @@ def test_only_offered_agents_can_be_seated(policy):
 
 def test_a_failing_agent_gives_no_cards_away(capsys):
     client = connect("stubs:Broken")
-    answer = client.post(open_table(client, seats=["agent-1"] * 4) + "/advance", json={"version": 0})
+    answer = client.post(open_table(client, seats=[own_key("stubs:Broken")] * 4) + "/advance", json={"version": 0})
     assert (answer.status_code, "♠" in answer.text, "no idea" in capsys.readouterr().err) == (500, False, True)
 
 

@@ -1,5 +1,7 @@
 """The games and the agents on offer. A request names an agent by its key alone, never by a path or a module."""
 
+import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,19 +9,23 @@ import trickgym
 from trickgym import Game, TrickgymError
 from trickgym.agents import registry
 from trickgym.agents.loading import AgentLike, resolve
-from trickgym.support.errors import unknown
 from trickgym_app.play.rules import about
 from trickgym_app.play.session import best_agent, usual_adviser
 
 LEVELS = ("beginner", "casual", "champion", "expert")
 
 
+def own_key(name: str) -> str:
+    """It follows from the name alone, so that a page which outlives its server never gets another agent by it."""
+    return f"agent-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
+
+
 class Menu:
-    """`named` agents get the keys `agent-1`, `agent-2` … and are offered for the games that they can play."""
+    """`named` agents are offered for the games that they can play."""
 
     def __init__(self, named: Sequence[str], loading: Mapping[str, bool]) -> None:
         self.loading = loading
-        self._own = {f"agent-{n}": name for n, name in enumerate(named, 1)}
+        self._own = {own_key(name): name for name in named}
         self._agents = {name: name for name in registry.names()} | self._own
         self._games = {name: self._games_of(name) for name in named if name not in registry.names()}
 
@@ -38,7 +44,7 @@ class Menu:
     def agent(self, key: str | None, game: Game) -> AgentLike:
         """No key stands for the strongest."""
         if key is not None and key not in self._agents:
-            raise unknown("agent", key, self._agents)
+            raise TrickgymError("this server does not offer that agent; reload the page, or name it with --agent")
         return best_agent(game) if key is None else self._agents[key]
 
     def adviser(self, key: str | None, game: Game) -> AgentLike:

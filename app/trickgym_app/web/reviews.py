@@ -31,7 +31,8 @@ def review_routes(reviews: Store[Review], menu: Menu) -> APIRouter:
 
     @routes.post("", status_code=201)
     async def open_review(request: Request, agent: Word | None = None, file: FileName = "that was sent") -> View:
-        return {"id": reviews.add(await run_in_threadpool(read, await request.body(), agent, file))}
+        review = await run_in_threadpool(read, await request.body(), agent, file)
+        return {"id": reviews.add(review), "game": review.record.game.name}
 
     @routes.get("/{name}/deals/{number}")
     def deal(name: str, number: int, agent: Word | None = None) -> View:

@@ -58,7 +58,7 @@ def make_app(menu: Menu, hosts: Iterable[str] = (), seed: int | None = None) -> 
 
 
 def _refuse(request: Request, error: Exception) -> Response:
-    status, message = 400, str(error)
+    status, message = 400, str(error).replace("any_options=True (--any-options)", "trickgym serve --any-options")
     if isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):

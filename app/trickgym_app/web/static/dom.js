@@ -1,6 +1,6 @@
-// Elements. A redraw changes those that are there, so the focus, an open list and a pressed button outlast it.
+// Elements. A redraw changes those that are there, so the focus, an open list or section and a pressed button outlast it.
 
-const LISTENERS = ["onclick", "onchange", "oninput", "onsubmit", "ontoggle"];
+const LISTENERS = ["onclick", "onchange", "oninput", "onsubmit"];
 
 export const byId = (id) => document.getElementById(id);
 export const control = (id) => document.querySelector(`[data-id="${CSS.escape(id)}"]`);
@@ -23,10 +23,15 @@ export function button(label, key, onclick, attributes = {}) {
   return el("button", { type: "button", "aria-keyshortcuts": key, "data-id": label, onclick, ...attributes }, label);
 }
 
-/** A list of `choices`, each with a `key` and a `label`. */
+/** A list of `choices`, each with a `key` and a `label`. It shows `chosen` until a redraw, so never a choice that was refused. */
 export function select(name, choices, chosen, onchange, attributes = {}) {
   const options = choices.map(({ key, label }) => el("option", { value: key, selected: key === chosen }, label));
-  return el("select", { name, "data-id": name, onchange: (event) => onchange(event.target.value), ...attributes }, options);
+  function changed({ target }) {
+    const wanted = target.value;
+    target.value = chosen;
+    onchange(wanted);
+  }
+  return el("select", { name, "data-id": name, onchange: changed, ...attributes }, options);
 }
 
 /** Make the children of `parent` look like `children`. An element never turns into one with another `data-id`. */
@@ -43,6 +48,7 @@ export function fill(parent, ...children) {
 }
 
 function change(old, node) {
+  if (old.matches("details")) node.open = old.open;
   const { value, checked } = node, isSame = old.isEqualNode(node);
   for (const { name } of [...old.attributes]) if (!node.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of node.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);

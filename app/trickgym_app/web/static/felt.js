@@ -17,14 +17,14 @@ function subtitle({ deal, status, options, summary }) {
 }
 
 /** Beside the position go what is `said` above the hand, the `coach`, the `trail` of moves and the `bar` of buttons. */
-export function showTable(ask, view, { title, kind, marks, moves = { legal: [] }, said, coach, trail, bar, keys }) {
+export function showTable(ask, view, { title, kind, marks, moves = { legal: [] }, said, coach, trail, bar, keys, openLessons }) {
   const near = view.you ?? 0;
-  const tools = [button("Scores", "s", () => openSheet(view)), rulesButton(ask, () => view, keyList(keys))];
+  const tools = [button("Scores", "s", () => openSheet(view, openLessons)), rulesButton(ask, () => view, keyList(keys))];
   show(title, subtitle(view), tools, el("div", { class: classes({ table: true, [kind]: true, scored: view.summary }), ...marks },
-    board(view), ring(view, near),
-    el("div", { class: "near" }, plate(view, near, near), hand(view, near, moves)),
-    el("div", { class: "asked" }, el("div", { class: "said" }, said), calls(moves)),
-    el("div", { class: "side" }, el("div", { class: "panel" }, view.summary && result(view), coach), el("div", { class: "trail" }, trail)),
-    el("div", { class: "bar" }, bar.map((group) => el("div", {}, group))),
+    el("div", { class: "cards" }, board(view), ring(view, near), el("div", { class: "near" }, plate(view, near, near), hand(view, near, moves))),
+    el("div", { class: "desk" },
+      el("div", { class: "asked" }, el("div", { class: "said" }, said), calls(moves)),
+      el("div", { class: "side" }, el("div", { class: "panel" }, view.summary && result(view), coach), el("div", { class: "trail" }, trail)),
+      el("div", { class: "bar" }, bar.map((group) => el("div", {}, group)))),
     keyList(keys)));
 }

@@ -2,21 +2,21 @@
 
 import { inColour, written } from "./cards.js";
 import { advice, lessons } from "./coach.js";
-import { button, control, el, select } from "./dom.js";
+import { button, control, el, fill, select } from "./dom.js";
 import { showTable } from "./felt.js";
 import { guardAgainstEcho } from "./input.js";
 import { LiveGame, PACES } from "./live.js";
-import { announce, remember } from "./page.js";
+import { announce, openDialog, remember, showError } from "./page.js";
 import { reviewAddress } from "./review.js";
 import { GONE } from "./server.js";
 import { counted, signed } from "./words.js";
 
-const PLAYING_KEYS = { "← →": "choose a move", Enter: "make it", Esc: "cancel a bid", H: "hint", N: "next deal" };
+const PLAYING_KEYS = { "← →": "choose a move", Enter: "make it", Esc: "cancel", H: "hint", N: "next deal" };
 const WATCHING_KEYS = { P: "pause or go on", "←": "step back", "→ N": "step on", H: "hint" };
 
 export async function game(signal, [id]) {
   const live = new LiveGame(signal, id, changed), trying = (action) => (given) => action(given).catch(live.fail);
-  let view, hint, chosen, taught;
+  let view, hint, chosen, taught, steps = Promise.resolve();
 
   function changed(before) {
     view = live.view;
@@ -25,7 +25,7 @@ export async function game(signal, [id]) {
     leaveMoves();
     tell(before);
     draw();
-    if (view.summary && view.you !== null) teach().catch(live.fail);
+    if (view.summary && view.you !== null) teach();
   }
 
   /** Only the player puts the focus on a move, and it stays there for that turn alone. */
@@ -39,12 +39,25 @@ export async function game(signal, [id]) {
     announce(...log.slice(told), summary && `${summary.title}.`, ...points, ...(summary?.notes ?? []), prompt && `Your turn. ${prompt}`);
   }
 
+  const lessonsOf = (deal) => live.ask(null, `/deals/${deal}/lessons`).catch((error) => {
+    if (error.status === GONE) live.fail(error);
+    return { verdict: `The coach could not go through your moves: ${error.message}.`, lessons: [] };
+  });
+
+  const lessonList = (deal, answer) => lessons(answer, trying(({ place }) => replay(deal, place)));
+
   async function teach() {
-    const asked = view, answer = await live.ask(null, `/deals/${view.deal}/lessons`);
-    if (asked.version !== view.version) return;
+    const asked = view, answer = await lessonsOf(view.deal);
+    if (asked.version !== view.version || live.signal.aborted) return;
     taught = answer;
-    announce(answer.verdict, ...answer.lessons.map(({ words }) => words));
+    announce(answer.verdict, ...answer.lessons.map(({ words, reason }) => `${words}. ${reason}`));
     draw();
+  }
+
+  async function openLessons(deal) {
+    const list = el("div", {}, lessonList(deal, null));
+    openDialog("Lessons", el("h1", {}, `Lessons of deal ${deal}`), list);
+    fill(list, lessonList(deal, await lessonsOf(deal)));
   }
 
   /** A call with a stake waits to be confirmed. */
@@ -60,16 +73,22 @@ export async function game(signal, [id]) {
     draw();
   }
 
+  function closeHint() {
+    hint = null;
+    draw();
+  }
+
   function send(move) {
     guardAgainstEcho();
-    live.send(move);
+    showError(null);
+    live.send(move).then(draw);
+    cancel();
   }
 
   function choose(move) {
     guardAgainstEcho();
-    if (move in view.stakes) return offer(move);
-    cancel();
-    live.send(move);
+    if (move in view.stakes) offer(move);
+    else send(move);
   }
 
   async function askForHint() {
@@ -87,13 +106,16 @@ export async function game(signal, [id]) {
 
   async function step(by) {
     await live.pause(true);
-    if (by > 0 && !view.back) await live.send();
-    else await live.look(Math.min(view.back - by, view.steps));
+    if (by < 0 || view.back) await live.look(Math.min(view.back - by, view.steps));
+    else if (view.waiting !== "over") await live.send();
   }
 
-  async function replay(place = 0) {
+  /** Steps wait for each other, so that none is lost to a slow one. */
+  const stepping = (by) => () => (steps = steps.then(() => step(by)).catch(live.fail));
+
+  async function replay(deal, place) {
     const { id: name } = await live.ask("Opening the replay", "/review", {});
-    location.hash = reviewAddress(name, view.sheet.length, place, { table: id });
+    location.hash = reviewAddress(name, deal, place, { table: id });
   }
 
   async function save() {
@@ -119,7 +141,7 @@ export async function game(signal, [id]) {
     const always = [
       el("label", {}, el("span", { class: "wide" }, "Pace"), select("pace", paces, live.pace, (pace) => (live.setPace(pace), draw()), { "aria-label": "Pace" })),
       button("Save", null, trying(save), { disabled: !sheet.length, "aria-label": "Save record" }),
-      button("Replay", null, trying(() => replay()), { disabled: !sheet.length }),
+      button("Replay", null, trying(() => replay(sheet.length, 0)), { disabled: !sheet.length }),
     ];
     const hinting = button("Hint", "h", trying(askForHint), { disabled: back > 0 || waiting !== (you === null ? "agent" : "you") });
     const newGame = el("a", { class: "button main", href: "#" }, "New game");
@@ -128,8 +150,8 @@ export async function game(signal, [id]) {
     }
     const isAtEnd = waiting === "over" && !back;
     return [always, [
-      button("Back", "ArrowLeft", trying(() => step(-1)), { disabled: back === steps }),
-      button("Step", "ArrowRight n", trying(() => step(1)), { disabled: isAtEnd }),
+      button("Back", "ArrowLeft", stepping(-1), { disabled: back === steps }),
+      button("Step", "ArrowRight n", stepping(1), { disabled: isAtEnd }),
       hinting,
       isAtEnd ? newGame : button(paused ? "Go on" : "Pause", "p", trying(() => live.pause(!paused)), { class: "main", "data-id": "Pause" }),
     ]];
@@ -140,8 +162,9 @@ export async function game(signal, [id]) {
     const plays = view.you !== null;
     showTable(live.askServer, view, {
       title: view.title, kind: "live", marks: { "data-waiting": view.waiting, "data-version": view.version },
-      moves: { legal: view.legal, choose, chosen, hinted: hint?.best }, said: said(),
-      coach: hint ? advice(view, hint) : plays && view.summary && lessons(taught, trying(({ place }) => replay(place))),
+      moves: { legal: view.legal, choose, chosen, sent: live.sent, hinted: hint?.best }, said: said(),
+      coach: hint ? advice(view, hint, { close: closeHint }) : plays && view.summary && lessonList(view.deal, taught),
+      openLessons: plays && openLessons,
       trail: el("ol", { class: "log", "aria-label": "This deal's moves", tabindex: 0 }, view.log.toReversed().map((line) => el("li", {}, inColour(line)))),
       bar: bar(), keys: plays ? PLAYING_KEYS : WATCHING_KEYS,
     });

@@ -1,21 +1,25 @@
 // A game that the server holds. The page asks for each agent's move once the last has had time to be seen, and
 // otherwise looks out for what another window does.
 
+import { written } from "./cards.js";
 import { button, byId } from "./dom.js";
 import { recall, remember, showDeadEnd, showError } from "./page.js";
-import { asker, GONE, NO_ANSWER, STALE } from "./server.js";
+import { asker, GONE, STALE } from "./server.js";
 
 export const PACES = { slow: 1.8, normal: 1, fast: 0.4, instant: 0 };
 const MOVE_MS = 700, TRICK_MS = 1800, DEAL_MS = 6000, LOOK_MS = 1000;
 
+/** Whether a seat is still at the same decision, as it is between two discards. */
+const isSameTurn = (before, now) => ["deal", "turn", "status", "trick", "calls"].every((key) => JSON.stringify(before[key]) === JSON.stringify(now[key]));
+
 export class LiveGame {
   view = null;
+  sent = new Set(); // the moves that the server has yet to answer
   pace = Object.hasOwn(PACES, recall("pace")) ? recall("pace") : "normal";
   #ended = new AbortController();
   #timer;
-  #isSending = false;
+  #sending = Promise.resolve();
   #isStuck = false; // an agent has failed
-  #isCutOff = false; // the server does not answer
 
   /** `onchange` gets the view before the new one. */
   constructor(signal, id, onchange) {
@@ -42,20 +46,27 @@ export class LiveGame {
     this.#schedule();
   }
 
-  /** Make the person's `move`, or else let the game go one step on. */
-  async send(move) {
-    if (this.#isSending) return;
+  /** Make the person's `move`, or else let the game go one step on. It waits for what was sent before it. */
+  send(move) {
+    const seen = this.view;
+    if (this.sent.has(move)) return this.#sending;
+    if (move) this.sent.add(move);
+    return (this.#sending = this.#sending.then(() => this.#deliver(move, seen)));
+  }
+
+  async #deliver(move, seen) {
     const { version, turn, waiting } = this.view;
     const doing = move ? "Making your move" : waiting === "agent" ? `Player ${turn} is thinking` : "Dealing";
-    this.#isSending = true;
+    const tooLate = (why) => move && showError(new Error(`the game had gone on${why}, so your move ${written(move)} was not made.`));
     try {
-      this.#accept(await this.ask(doing, move ? "/move" : "/advance", { version, move }));
+      if (version !== seen.version && !(move && isSameTurn(seen, this.view))) tooLate("");
+      else this.#accept(await this.ask(doing, move ? "/move" : "/advance", { version, move }));
     } catch (error) {
-      this.#isStuck = !move && ![STALE, NO_ANSWER].includes(error.status);
+      this.#isStuck = !move && error.status !== STALE;
       await this.fail(error);
-      if (move && error.status === STALE) showError(new Error("the game had gone on in another window, so your move was not made."));
+      if (error.status === STALE && !error.wasRepeated) tooLate(" in another window"); // else only its answer may have been lost
     } finally {
-      this.#isSending = false;
+      this.sent.delete(move);
       this.#schedule();
     }
   }
@@ -68,10 +79,6 @@ export class LiveGame {
       this.#ended.abort();
       return showDeadEnd("This game is gone", "A game lasts only as long as the server runs, and this one is no longer there. The server may have been restarted.");
     }
-    if (error.status === NO_ANSWER) {
-      this.#isCutOff = true;
-      return showError(new Error(`${error.message} The page keeps trying.`));
-    }
     const retry = () => (showError(null), this.send());
     showError(error, ...(this.#isStuck ? [button("Try again", null, retry)] : []));
   };
@@ -79,7 +86,7 @@ export class LiveGame {
   #accept(view) {
     const before = this.view;
     if (before && view.version < before.version) return;
-    if (view.version !== before?.version) showError(null);
+    if (this.#isStuck) showError(null);
     [this.view, this.#isStuck] = [view, false];
     this.onchange(before);
     this.#schedule();
@@ -89,7 +96,7 @@ export class LiveGame {
     clearTimeout(this.#timer);
     if (this.signal.aborted) return;
     const { waiting, you, paused, taker } = this.view;
-    const goesOn = !paused && !this.#isStuck && !this.#isCutOff && (waiting === "agent" || (waiting === "deal" && you === null));
+    const goesOn = !paused && !this.#isStuck && (waiting === "agent" || (waiting === "deal" && you === null));
     const wait = PACES[this.pace] * (waiting === "deal" ? DEAL_MS : taker === null ? MOVE_MS : TRICK_MS);
     const step = () => (byId("dialog").open ? this.#later(step, MOVE_MS) : this.send());
     this.#later(goesOn ? step : () => this.#follow(), goesOn ? wait : LOOK_MS);
@@ -103,8 +110,6 @@ export class LiveGame {
     try {
       if (document.hidden) return;
       const { version } = await this.ask(null, "/version");
-      if (this.#isCutOff) showError(null);
-      this.#isCutOff = false;
       if (version > this.view.version) await this.look();
     } catch (error) {
       await this.fail(error);

@@ -12,14 +12,14 @@ function placesFor(view, near) {
   return places.cards;
 }
 
-function choice(move, label, { legal, choose, hinted, chosen }, kind) {
+function choice(move, label, { legal, choose, hinted, chosen, sent }, kind) {
   return el("button", {
-    type: "button", class: classes({ [kind]: true, hinted: move === hinted, chosen: move === chosen }), "data-move": move,
+    type: "button", class: classes({ [kind]: true, hinted: move === hinted, chosen: move === chosen, sent: sent?.has(move) }), "data-move": move,
     "data-id": move, "aria-label": spoken(move), disabled: !legal.includes(move), onclick: () => choose(move),
   }, label);
 }
 
-/** `moves` has the `legal` ones, how to `choose` one, and those that are `hinted` and `chosen`. */
+/** `moves` has the `legal` ones, how to `choose` one, and those that are `hinted`, `chosen` and `sent`. */
 export function hand(view, near, moves) {
   const held = view.seats[near].hand, marks = { hand: true, choosing: moves.legal.some(isCard), out: view.seats[near].out };
   return el("div", { class: classes(marks), role: "group", "aria-label": "Hand" }, placesFor(view, near).map((card) =>

@@ -16,11 +16,18 @@ function stacks(chips) {
     el("span", {}, times(Math.min(STACK, drawn - STACK * stack), () => el("i")))));
 }
 
+/** An exact goal can still be missed until the deal is over. */
+function outcome(view, taken, needed, exact) {
+  const isOver = Boolean(view.summary), isMet = exact ? isOver && taken === needed : needed > 0 && taken >= needed;
+  const isMissed = (exact && taken > needed) || (isOver && taken < needed);
+  return isMet ? " ✓" : isMissed ? " ✗" : "";
+}
+
 const DRAWINGS = {
   fact: (view, fact) => [label(fact.label), el("b", {}, inColour(fact.value)), owner(view, fact.seat)],
-  goal: (view, { label: name, seats, taken, needed }) => [
-    label(name),
-    el("b", {}, taken > needed ? `${counted(taken, "trick")} ✓` : `${taken} of ${counted(needed, "trick")}`),
+  goal: (view, { label: name, seats, taken, needed, exact }) => [
+    label(`${name}: ${needed}`),
+    el("b", {}, `${taken} taken${outcome(view, taken, needed, exact)}`),
     el("div", { class: "marks" }, times(Math.max(taken, needed), (index) =>
       el("i", { class: classes({ taken: index < taken, extra: index >= needed }) }))),
     el("small", { class: "owner" }, sideName(view, seats)),

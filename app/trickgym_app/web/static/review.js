@@ -6,7 +6,7 @@ import { button, el, select } from "./dom.js";
 import { showTable } from "./felt.js";
 import { announce, showDeadEnd, showError } from "./page.js";
 import { asker, GONE } from "./server.js";
-import { agentName, seatName } from "./words.js";
+import { agentName, rounded, seatName } from "./words.js";
 
 const KEYS = { "←": "back", "→": "next", D: "next difference" };
 const SETTLE_MS = 200; // a search for each position that is only passed through would hold up the one that is wanted
@@ -16,9 +16,15 @@ const query = (values) => String(new URLSearchParams(Object.entries(values).filt
 /** `more` may name the `agent`, and the `table` that the record came from. */
 export const reviewAddress = (id, deal, place, more) => `#review/${id}/${deal}/${place}${query(more)}`;
 
+/** Only the list scrolls, and not the page around it. */
+function showCurrentMove() {
+  const move = document.querySelector(".moves [aria-current]"), list = move?.parentElement;
+  list?.scrollTo(move.offsetLeft - list.clientWidth / 2, move.offsetTop - list.clientHeight / 2);
+}
+
 export async function review(signal, [id, firstDeal, firstPlace], given) {
   const ask = asker(signal), table = given.get("table"), loaded = new Map(), advised = new Map();
-  let deal, place, view, timer, agent = given.get("agent"), steps = Promise.resolve(), asking = new AbortController();
+  let deal, place, view, timer, excuse, agent = given.get("agent"), steps = Promise.resolve(), asking = new AbortController();
   signal.addEventListener("abort", () => (clearTimeout(timer), asking.abort()));
 
   async function load(number, key = agent) {
@@ -33,11 +39,11 @@ export async function review(signal, [id, firstDeal, firstPlace], given) {
     if (wanted < 0 && number > 1) return go(number - 1, (await load(number - 1)).frames.length - 1);
     if (wanted > last && number < found.deals) return go(number + 1, 0);
     signal.throwIfAborted();
-    [deal, place, view, agent] = [number, Math.max(0, Math.min(wanted, last)), found, found.agent_key];
+    [deal, place, view, agent, excuse] = [number, Math.max(0, Math.min(wanted, last)), found, found.agent_key, null];
     loaded.set(`reviews/${id}/deals/${deal}${query({ agent })}`, found);
     history.replaceState(null, "", reviewAddress(id, deal, place, { agent, table }));
     draw();
-    document.querySelector(".moves [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    showCurrentMove();
     announce(view.frames[place].summary?.title ?? told(view.frames[place]));
     clearTimeout(timer);
     asking.abort();
@@ -49,8 +55,13 @@ export async function review(signal, [id, firstDeal, firstPlace], given) {
   async function advise() {
     const path = advicePath();
     asking = new AbortController();
-    advised.set(path, await asker(asking.signal)("The coach is thinking", path));
-    announce(advised.get(path).suggestion);
+    try {
+      advised.set(path, await asker(asking.signal)("The coach is thinking", path));
+    } catch (error) {
+      if (error.name === "AbortError" || error.status === GONE) throw error;
+      excuse = `The coach could not weigh the moves: ${error.message}.`;
+    }
+    announce(excuse ?? advised.get(path).suggestion);
     draw();
   }
 
@@ -76,9 +87,9 @@ export async function review(signal, [id, firstDeal, firstPlace], given) {
 
   function verdict(frame, answer) {
     const made = answer?.ranking.find(({ move }) => move === frame.move);
-    const judged = made && (made.is_mistake ? `That cost about ${made.cost.toFixed(1)} ${view.unit}s.` : "It was no clear mistake.");
+    const judged = made && (made.is_mistake ? `That cost about ${rounded(made.cost, 1)} ${view.unit}s.` : "It was no clear mistake.");
     return [el("p", { class: frame.differs ? "verdict differs" : "verdict" }, inColour(told(frame)), judged && ` ${judged}`),
-      frame.differs && el("p", { class: "latest" }, `≠ ${agentName(view.agent)} prefers `, inColour(written(frame.ranking[0].move)), ".")];
+      frame.differs && el("p", { class: "prefers" }, `≠ ${agentName(view.agent)} prefers `, inColour(written(frame.ranking[0].move)), ".")];
   }
 
   function bar() {
@@ -103,10 +114,20 @@ export async function review(signal, [id, firstDeal, firstPlace], given) {
     }, differs && "≠ ", inColour(written(move))));
     showTable(ask, { ...view, ...frame }, {
       title: `Replay: ${view.title}`, kind: "replay", said: !frame.summary && verdict(frame, answer),
-      coach: frame.move && (answer ? advice(view, answer, frame.move) : el("p", { class: "quiet" }, "The coach is weighing the moves…")),
+      coach: frame.move && (answer ? advice(view, answer, { made: frame.move }) : el("p", { class: "quiet" }, excuse ?? "The coach is weighing the moves…")),
       trail: el("div", { class: "moves" }, moves), bar: bar(), keys: KEYS,
     });
   }
 
-  await go(Number.parseInt(firstDeal) || 1, Number.parseInt(firstPlace) || 0).catch(fail);
+  /** If the agent in the address cannot comment on this record, the usual one does, and the page says why. */
+  async function open() {
+    const start = () => go(Number.parseInt(firstDeal) || 1, Number.parseInt(firstPlace) || 0);
+    await start().catch(async (refusal) => {
+      agent = null;
+      await start();
+      showError(refusal);
+    });
+  }
+
+  await open().catch(fail);
 }

@@ -4,6 +4,14 @@ import { corner, face, inColour, sorted } from "./cards.js";
 import { classes, el } from "./dom.js";
 import { agentName, counted } from "./words.js";
 
+const NAME_END = 5;
+
+/** Where room is short, the first part gives way, so that both ends of the name show. */
+function agent(name) {
+  const letters = [...agentName(name)], parts = [letters.slice(0, -NAME_END), letters.slice(-NAME_END)];
+  return el("p", { class: "who", title: name }, parts.map((part) => el("span", {}, part.join(""))));
+}
+
 export function plate(view, seat, near) {
   const { total, tricks, note, held, hand, out } = view.seats[seat], isYou = seat === view.you;
   const isPartner = seat !== near && view.sides.some((side) => side.includes(seat) && side.includes(near));
@@ -13,7 +21,7 @@ export function plate(view, seat, near) {
     el("h2", {}, isYou ? `You (player ${seat})` : `Player ${seat}`,
       seat === view.dealer && el("abbr", { class: "dealer", title: "Dealer" }, "D")),
     isPartner && el("p", { class: "partner" }, view.you === null ? `with player ${near}` : "your partner"),
-    !isYou && el("p", { class: "who", title: view.names[seat] }, el("bdi", {}, agentName(view.names[seat]))),
+    !isYou && agent(view.names[seat]),
     el("p", { class: "figures" }, el("span", {}, counted(tricks, "trick")), el("b", {}, counted(total, view.unit))),
     el("p", { class: "note" }, inColour(note)),
     seat !== near && el("div", { class: hand ? "open" : "closed", role: hand ? "group" : "img", "aria-label": counted(held, "card") }, cards));

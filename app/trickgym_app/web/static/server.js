@@ -2,9 +2,10 @@
 
 import { byId } from "./dom.js";
 
-export const NO_ANSWER = 0, GONE = 404, STALE = 409;
-const SIGN_MS = 700, REASON_MS = 5000;
+export const GONE = 404, STALE = 409;
+const SIGN_MS = 700, REASON_MS = 5000, RETRY_MS = 1000;
 const REASON = "The first time, a game and its agents are compiled, which can take a minute or two.";
+const SILENCE = "The server does not answer. Is trickgym serve still running?";
 const waits = new Map();
 
 function showWaits() {
@@ -12,30 +13,41 @@ function showWaits() {
   if (byId("waiting").textContent !== text) byId("waiting").textContent = text;
 }
 
-async function whileShowing(doing, work) {
-  const say = (text) => (waits.set(work, text), showWaits());
-  const timers = doing ? [setTimeout(say, SIGN_MS, `${doing}…`), setTimeout(say, REASON_MS, `${doing}… ${REASON}`)] : [];
+/** The server's `status` and its `answer`, or null if they are lost. */
+async function exchange(signal, path, body) {
+  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  const post = body && { method: "POST", headers: { "content-type": "application/json" }, body: sent };
   try {
-    return await work;
+    const response = await fetch(`api/${path}`, { signal, ...post });
+    const isJson = response.headers.get("content-type") === "application/json";
+    return { status: response.status, answer: isJson ? await response.json() : null };
+  } catch {
+    return null;
   } finally {
-    timers.forEach(clearTimeout);
-    waits.delete(work);
-    showWaits();
+    signal.throwIfAborted();
   }
 }
 
-async function request(signal, path, body) {
-  const refusal = (message, status) => Object.assign(new Error(message), { status });
-  const sent = body instanceof Blob ? body : JSON.stringify(body);
-  const post = body && { method: "POST", headers: { "content-type": "application/json" }, body: sent };
-  const response = await fetch(`api/${path}`, { signal, ...post }).catch(() => null);
-  const answer = await response?.json().catch(() => null);
-  signal.throwIfAborted();
-  if (!response) throw refusal("the server does not answer. Is trickgym serve still running?", NO_ANSWER);
-  if (!response.ok || !answer) throw refusal(answer?.error ?? `the server failed (${response.status})`, response.status);
-  return answer;
-}
-
-/** A function that asks the server until `signal` cancels it: a GET, or a POST of `body`. Refusals are thrown.
- *  `doing` is what the page says if the answer is slow. */
-export const asker = (signal) => (doing, path, body) => whileShowing(doing, request(signal, path, body));
+/** A function that asks the server until `signal` cancels it: a GET, or a POST of `body`. `doing` is what the page says
+ *  if the answer is slow. Refusals are thrown. If it `insists`, a request that is lost is sent again until it is answered. */
+export const asker = (signal, { insists = true } = {}) => async (doing, path, body) => {
+  const wait = Symbol(path), say = (text) => (waits.set(wait, text), showWaits());
+  const timers = doing ? [setTimeout(say, SIGN_MS, `${doing}…`), setTimeout(say, REASON_MS, `${doing}… ${REASON}`)] : [];
+  try {
+    let reply, wasRepeated = false;
+    while (!(reply = await exchange(signal, path, body))) {
+      if (!insists) throw new Error(SILENCE);
+      timers.forEach(clearTimeout);
+      say(`${SILENCE} The page keeps trying.`);
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      wasRepeated = true;
+    }
+    const { status, answer } = reply;
+    if (answer && status < 300) return answer;
+    throw Object.assign(new Error(answer?.error ?? `the server failed (${status})`), { status, wasRepeated });
+  } finally {
+    timers.forEach(clearTimeout);
+    waits.delete(wait);
+    showWaits();
+  }
+};

@@ -25,7 +25,7 @@ function optionField(option, value, change) {
 const radio = (name, value, checked, onchange, ...label) =>
   el("label", { class: "option" }, el("input", { type: "radio", name, value, "data-id": value, checked, onchange }), el("span", {}, label));
 
-/** What was chosen last time: the `game`, and for each game its choices. Agents go by their labels, which outlast their keys. */
+/** What was chosen last time: the `game`, and for each game its choices. Agents go by their labels. */
 function remembered() {
   try {
     return { games: {}, ...JSON.parse(recall("setup")) };
@@ -35,20 +35,21 @@ function remembered() {
 }
 
 export async function setup(signal) {
-  const ask = asker(signal), games = await ask("Opening", "games"), memory = remembered();
+  const ask = asker(signal, { insists: false }), games = await ask("Opening", "games"), memory = remembered();
   let game, choices, agents, isStarting = false, openTable = null;
 
   function choose(chosen) {
     const last = memory.games[chosen.name];
     const options = Object.fromEntries(chosen.options.map((option) => [option.name, last?.options?.[option.name] ?? option.default]));
-    [game, agents, choices] = [chosen, chosen.agents, { seats: [YOU], ...last, options }];
-    change({ options });
+    [game, agents, choices] = [chosen, chosen.agents, { seats: [], ...last, options }];
+    draw();
+    findAgents().catch(showError);
   }
 
+  /** Only the person's own changes are stored, and beside what other windows have stored for other games. */
   function change(changes) {
-    Object.assign(choices, changes);
-    [memory.game, memory.games[game.name]] = [game.name, choices];
-    remember("setup", JSON.stringify(memory));
+    memory.games[game.name] = Object.assign(choices, changes);
+    remember("setup", JSON.stringify({ game: game.name, games: { ...remembered().games, [game.name]: choices } }));
     draw();
     if (changes.options) findAgents().catch(showError);
   }
@@ -65,8 +66,13 @@ export async function setup(signal) {
   const agent = (label) => agents.find((own) => own.label === label);
   const levels = () => agents.filter(({ level }) => level).sort((a, b) => a.level - b.level);
   const opponent = () => agent(choices.opponent) ?? levels()[1] ?? agents[0];
-  const seated = () => Array.from({ length: choices.options.players ?? game.players }, (_, seat) =>
-    (choices.seats[seat] === YOU || agent(choices.seats[seat]) ? choices.seats[seat] : ""));
+
+  /** For each seat: an agent's label, YOU, or "" for the opponent. Unless you have a seat, the first free one is yours. */
+  function seated() {
+    const labels = Array.from({ length: choices.options.players ?? game.players }, (_, seat) =>
+      (choices.seats[seat] === YOU || agent(choices.seats[seat]) ? choices.seats[seat] : ""));
+    return labels.includes(YOU) || !labels.includes("") ? labels : labels.with(labels.indexOf(""), YOU);
+  }
 
   function sit(place, label) {
     change({ seats: seated().map((own, other) => (other === place ? label : label === YOU && own === YOU ? "" : own)) });
@@ -87,9 +93,9 @@ export async function setup(signal) {
 
   function start(plays) {
     const form = document.querySelector("main form"), labels = seated();
-    if (!form.checkValidity()) return change({ isOpen: true }), form.reportValidity();
-    const you = plays ? Math.max(labels.indexOf(YOU), 0) : null;
-    const seats = labels.map((label, seat) => (seat === you ? YOU : (agent(label) ?? opponent()).key));
+    if (!form.checkValidity()) return (form.querySelector("details").open = true), form.reportValidity();
+    if (plays && !labels.includes(YOU)) return showError(new Error("agents hold all the seats. Take one under Options and seats, or press Watch."));
+    const seats = labels.map((label) => (plays && label === YOU ? YOU : (agent(label) ?? opponent()).key));
     const table = { game: game.name, options: choices.options, seats, adviser: agent(choices.adviser)?.key ?? null };
     leave(async () => `table/${(await ask("Dealing", "tables", table)).id}`);
   }
@@ -98,18 +104,19 @@ export async function setup(signal) {
     const [file] = target.files;
     if (file) leave(async () => {
       const record = new Blob([await file.arrayBuffer().finally(() => (target.value = ""))]); // so the same name can be chosen again
-      const adviser = agent(choices.adviser), wanted = new URLSearchParams({ file: file.name, ...(adviser && { agent: adviser.key }) });
-      return reviewAddress((await ask("Reading the record", `reviews?${wanted}`, record)).id, 1, 0, {});
+      const { id, game: name } = await ask("Reading the record", `reviews?${new URLSearchParams({ file: file.name })}`, record);
+      const adviser = games.find((own) => own.name === name).agents.find(({ label }) => label === memory.games[name]?.adviser);
+      return reviewAddress(id, 1, 0, { agent: adviser?.key });
     });
   }
 
   function opponents() {
-    const option = (own) => radio("opponent", own.key, own === opponent(), () => change({ opponent: own.label, seats: seated().map((label) => (label === YOU ? YOU : "")) }),
-      el("span", { title: own.label }, agentName(own.label)));
+    const option = (own) => radio("opponent", own.key, own === opponent(), () => change({ opponent: own.label }), own.label);
     const group = (name, members) => members.length > 0 && el("div", { class: "group" }, el("h2", {}, name), members.map(option));
     return el("fieldset", { class: "opponents" }, el("legend", {}, game.partnerships ? "Opponents and partner" : "Opponents"),
       group("By level", levels()), group("Your own", agents.filter(({ own }) => own)), group("Others", agents.filter(({ own, level }) => !own && !level)),
-      el("p", { class: "quiet" }, "Of the others, search looks ahead, rule follows fixed habits, and random plays anything."));
+      el("p", { class: "quiet" }, "Of the others, search looks ahead, rule follows fixed habits, and random plays anything."),
+      seated().some(agent) && el("p", { class: "by-hand" }, `Seated by hand: ${seated().flatMap((label, seat) => (agent(label) ? `${agentName(label)} as player ${seat}` : [])).join(", ")}.`));
   }
 
   function details() {
@@ -117,12 +124,12 @@ export async function setup(signal) {
     const field = (name, list) => el("label", { class: "field" }, el("span", {}, name), list);
     const seatChoices = [{ key: "", label: `as above: ${agentName(opponent().label)}` }, { key: YOU, label: YOU }, ...listed];
     const changed = game.options.filter((option) => choices.options[option.name] !== option.default).length + seated().filter(agent).length;
-    return el("details", { open: Boolean(choices.isOpen), ontoggle: ({ target }) => change({ isOpen: target.open }) },
+    return el("details", {},
       el("summary", {}, "Options and seats", changed > 0 && ` (${changed} changed)`),
       el("div", {},
         el("fieldset", {}, el("legend", {}, "Options"), game.options.map((option) =>
           optionField(option, choices.options[option.name], (value) => change({ options: { ...choices.options, [option.name]: value } }))),
-          button("Use the defaults", null, () => (delete memory.games[game.name], choose(game), change({ isOpen: true })))),
+          button("Use the defaults", null, () => (delete memory.games[game.name], choose(game), change({})))),
         el("fieldset", {}, el("legend", {}, game.partnerships ? "Seats: 0 and 2 against 1 and 3" : "Seats"),
           seated().map((label, place) => field(`Player ${place}`, select(`seat-${place}`, seatChoices, label, (chosen) => sit(place, chosen)))),
           field("Hints from", select("adviser", [{ key: "", label: "the default agent" }, ...listed], agent(choices.adviser)?.label ?? "", (adviser) => change({ adviser }))))));
@@ -133,7 +140,7 @@ export async function setup(signal) {
     const onsubmit = (event) => (event.preventDefault(), start(true));
     show("", "", rulesButton(ask, () => ({ game: game.name, options: choices.options })), el("form", { class: "setup", novalidate: true, onsubmit },
       el("fieldset", { class: "games" }, el("legend", {}, "Game"), games.map((own) =>
-        radio("game", own.name, own === game, () => choose(own), el("b", {}, own.title), el("small", {}, own.about)))),
+        radio("game", own.name, own === game, () => (choose(own), change({})), el("b", {}, own.title), el("small", {}, own.about)))),
       opponents(), details(),
       el("div", { class: "actions" },
         el("button", { class: "main", disabled: isStarting }, "Play"),

@@ -1,16 +1,19 @@
 // Numbers and names, as the page writes them.
 
-const LONGEST_NAME = 34;
+const LONGEST_NAME = 34, NAME_START = 10;
 
 export const number = (value) => value.toLocaleString("en").replace("-", "−");
 export const counted = (value, thing) => `${number(value)} ${thing}${Math.abs(value) === 1 ? "" : "s"}`;
 export const percent = (chance) => `${Math.round(100 * chance)}%`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
-export function signed(value, decimals = 0) {
-  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  return value.toLocaleString("en", { signDisplay: "exceptZero", ...digits }).replace("-", "−");
+/** A half is rounded as the server rounds it, so that a figure is the same in its sentences. */
+export function rounded(value, decimals, style = {}) {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals, roundingMode: "halfEven" };
+  return value.toLocaleString("en", { ...digits, ...style }).replace("-", "−");
 }
+
+export const signed = (value, decimals = 0) => rounded(value, decimals, { signDisplay: "exceptZero" });
 
 export const seatName = (view, seat) => (seat === view.you ? "You" : `Player ${seat}`);
 
@@ -20,8 +23,11 @@ export function sideName(view, seats) {
   return view.side_names[side] ?? seats.map((seat) => seatName(view, seat)).join(" and ");
 }
 
-/** Two runs' paths differ at their ends, short of the file's usual name. */
+/** A long name loses its middle, since two runs' paths differ most often at their ends, short of the file's usual name. */
 export function agentName(name) {
   const letters = [...name.replace(/[\\/]policy\.safetensors$/, "")];
-  return letters.length > LONGEST_NAME ? `…${letters.slice(1 - LONGEST_NAME).join("")}` : letters.join("");
+  return (letters.length > LONGEST_NAME ? [...letters.slice(0, NAME_START), "…", ...letters.slice(NAME_START + 1 - LONGEST_NAME)] : letters).join("");
 }
+
+/** Who plays some seats, apart from you. */
+export const agentsOf = (view, seats) => [...new Set(seats.filter((seat) => seat !== view.you).map((seat) => agentName(view.names[seat])))].join(", ");
