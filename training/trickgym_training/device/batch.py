@@ -35,10 +35,13 @@ class TensorStep(NamedTuple):
 
 
 @RowKernel
-def refuse_illegal(table: int, states: States, rows: Ints, actions: Ints) -> None:
-    """`rows` has the place of each table's action, or `NONE` for a table that is not to move."""
-    if rows[table] != NONE and not states[table].over and not flow.is_legal(states[table], actions[rows[table]]):
-        raise IllegalActionError("the action at table {row} was illegal, and no table has moved since")
+def check_action(table: int, states: States, rows: Ints, actions: Ints, checked: Ints) -> None:
+    """Copy a table's action to `checked`, if it is legal. `rows` has its place, or `NONE` if it is not to move."""
+    row = rows[table]
+    if row != NONE and not states[table].over:
+        if not flow.is_legal(states[table], actions[row]):
+            raise IllegalActionError("the action at table {row} was illegal, and no table has moved since")
+        checked[row] = actions[row]
 
 
 class TensorBatch:
@@ -127,14 +130,15 @@ class TensorBatch:
             raise TrickgymError(f"actions must have shape ({len(chosen)},), one for each table, not {(*moves.shape,)}")
         if tables is not None:
             rows = torch.full_like(rows, NONE).index_copy_(0, chosen, self._all[: len(chosen)])
+        checked = torch.full_like(moves, NONE)  # so a row that a halted GPU never checked makes no move
         try:
-            launch.launch(refuse_illegal, self.game.spec, len(self), self.states, rows, moves)
+            launch.launch(check_action, self.game.spec, len(self), self.states, rows, moves, checked)
         except IllegalActionError:
             if self._is_on_gpu:
                 raise
             raise self._on_host().illegal(chosen.numpy(), moves.numpy()) from None
         out = self._outputs(len(chosen))
-        self._run(chosen, out, moves, self._none)
+        self._run(chosen, out, checked, self._none)
         return self._handed_out(out)
 
     def observe_seats(self, tables: ArrayLike, seats: ArrayLike) -> Tensor:
@@ -199,7 +203,7 @@ class TensorBatch:
             return self._tensor(integers("actions", actions))
         if actions.is_floating_point() or actions.is_complex() or actions.dtype == torch.bool:
             raise TrickgymError(f"actions must be whole numbers, not {actions.dtype}")
-        return actions.to(self.device, torch.int64, copy=True, memory_format=torch.contiguous_format)
+        return actions.to(self.device, torch.int64).contiguous()
 
     def _choose(self, tables: ArrayLike | None) -> Tensor:
         self._check_started()
