@@ -16,9 +16,10 @@ def agent_identity(agent: AgentLike, game: Game, **loading: bool) -> list[Any] |
         members = [[agent_identity(own, game, **loading), share] for own, share in zip(*read_pool(agent), strict=True)]
         return members if all(identity for identity, _ in members) else None
     found = resolve(agent, game, 0, **loading)
-    maker, made = (found.make, found(0)) if isinstance(found, Factory) else (type(found), found)
+    made = found(0) if isinstance(found, Factory) else found
     marks = [agent if isinstance(agent, str) else None, getattr(made, "fingerprint", None)]
     if isinstance(agent, str) and names_code(agent):
+        maker: Any = found.make if isinstance(found, Factory) else type(found)
         marks.append(code_fingerprint(partial(maker, made)))
     return marks if any(marks) else None
 

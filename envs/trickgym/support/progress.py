@@ -15,10 +15,7 @@ def progress_bar(title: str, total: float | None, show: bool = True) -> Iterator
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
     console = Console(stderr=True, highlight=False, markup=False)
-    label, notes = (
-        TextColumn("{task.description}", markup=False),
-        TextColumn("{task.fields[note]}", markup=False),
-    )
+    label, notes = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = label, BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), notes
     bar = Progress(*columns, console=console, transient=True)
     with bar if show and console.is_terminal else nullcontext():

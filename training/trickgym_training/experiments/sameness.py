@@ -24,18 +24,20 @@ def same_code(folder: Path, config: Config, start: Checkpoint | None, trusted: b
     known: dict[str, list[str]] = {}
     if (folder / FILE).exists() and any(folder.glob(f"seed-*/{POLICY_FILE}")):
         known = files.read_json(folder / FILE, FORMAT, FORMAT_VERSION, LARGEST_FILE, _read)
-    before = _fingerprints(config, start, trusted)
-    for name, mark in before.items():
-        if mark not in known.setdefault(name, [mark]):
-            raise TrickgymError(f"{name} has changed since the runs in {folder} were made; choose another folder")
-    _write(folder, known)
+
+    def note(marks: dict[str, str]) -> None:
+        known.update({name: sorted({*known.get(name, ()), mark}) for name, mark in marks.items()})
+        if known:
+            files.write(folder / FILE, json.dumps({"format": FORMAT, "version": FORMAT_VERSION, "known": known}))
+
+    now = _fingerprints(config, start, trusted)
+    if changed := [name for name, mark in now.items() if mark not in known.get(name, [mark])]:
+        raise TrickgymError(f"{changed[0]} has changed since the runs in {folder} were made; choose another folder")
+    note(now)
     try:
         yield
     finally:  # running may fill a global, such as a cache, and that is no edit
-        for name, mark in _fingerprints(config, start, trusted).items():
-            if name in config.code and mark not in known[name]:
-                known[name].append(mark)
-        _write(folder, known)
+        note({name: mark for name, mark in _fingerprints(config, start, trusted).items() if name in config.code})
 
 
 def _fingerprints(config: Config, start: Checkpoint | None, trusted: bool) -> dict[str, str]:
@@ -55,9 +57,4 @@ def _fingerprints(config: Config, start: Checkpoint | None, trusted: bool) -> di
 
 
 def _read(stored: dict[str, Any]) -> dict[str, list[str]]:
-    return {name: list(marks) for name, marks in stored["known"].items()}
-
-
-def _write(folder: Path, known: dict[str, list[str]]) -> None:
-    if known:
-        files.write(folder / FILE, json.dumps({"format": FORMAT, "version": FORMAT_VERSION, "known": known}, indent=1))
+    return {name: [str(mark) for mark in marks] for name, marks in stored["known"].items()}
