@@ -30,6 +30,7 @@ def edit(tmp_path, monkeypatch):
     def write(source):
         (tmp_path / "edited.py").write_text(source)
         sys.modules.pop("edited", None)
+        monkeypatch.setattr("trickgym.support.imports._given", {})
         importlib.invalidate_caches()
 
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

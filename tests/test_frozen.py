@@ -19,6 +19,8 @@ AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
 LADDER = ("beginner-v0", "casual-v0", "champion-v1", "expert-v0:8")
 MATCH = {"game": "okinawa_pots-v0", "agent": "rule-v0", "opponent": "random-v0", "deals": 4, "seed": 1}
 PARTNERS = MATCH | {"game": "okinawa-v0", "partner": "random-v0"}
+HEADS_UP = MATCH | {"game": "kuhn-v0", "deals": 8}
+CURVE_OF_WINS = trickgym.Curve("mine", "okinawa-v0", 3, [0, 9], [0, 0.5], "rule", {"target": 100}, "wins", True, 3)
 
 
 def seeded_game(name):
@@ -129,6 +131,12 @@ def test_the_short_pack_nash_and_the_newer_result_and_curve():
     assert (curve.measure, curve.options["ranks"], curve.scores) == ("exploitability", 2, [3.5, 0.25])
 
 
+def test_a_heads_up_result_and_a_curve_of_wins():
+    result, again = trickgym.Result.load(GOLDEN / "result-3.json"), trickgym.evaluate(**HEADS_UP)
+    assert (result.is_heads_up, result.scores.tolist(), result.mean) == (True, again.scores.tolist(), again.mean)
+    assert trickgym.Curve.load(GOLDEN / "curve-3.json") == CURVE_OF_WINS
+
+
 def short_match():
     return (
         trickgym.evaluate("okinawa_pots-v0", "nash-v0", "rule-v0", deals=40, players=2, ranks=2)
@@ -191,6 +199,8 @@ def write_missing():
         "curve-2.json": trickgym.Curve(
             "mine", "okinawa_pots-v0", 0, [0, 100], [3.5, 0.25], "", {"players": 2, "ranks": 2}, "exploitability"
         ).save,
+        "result-3.json": lambda path: trickgym.evaluate(**HEADS_UP).save(path),
+        "curve-3.json": CURVE_OF_WINS.save,
         "agents-v0b.json": lambda path: path.write_text(
             lines({"run-2": choices(GOLDEN / "run-2", "okinawa_pots"), "nash-v0 against rule-v0": short_match()})
         ),

@@ -247,13 +247,13 @@ def test_onnx_files(file, saved):
     assert out.action_mask[0, PolicyAgent(OnnxRunner("the file", file), game, any_options=True).act_batch(*out[:2])]
 
 
-@fuzzed(lambda: json_files("result-1.json") | json_files("result-2.json"))
+@fuzzed(lambda: json_files("result-1.json") | json_files("result-2.json") | json_files("result-3.json"))
 def test_results(file, saved):
     result = trickgym.Result.load(saved(file))
     assert math.isfinite(result.mean) and trickgym.compare(result, result).mean == 0 and repr(result)
 
 
-@fuzzed(lambda: json_files("curve-2.json"))
+@fuzzed(lambda: json_files("curve-2.json") | json_files("curve-3.json"))
 def test_curves(file, saved):
     curve = trickgym.Curve.load(path := saved(file))
     curve.save(path)

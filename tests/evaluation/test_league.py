@@ -1,4 +1,5 @@
 import csv
+import importlib
 import json
 import tracemalloc
 from dataclasses import replace
@@ -10,9 +11,11 @@ import pytest
 import trickgym
 from helpers import GOLDEN
 from stubs import AlwaysFold, NeverFold
+from trickgym.evaluation.identity import game_identity
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym_app.cli import main
 from trickgym_app.reports import write_league
+from trickgym_training import save_agent
 
 AGENTS = ["random", "rule", AlwaysFold]
 
@@ -188,3 +191,21 @@ def test_a_long_result_takes_about_its_own_size_in_memory(tmp_path):
     assert loaded.scores.tolist() == result.scores.tolist() == json.loads(path.read_text())["scores"]
     path.write_text(json.dumps(json.loads(path.read_text()), indent=1, sort_keys=True))
     assert trickgym.Result.load(path).summary() == result.summary()
+
+
+def test_a_checkpoint_is_played_again_when_its_network_is_edited(tmp_path, edit):
+    source = "import nets\nclass Net(nets.Net):\n    setting = {}"
+    edit(source.format(1))
+    game = trickgym.game("okinawa_pots")
+    save_agent(importlib.import_module("edited").Net(game), path := tmp_path / "net.safetensors", game)
+    for setting, kept in ((1, 2), (1, 2), (2, 4)):
+        edit(source.format(setting))
+        trickgym.league(game, [path, "rule"], deals=2, out=tmp_path, trusted=True)
+        assert len(list(tmp_path.glob("matches/*"))) == kept
+
+
+def test_an_edit_to_a_users_game_changes_its_identity(monkeypatch):
+    game = trickgym.game("spades")
+    before = game_identity(game)
+    monkeypatch.setattr("trickgym_spades.rules.SPADES", 1)
+    assert game_identity(game) != before != game_identity(trickgym.game("okinawa")) == []

@@ -5,13 +5,16 @@ from functools import partial
 from typing import Any
 
 from trickgym.agents.loading import AgentLike, Factory, names_code, resolve
-from trickgym.agents.mixture import read_pool
+from trickgym.agents.mixture import Mixture, read_pool
+from trickgym.agents.policy import checkpoint_of
 from trickgym.core.game import Game
+from trickgym.networks.checkpoint import ModuleShape
+from trickgym.support import imports
 from trickgym.support.sources import OUR_PACKAGES, code_fingerprint, package_of
 
 
 def agent_identity(agent: AgentLike, game: Game, **loading: bool) -> list[Any] | None:
-    """Its name, its `fingerprint`, and for `module:name` its code and what it holds. None for an unknown object."""
+    """Its name, its `fingerprint`, and any of the user's code that it runs. None for an unknown object."""
     if isinstance(agent, Mapping | list | tuple) and not hasattr(agent, "act"):
         members = [[agent_identity(own, game, **loading), share] for own, share in zip(*read_pool(agent), strict=True)]
         return members if all(identity for identity, _ in members) else None
@@ -21,6 +24,9 @@ def agent_identity(agent: AgentLike, game: Game, **loading: bool) -> list[Any] |
     if isinstance(agent, str) and names_code(agent):
         maker: Any = found.make if isinstance(found, Factory) else type(found)
         marks.append(code_fingerprint(partial(maker, made)))
+    for member in made.members if isinstance(made, Mixture) else [made]:
+        if (checkpoint := checkpoint_of(member)) and isinstance(checkpoint.shape, ModuleShape):
+            marks.append(code_fingerprint(imports.find(checkpoint.shape.module, "network")))
     return marks if any(marks) else None
 
 
