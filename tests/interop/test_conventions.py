@@ -43,6 +43,42 @@ def test_every_autoreset_mode_gives_whole_episodes(mode):
     assert episodes > 16
 
 
+def test_under_an_old_gymnasium_the_environment_counts_its_own_episodes(monkeypatch):
+    wrapped = RecordEpisodeStatistics(gymnasium.make_vec(POTS, 16, max_deals=1))
+    monkeypatch.setattr("trickgym.interop.vector.REPORTS_EPISODES", True)
+    envs = wrapped, gymnasium.make_vec(POTS, 16, max_deals=1)
+    infos, episodes = [env.reset(seed=0)[1] for env in envs], 0
+    for _ in range(20):
+        theirs, ours = infos = [env.step(infos[0]["action_mask"].argmax(axis=1))[-1] for env in envs]
+        assert theirs.keys() == ours.keys()
+        if "episode" in ours:
+            assert all((ours["episode"][key] == theirs["episode"][key]).all() for key in "rl")
+            episodes += ours["_episode"].sum()
+    assert episodes > 16
+
+
+def test_a_list_of_seeds_starts_each_table_as_a_single_one():
+    many, single = gymnasium.make_vec(POTS, 4), gymnasium.make(POTS)
+    observations, info = many.reset(seed=[7, 3, 7, 12])
+    for table, seed in enumerate([7, 3, 7, 12]):
+        observation, own = single.reset(seed=seed)
+        assert (observations[table].tolist(), info["seat"][table]) == (observation.tolist(), own["seat"])
+    again = many.reset(seed=[None, 3, None, None])[0]
+    assert (again == observations).all(axis=1).tolist() == [False, True, False, False]
+    for bad in ([1, 2], [1, 2, 3, -4], [[1, 2]] * 4):
+        with pytest.raises(trickgym.TrickgymError, match="seed"):
+            many.reset(seed=bad)
+
+
+@pytest.mark.parametrize("name", ["opponent", "partner", "seat", "players"])
+def test_only_the_opponents_may_be_assigned(name):
+    for env in (gymnasium.make(POTS), gymnasium.make_vec(POTS, 2)):
+        env.opponents = "random"
+        assert env.opponents == "random"
+        with pytest.raises(trickgym.TrickgymError, match=f"cannot set {name}"):
+            setattr(env, name, 2)
+
+
 def test_gymnasiums_observation_wrappers_fit():
     env = NormalizeObservation(gymnasium.make_vec(POTS, 4, autoreset_mode="NextStep"))
     info = env.reset(seed=0)[1]

@@ -81,8 +81,24 @@ def test_a_resampled_state_looks_the_same_to_its_player(name, options):
         twin = state.resample_from_infostate(player, rng.random)
         assert twin.information_state_string(player) == state.information_state_string(player)
         assert twin.information_state_tensor(player) == state.information_state_tensor(player)
+        rebuilt = twin.get_game().new_initial_state()
+        for action in twin.history():
+            rebuilt.apply_action(action)
+        assert str(rebuilt) == str(twin)
         changed += str(twin) != str(state)
     assert changed > 10
+
+
+@pytest.mark.parametrize("moves", [30, 53])
+def test_a_resampled_history_says_nothing_of_the_hidden_cards(moves):
+    def resampled(deck):
+        state = load("okinawa_pots", players=2).new_initial_state()
+        for action in [1, *deck][:moves]:
+            state.apply_action(action)
+        return state.resample_from_infostate(0, lambda: 0.5).history()
+
+    # Seat 0 sees the cut at place 0, and its cards at 1, 3 and 5.
+    assert resampled(list(range(52))) == resampled([0, 1, 51, 3, 50, 5, *range(49, 5, -1), 4, 2])
 
 
 @every_game

@@ -210,9 +210,8 @@ def test_an_agent_that_asks_for_the_history_gets_it():
         history = True
 
     trickgym.evaluate("chamberlain", "rule", agent := Historian(), deals=2)
-    assert (
-        52 <= len(trickgym.game("chamberlain").decode(agent.seen[-1])["history"]) <= 55
-    )  # it last moved in the last trick
+    history = trickgym.game("chamberlain").decode(agent.seen[-1])["history"]
+    assert 52 <= len(history) <= 55  # it last moved in the last trick
 
 
 @every_table

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from trickgym.agents.sittings import Sitting
 from trickgym.core import registry
 from trickgym.core.game import Game, game
 from trickgym.core.table import Table
@@ -90,6 +91,7 @@ class SpielState(pyspiel.State):
         self.deck: list[int] | None = []  # as far as it is drawn; None during play
         self.first_hands: list[list[int]] = []  # for each deal that has started
         self.paid = [0.0] * self.table.game.players
+        self.sittings = [Sitting() for _ in self.paid]
 
     def current_player(self) -> int:
         if self.deck is not None:
@@ -138,7 +140,7 @@ class SpielState(pyspiel.State):
 
     def agent_observation(self) -> dict[str, np.ndarray]:
         """What a trickgym agent's `act` takes, for the player to move."""
-        return self.table.observe(self.table.turn)
+        return self.sittings[self.table.turn].mark(self.table.observe(self.table.turn))
 
     def deal_states(self) -> np.ndarray:
         """The game state of each deal that has started."""
@@ -148,24 +150,35 @@ class SpielState(pyspiel.State):
         )
 
     def resample_from_infostate(self, player_id: int, sampler: Any) -> "SpielState":
-        """A state that `player_id` cannot tell from this one, with this deal's hidden cards drawn uniformly."""
-        twin = self.clone()
-        if self.deck is not None or self.table.over:
-            return twin
-        rules, state = self.table.game, twin.table.state
-        world = rules.sample_worlds(self.table.observe(player_id), 1, int(sampler() * 2**53)).states[0]
-        state.deck[:] = world["deck"]
-        actions, seats = state.move_action[: state.moves], state.move_seat[: state.moves]
-        for places in range(1, rules.players):
-            seat = (player_id + places) % rules.players
-            discarded = (
-                [action in cards_in(state.discards[seat]) for action in actions] if state.discards[seat] else False
-            )
-            state.hand[seat], state.discards[seat] = world["hand"][places], world["discards"][places]
-            actions[(seats == seat) & discarded] = cards_in(state.discards[seat])
-            in_order = [card for card in actions[seats == seat].tolist() if card < CARDS] + cards_in(state.hand[seat])
-            twin.first_hands[-1][seat] = sum(1 << card for card in in_order[: self.first_hands[-1][seat].bit_count()])
+        """A state that `player_id` cannot tell from this one, with this deal's hidden cards drawn uniformly.
+
+        It is played again from the start, so that its `history()` has the new cards too.
+        """
+        rules, seed, history = self.table.game, int(sampler() * 2**53), self.history()
+        if self.deck is not None:
+            drawn = np.random.default_rng(seed).permutation(cards_in(rules.pack))[: len(self.deck)].tolist()
+        elif not self.table.over:
+            drawn = self._redrawn(rules.sample_worlds(self.table.observe(player_id), 1, seed).states[0], player_id)
+        else:
+            return self.clone()
+        twin = self.get_game().new_initial_state()
+        for action in history[: len(history) - len(drawn)] + drawn:
+            twin.apply_action(action)
         return twin
+
+    def _redrawn(self, world: np.void, observer: int) -> list[int]:
+        """This deal's deck and moves as they would be in `world`. Other seats get their cards in the order of use."""
+        state, players = self.table.state, self.table.game.players
+        deck, actions = state.deck[: state.pack.item().bit_count()].copy(), state.move_action[: state.moves].copy()
+        deck[state.dealt :] = world["deck"][state.dealt : len(deck)]
+        for places in range(1, players):
+            seat = (observer + places) % players
+            is_own = (state.move_seat[: state.moves] == seat) & (actions < CARDS)
+            actions[is_own & np.isin(actions, cards_in(state.discards[seat]))] = cards_in(world["discards"][places])
+            held = cards_in((state.hand[seat] | state.played[seat] | state.discards[seat]) & ~state.shown)
+            cards = [*actions[is_own].tolist(), *cards_in(world["hand"][places])]
+            deck[np.isin(state.deck[: len(deck)], held)] = [card for card in cards if not state.shown >> card & 1]
+        return deck.tolist() + actions.tolist()
 
 
 class Observer:

@@ -1,5 +1,6 @@
 """Who sits where, when a learner holds one seat."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from trickgym.support.arrays import Ints, Rows, as_array
 from trickgym.support.errors import TrickgymError, unknown, whole_number
 
 ON_ILLEGAL = ("raise", "random")
+FIXED = {"opponent", "partner", "seat", "on_illegal", "trusted", "history", "threads", "skip_forced", "autoreset_mode"}
 
 
 class Opposition:
@@ -79,3 +81,23 @@ class Opposition:
         known = (moves >= 0) & (moves < masks.shape[1])
         forbidden = known & (masks[np.arange(len(masks)), moves * known] == 0)
         return np.where(forbidden, self._random.choose(masks, masks), moves.astype(np.int64))
+
+
+class Opposed:
+    """An environment with opponents. They alone can change once it is made, so a try at anything else is refused."""
+
+    game: Game
+    set_opponents: Callable[[AgentLike], None]
+    _opposition: Opposition
+
+    @property
+    def opponents(self) -> AgentLike:
+        return self._opposition.pool
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "opponents":
+            self.set_opponents(value)
+        elif "_opposition" in vars(self) and (name in FIXED or name in self.game.options):
+            raise TrickgymError(f"cannot set {name}: only opponents can change once the environment is made")
+        else:
+            super().__setattr__(name, value)

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from trickgym.agents.loading import AgentLike
 from trickgym.core.game import Game, game
 from trickgym.core.table import Table
-from trickgym.interop.aec import binary_space
-from trickgym.interop.opposition import Opposition
+from trickgym.interop.opposition import Opposed, Opposition
+from trickgym.interop.seat_space import SeatSpace
 from trickgym.render.modes import RENDER_MODES, check_render_mode, render_table
 from trickgym.support.errors import TrickgymError, check_flag
 
 _FIRST = np.zeros(1, np.int64)
 
 
-class SoloEnv(gymnasium.Env):
+class SoloEnv(Opposed, gymnasium.Env):
     """An episode is a game, and its return is the seat's payoff. Get one from `gymnasium.make`."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
@@ -37,25 +37,21 @@ class SoloEnv(gymnasium.Env):
     ) -> None:
         self.game, self.render_mode = game(name, **options), check_render_mode(render_mode)
         self.table = Table(self.game, check_flag("history", history))
-        self.observation_space = binary_space(self.table.observation_size)
+        self.observation_space = SeatSpace(self.game, self.table.observation_size)
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
         self._opposition = Opposition(self.game, opponents, partner, seat, on_illegal, trusted)
-        self._mask: NDArray[np.int8] | None = None
+        self.game_mask: NDArray[np.int8] | None = None
         self._seed: int | None = None
-        self.seat = 0
+        self._seat = 0
 
     @property
-    def opponents(self) -> AgentLike:
-        return self._opposition.pool
-
-    @opponents.setter
-    def opponents(self, opponents: AgentLike) -> None:
-        self.set_opponents(opponents)
+    def seat(self) -> int:
+        return self._seat
 
     def set_opponents(self, opponents: AgentLike) -> None:
         """Change the opponents, from their next move on."""
         self._opposition.set_opponents(opponents)
-        self._seating = self._opposition.draw_seating(np.array([self.seat]))[0]
+        self._seating = self._opposition.draw_seating(np.array([self._seat]))[0]
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self._current_mask().astype(bool)
@@ -67,7 +63,7 @@ class SoloEnv(gymnasium.Env):
             self._opposition.reseed(seed)
             self._seed = seed
         seats = self._opposition.draw_seats(1)
-        self.seat, self._seating = int(seats[0]), self._opposition.draw_seating(seats)[0]
+        self._seat, self._seating = int(seats[0]), self._opposition.draw_seating(seats)[0]
         for player in self._opposition.players:
             player.forget(_FIRST)
         self._let_others_play()  # no deal can end before the learner has moved, so nothing is paid
@@ -87,12 +83,12 @@ class SoloEnv(gymnasium.Env):
 
     def _move(self, action: Any) -> float:
         rewards = self.table.step(action)
-        return rewards[self.seat] if rewards else 0.0
+        return rewards[self._seat] if rewards else 0.0
 
     def _let_others_play(self) -> float:
         table, reward = self.table, 0.0
-        self._mask = None  # if an opponent fails, the learner must not move in its place
-        while table.turn != self.seat and not table.over:
+        self.game_mask = None  # if an opponent fails, the learner must not move in its place
+        while table.turn != self._seat and not table.over:
             seen, player = table.observe(table.turn), self._opposition.players[self._seating[table.turn]]
             actions = player.choose(
                 table.states, _FIRST, seen["observation"][None], seen["action_mask"][None], self._seed
@@ -101,14 +97,14 @@ class SoloEnv(gymnasium.Env):
         return reward
 
     def _observe(self) -> tuple[Any, dict[str, Any]]:
-        seen = self.table.observe(self.seat)
-        self._mask = seen["action_mask"]
+        seen = self.table.observe(self._seat)
+        self.game_mask = seen["action_mask"]
         if self.render_mode == "human":
             self.render()
-        info = {"score": self.table.scores[self.seat], "deals": len(self.table.finished), "seat": self.seat}
-        return seen["observation"], {"action_mask": self._mask.copy(), **info}
+        info = {"score": self.table.scores[self._seat], "deals": len(self.table.finished), "seat": self._seat}
+        return seen["observation"], {"action_mask": self.game_mask.copy(), **info}
 
     def _current_mask(self) -> NDArray[np.int8]:
-        if self._mask is None:
+        if self.game_mask is None:
             raise TrickgymError("there is no game in progress; call reset() first")
-        return self._mask
+        return self.game_mask

@@ -1,7 +1,9 @@
 """One seat at each of many tables, as a native Gymnasium vector environment."""
 
+import time
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -14,16 +16,20 @@ from trickgym.core.batch import Step
 from trickgym.core.game import Game, game, make_batch
 from trickgym.core.table import Table
 from trickgym.engine.cards import NONE
-from trickgym.interop.aec import binary_space
-from trickgym.interop.opposition import Opposition
+from trickgym.engine.rng import Stream, check_seed, seeds
+from trickgym.interop.opposition import Opposed, Opposition
+from trickgym.interop.seat_space import SeatSpace
 from trickgym.render.modes import check_render_mode, render_table
-from trickgym.support.arrays import Flags, Ints, Rows, as_array
+from trickgym.support.arrays import Flags, Floats, Ints, Rows, as_array
 from trickgym.support.errors import TrickgymError, unknown
 
 VECTOR_RENDER_MODES = ("ansi", "rgb_array")
+# Before 1.4, RecordEpisodeStatistics miscounts when games restart in the same step. It refuses an environment that
+# reports episodes itself, so there we do.
+REPORTS_EPISODES = np.lib.NumpyVersion(gymnasium.__version__) < "1.4.0"
 
 
-class SoloVectorEnv(VectorEnv):
+class SoloVectorEnv(Opposed, VectorEnv):
     """Get one from `gymnasium.make_vec`. Opponents move at all their tables in one call.
 
     By default a finished game restarts in the same step, so every observation has a legal action. Its last
@@ -60,7 +66,7 @@ class SoloVectorEnv(VectorEnv):
             self.game, num_envs, autoreset=False, threads=threads, skip_forced=skip_forced, history=history
         )
         self.num_envs = len(self.batch)
-        self.single_observation_space = binary_space(self.batch.observation_size)
+        self.single_observation_space = SeatSpace(self.game, self.batch.observation_size)
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -69,15 +75,9 @@ class SoloVectorEnv(VectorEnv):
         self._stepper = OpponentStepper(self.batch, self._opposition.players, on_end=on_end)
         self._ends: list[tuple[Any, ...]] = []  # of this step: tables, last observations and deals
         self._all, self._seats = np.arange(self.num_envs), np.zeros(self.num_envs, np.int64)
-        self._masks: Rows | None = None
-
-    @property
-    def opponents(self) -> AgentLike:
-        return self._opposition.pool
-
-    @opponents.setter
-    def opponents(self, opponents: AgentLike) -> None:
-        self.set_opponents(opponents)
+        self.game_mask: Rows | None = None
+        self.reports_episodes = REPORTS_EPISODES and on_end is not None
+        self._episodes = np.zeros(self.num_envs, [("r", float), ("l", int), ("t", float)])  # "t" is when each began
 
     def set_opponents(self, opponents: AgentLike) -> None:
         """Change the opponents, from their next move on."""
@@ -88,18 +88,34 @@ class SoloVectorEnv(VectorEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         return self._current_masks().astype(bool)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        tables = self._to_reset(options)
-        self.batch.reset(seed, options, tables=tables)
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """With a list of seeds, each table has the cards and the first seat that a single one has for its own."""
+        chosen, each = self._to_reset(options), list(map(check_seed, seed)) if np.ndim(seed) else None
+        tables = self._all if chosen is None else chosen
+        if each is not None and len(each) != self.num_envs:
+            raise TrickgymError(f"give one seed, or a list of {self.num_envs}, not of {len(each)}")
+        self.game.chosen_deal(options)  # a bad one is refused before any table changes
+        if each is None:
+            self._reseed(seed)
+            self._seat(tables)
+        else:
+            for table in tables:
+                self._reseed(each[table])
+                self._seat(np.array([table]))
+                if each[table] is not None:
+                    self.batch.states["rng"][table] = seeds(each[table], Stream.DECKS)
+        self.batch.reset(seed if each is None else None, options, tables=chosen)
+        self._episodes[tables] = 0, 0, time.perf_counter()
+        return self._finish(self._start(tables), {})
+
+    def _reseed(self, seed: int | None) -> None:
         if seed is not None:
-            super().reset(seed=int(seed))
             self._opposition.reseed(seed)
+            super().reset(seed=int(seed))
             self._stepper.seed = seed
-        return self._finish(self._start(self._all if tables is None else tables), {})
 
     def _start(self, tables: Ints) -> Step:
-        """Seat the games that have just been dealt at `tables`, and return the position of all."""
-        self._seat(tables)
+        """Begin the games that have just been dealt and seated at `tables`, and return the position of all."""
         self._stepper.start(self.batch.observe(tables), tables)
         return self.batch.observe()
 
@@ -125,13 +141,26 @@ class SoloVectorEnv(VectorEnv):
             position = out = self._stepper.step(moves)
             if len(waiting):
                 self.batch.reset(tables=waiting)
+                self._seat(waiting)
                 position, out.done[waiting] = self._start(waiting), False
         except BaseException as error:
             if not isinstance(error, TrickgymError) or isinstance(error, AgentError):
-                self._masks = None  # tables are left at the opponents' turns
+                self.game_mask = None  # tables are left at the opponents' turns
             raise
         observations, info = self._finish(position, self._final_info(out, seats) if self._ends else {})
-        return observations, out.rewards[self._all, seats], out.done, np.zeros(self.num_envs, bool), info
+        rewards = out.rewards[self._all, seats]
+        if self.reports_episodes:
+            info |= self._count_episodes(rewards, out.done)
+        return observations, rewards, out.done, np.zeros(self.num_envs, bool), info
+
+    def _count_episodes(self, rewards: Floats, done: Flags) -> dict[str, Any]:
+        """The return, the length and the seconds of each game that has ended, as Gymnasium's wrapper gives them."""
+        own, now = self._episodes, time.perf_counter()
+        own["r"] += rewards
+        own["l"] += 1
+        episodes = {"r": own["r"] * done, "l": own["l"] * done, "t": (now - own["t"]) * done}
+        own[done] = 0, 0, now
+        return _flagged({"episode": episodes}, done) if done.any() else {}
 
     def _end_games(self, tables: Ints) -> None:
         self._ends.append(
@@ -161,7 +190,7 @@ class SoloVectorEnv(VectorEnv):
         self._stepper.seating[tables] = self._opposition.draw_seating(self._seats[tables])
 
     def _finish(self, out: Step, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        self._masks = out.action_mask
+        self.game_mask = out.action_mask
         if self._stepper.on_end is None and len(over := np.flatnonzero(out.player == NONE)):
             out.observation[over] = self.batch.observe_seats(over, self._seats[over])
         states, everywhere = self.batch.states, np.ones(self.num_envs, bool)
@@ -169,9 +198,9 @@ class SoloVectorEnv(VectorEnv):
         return out.observation, info | _info(out.action_mask.copy(), *facts, everywhere)
 
     def _current_masks(self) -> Rows:
-        if self._masks is None:
+        if self.game_mask is None:
             raise TrickgymError("there are no games in progress; call reset() first")
-        return self._masks
+        return self.game_mask
 
 
 def _info(masks: Rows, scores: Ints, deals: Ints, seats: Ints, present: Flags) -> dict[str, Any]:

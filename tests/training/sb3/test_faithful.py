@@ -3,6 +3,7 @@
 import base64
 import json
 import zipfile
+from contextlib import nullcontext
 
 import gymnasium
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common import vec_env
+from stable_baselines3.common.callbacks import ConvertCallback
 
 import trickgym
 from trickgym_training import train
@@ -126,13 +128,53 @@ def test_normalised_observations_play_only_where_the_statistics_are(policy, tmp_
         (lambda: gymnasium.wrappers.NormalizeObservation(single()), "NormalizeObservation"),
         (lambda: Remapped(single()), "Remapped"),
         (lambda: Reversed(tables()), "Reversed"),
+        (lambda: Mirrored(single()), "Mirrored"),
     ],
 )
 def test_a_wrapper_that_changes_the_game_is_named(make, name, tmp_path):
     for way, load in ways(trained(make(), "MlpPolicy"), tmp_path).items():
-        if way != "zip" or name not in ("Remapped", "Reversed"):  # a zip keeps no trace of a change to the actions
-            with pytest.raises(trickgym.TrickgymError, match=r"wrapper|VecNormalize" if way == "zip" else name):
-                load()
+        with pytest.raises(trickgym.TrickgymError, match="behind a wrapper" if way == "zip" else f"behind .*{name}"):
+            load()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wrapper", [Mirrored, Halved])
+def test_wrappers_are_seen_in_other_processes(wrapper, tmp_path):
+    model = trained(env := vec_env.SubprocVecEnv([lambda: wrapper(single())] * 2, "spawn"))
+    for way in ways(model, tmp_path).values():
+        with pytest.raises(trickgym.TrickgymError, match="its actions") if wrapper is Mirrored else nullcontext():
+            assert_plays_as(way(), model)
+    env.close()
+    model.save(tmp_path / "closed.zip")
+    assert (tmp_path / "closed.zip").exists()
+
+
+def test_a_model_plays_only_under_the_rules_that_it_was_trained_for(tmp_path):
+    model = MaskablePPO("MlpPolicy", TrickVecEnv(POTS, 4, players=2, pot_cap=7), n_steps=8, batch_size=8)
+    for steps in (0, 32):
+        (model.learn(steps) if steps else model).save(path := tmp_path / "MODEL.ZIP")
+        for agent in (as_agent(model), path):
+            trickgym.load_agent(agent, POTS, players=2, pot_cap=7, trusted=True)
+            trickgym.load_agent(agent, POTS, players=7, any_options=True, trusted=True)
+            with pytest.raises(trickgym.TrickgymError, match="trained with players=2, not with players=7"):
+                trickgym.load_agent(agent, POTS, players=7, pot_cap=7, trusted=True)
+    assert type(MaskablePPO.load(path).observation_space) is gymnasium.spaces.Box  # so it loads without trickgym
+
+
+def test_a_model_can_be_frozen_in_the_middle_of_a_rollout():
+    agents = []
+    model = trained(vec_env.VecNormalize(tables()))
+    model.learn(32, callback=ConvertCallback(lambda *_: agents.append(as_agent(model)) is None))
+    assert len(agents) == 8
+
+
+def test_a_new_environment_is_judged_by_what_it_shows(tmp_path):
+    trained(Flipped(tables())).save(tmp_path / "flipped.zip")
+    with pytest.raises(trickgym.TrickgymError, match="Flipped"):
+        as_agent(MaskablePPO.load(tmp_path / "flipped.zip", Flipped(tables())))
+    trained(vec_env.VecNormalize(tables())).save(tmp_path / "normalised.zip")
+    with pytest.raises(trickgym.TrickgymError, match="needs its VecNormalize"):
+        as_agent(MaskablePPO.load(tmp_path / "normalised.zip", tables()))
 
 
 def test_a_zip_from_another_python(tmp_path):
@@ -181,15 +223,15 @@ def test_each_table_gets_its_own_reset_options():
 def test_attributes_and_methods_are_honoured_or_refused():
     env = TrickVecEnv(POTS, 6, seed=0, render_mode="rgb_array")
     env.reset()
-    env.set_attr("tag", 1)
-    env.set_attr("tag", 2, indices=[-1])
-    assert (env.get_attr("tag"), env.get_attr("observation_space", 0)) == ([1] * 5 + [2], [env.observation_space])
+    assert env.get_attr("observation_space", 0) == [env.observation_space]
     assert (len(env.get_images()), env.render().shape) == (6, (2 * 720, 2 * 960, 3))
     for attempt in (
         lambda: env.set_attr("opponents", "random", indices=0),
         lambda: env.env_method("set_opponents", "random", indices=[1]),
         lambda: env.set_attr("max_deals", 1),
         lambda: env.set_attr("seat", 1),
+        lambda: env.set_attr("opponent", "random"),
+        lambda: setattr(env, "opponent", "random"),
         lambda: env.env_method("reset"),
         lambda: env.get_attr("game", 6),
         lambda: TrickVecEnv(POTS, 2, autoreset_mode="NextStep"),
@@ -200,11 +242,6 @@ def test_attributes_and_methods_are_honoured_or_refused():
     assert env.get_attr("opponents", 0) == ["stubs:Broken"]
     with pytest.raises(trickgym.AgentError, match="no idea"):
         env.reset()
-
-
-def test_a_plain_wrapper_that_moves_the_actions_is_named():
-    with pytest.raises(trickgym.TrickgymError, match="Mirrored changes its actions"):
-        as_agent(trained(Mirrored(single())))
 
 
 def test_a_model_that_is_loaded_with_flatten_observation_plays(tmp_path):

@@ -92,7 +92,7 @@ def test_a_model_its_agent_its_export_and_its_zip_agree(policy, settings, tmp_pa
         assert agent.probabilities(seen) == pytest.approx(expected, abs=1e-5)
     with pytest.raises(trickgym.TrickgymError, match="trained with players=3"):
         trickgym.load_agent(tmp_path / "policy.safetensors", "okinawa_pots")
-    with pytest.raises(trickgym.TrickgymError, match="plays okinawa_pots-v0, not okinawa-v0"):
+    with pytest.raises(trickgym.TrickgymError, match="for okinawa_pots-v0, not okinawa-v0"):
         trickgym.evaluate("okinawa", agents[0])
 
 
@@ -105,7 +105,7 @@ def test_a_model_that_cannot_be_exported_still_plays(tmp_path):
 
 
 def test_a_zip_loads_only_when_trusted(tmp_path, capsys):
-    trained("MlpPolicy").save(path := str(tmp_path / "model.zip"))
+    trained("MlpPolicy", TrickVecEnv("okinawa_pots", 8)).save(path := str(tmp_path / "model.zip"))
     with pytest.raises(trickgym.TrickgymError, match="trusted=True"):
         gymnasium.make(POTS, opponents=path)
     assert main(["eval", "okinawa_pots", path, "--deals", "5"]) == 2

@@ -15,6 +15,7 @@ from torch import nn
 
 import trickgym
 from trickgym import Game, TrickgymError
+from trickgym.agents.paths import check_checkpoint_name
 from trickgym.agents.policy import PolicyAgent
 from trickgym.agents.sampling import Logits
 from trickgym.networks.checkpoint import Checkpoint, read_shape
@@ -35,10 +36,10 @@ class ModelRunner(Runner):
     """A frozen copy of a model's policy."""
 
     def __init__(self, model: MaskablePPO, name: str) -> None:
-        game, self.history, normaliser = how_it_sees(model)
+        settings, self.history, normaliser = how_it_sees(model)
         # The last distribution holds tensors that cannot be copied, and the optimiser is not needed.
         stand_ins: dict[int, Any] = {
-            id(model.policy.action_dist): MaskableCategoricalDistribution(game.num_actions),
+            id(model.policy.action_dist): MaskableCategoricalDistribution(settings[0].num_actions),
             id(model.policy.optimizer): None,
         }
         self.policy = copy.deepcopy(model.policy, stand_ins)
@@ -46,8 +47,8 @@ class ModelRunner(Runner):
         weights = b"".join(values.detach().cpu().numpy().tobytes() for values in self.policy.parameters())
         statistics: Any = normaliser and normaliser.obs_rms
         weights += statistics.mean.tobytes() + statistics.var.tobytes() if statistics else b""
-        super().__init__(name, [game], weights)
-        self.normaliser = None if normaliser is None else copy.deepcopy(normaliser)
+        super().__init__(name, settings, weights)
+        self.normaliser = copy.deepcopy(normaliser)
 
     @torch.no_grad()
     def logits(self, rows: Rows, threads: int) -> Logits:
@@ -75,7 +76,7 @@ def as_agent(
 ) -> PolicyAgent:
     """The model as it is now, as an opponent or a contestant. Further training leaves the agent as it is."""
     runner = ModelRunner(_check(model), name)
-    return PolicyAgent(runner, runner.settings[0], seed, check_flag("deterministic", deterministic), any_options=True)
+    return PolicyAgent(runner, runner.settings[0], seed, check_flag("deterministic", deterministic))
 
 
 def load_zip(path: Path) -> PolicyAgent:
@@ -83,15 +84,20 @@ def load_zip(path: Path) -> PolicyAgent:
     return as_agent(read_model(path), name=str(path))
 
 
-def to_checkpoint(model: MaskablePPO, game: Game, notes: dict[str, Any]) -> Checkpoint:
+def _to_checkpoint(model: MaskablePPO, game: str | Game | None, options: dict[str, object]) -> Checkpoint:
     policy: Any = model.policy
-    own_game, history, normaliser = how_it_sees(model)
-    if own_game.id != game.id:
-        raise TrickgymError(f"the model plays {own_game.id}, not {game.id}")
+    settings, history, normaliser = how_it_sees(model)
+    if game is None and (env := model.get_env()) and env.has_attr("game"):
+        settings = list(dict.fromkeys(env.get_attr("game")))  # with the reward, which no observation shows
+    if game is not None or options:
+        own, settings = settings[0], [trickgym.game(game or settings[0], **options)]
+        if own.id != settings[0].id:
+            raise TrickgymError(f"the model plays {own.id}, not {settings[0].id}")
+    notes = {"algo": "sb3", "steps": model.num_timesteps}
     if normaliser:
         raise TrickgymError("a checkpoint cannot hold VecNormalize's statistics; as_agent plays such a model")
     if _is_plain(policy, SuitPolicy):
-        return replace(policy.mlp_extractor.network.checkpoint([game]), training=notes)
+        return replace(policy.mlp_extractor.network.checkpoint(settings), training=notes)
     if not _is_plain(policy, MaskableActorCriticPolicy) or history or policy.activation_fn not in ACTIVATIONS:
         raise TrickgymError(
             "export takes SuitPolicy, or MlpPolicy with Tanh or ReLU and no history, with no features extractor of "
@@ -101,19 +107,13 @@ def to_checkpoint(model: MaskablePPO, game: Game, notes: dict[str, Any]) -> Chec
     shape = read_shape(
         FlatShape(tuple(layer.out_features for layer in hidden), ACTIVATIONS[policy.activation_fn])._asdict()
     )
-    return Checkpoint((game,), shape, flat_weights([*hidden, policy.action_net]), notes)
+    return Checkpoint(tuple(settings), shape, flat_weights([*hidden, policy.action_net]), notes)
 
 
 def export(model: MaskablePPO, path: str | os.PathLike[str], game: str | Game | None = None, **options: object) -> None:
     """Save the model's policy as a checkpoint, which plays without torch and loads without running code.
 
-    The checkpoint records the rules of the model's environment. Give `game` and `options` if it has none.
+    The checkpoint records the rules that the model was trained under, unless `game` or `options` give others.
     """
-    env = _check(model).get_env()
-    if game is None:
-        if env is None or not env.has_attr("game"):
-            raise TrickgymError(
-                "the model has no trickgym environment to tell its rules; give the game and its options"
-            )
-        game = env.get_attr("game", 0)[0]
-    to_checkpoint(model, trickgym.game(game, **options), {"algo": "sb3", "steps": model.num_timesteps}).save(path)
+    check_checkpoint_name(path)
+    _to_checkpoint(_check(model), game, options).save(path)

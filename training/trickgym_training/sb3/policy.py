@@ -17,13 +17,19 @@ MLP_ARGUMENTS = ("net_arch", "activation_fn", "ortho_init")
 
 
 def game_of(observation_space: spaces.Space, action_space: spaces.Space) -> tuple[trickgym.Game, bool]:
-    """The game that has these spaces, under its default options, and whether they include the history."""
-    for game in map(trickgym.game, trickgym.GAMES):
-        for history in (False, True):
-            shape = (game.observation_size + history * game.history_size,)
-            if observation_space.shape == shape and action_space == spaces.Discrete(game.num_actions):
-                return game, history
-    raise trickgym.TrickgymError(f"no game has the observations {observation_space} and the actions {action_space}")
+    """The game that has these spaces, and whether they include the history. Our own spaces name their rules."""
+    rules = getattr(observation_space, "rules", None)
+    found = [
+        (game, history)
+        for game in ([trickgym.Game(*rules)] if rules else map(trickgym.game, trickgym.GAMES))
+        for history in (False, True)
+        if observation_space.shape == (game.observation_size + history * game.history_size,)
+        and action_space == spaces.Discrete(game.num_actions)
+    ]
+    if len(found) != 1:
+        games = "more than one game" if found else "no game"
+        raise trickgym.TrickgymError(f"{games} has the observations {observation_space} and the actions {action_space}")
+    return found[0]
 
 
 class FlatSuitNetwork(nn.Module):

@@ -1,8 +1,6 @@
 """The vector environment, in Stable-Baselines3's form."""
 
-import inspect
 import pickle
-import time
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from trickgym import Game, TrickgymError
 from trickgym.agents.loading import AgentLike
+from trickgym.interop.opposition import Opposed
 from trickgym.interop.vector import SoloVectorEnv
 from trickgym.support.errors import whole_number
 
@@ -18,7 +17,7 @@ MOST_IMAGES = 4
 SPACES = ("observation_space", "action_space")
 
 
-class TrickVecEnv(VecEnv):
+class TrickVecEnv(Opposed, VecEnv):
     """`num_envs` tables for MaskablePPO. It takes the arguments of `gymnasium.make_vec`, and a `seed`.
 
     A slot follows one seat for a whole game. The tables share their opponents and their rules, so those change for
@@ -36,21 +35,10 @@ class TrickVecEnv(VecEnv):
     ) -> None:
         if "autoreset_mode" in settings:
             raise TrickgymError("a VecEnv always restarts a game in the same step; leave autoreset_mode out")
-        self._notes: dict[str, dict[int, Any]] = {}  # attributes of the user's own, by table
         self.env = SoloVectorEnv(game, num_envs, opponents, **settings)
-        self.game = self.env.game
+        self.game, self._opposition, self.env.reports_episodes = self.env.game, self.env._opposition, True
         super().__init__(self.env.num_envs, self.env.single_observation_space, self.env.single_action_space)
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
-        self._start = time.time()
         self._seeds[0] = seed
-
-    @property
-    def opponents(self) -> AgentLike:
-        return self.env.opponents
-
-    @opponents.setter
-    def opponents(self, opponents: AgentLike) -> None:
-        self.set_opponents(opponents)
 
     def set_opponents(self, opponents: AgentLike) -> None:
         self.env.set_opponents(opponents)
@@ -77,7 +65,6 @@ class TrickVecEnv(VecEnv):
         self.reset_infos = [{key: info[key][table] for key in keys} for table in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -85,18 +72,14 @@ class TrickVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, ended, _, info = self.env.step(self._actions)
-        self._returns += rewards
-        self._lengths += 1
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
-        seconds = time.time() - self._start
         for table in np.flatnonzero(ended).tolist():
             infos[table] = {
                 "terminal_observation": info["final_obs"][table].copy(),
                 "TimeLimit.truncated": False,
-                "episode": {"r": float(self._returns[table]), "l": int(self._lengths[table]), "t": seconds},
+                "episode": {key: values[table].item() for key, values in info["episode"].items()},
                 **{key: int(info["final_info"][key][table]) for key in ("score", "deals", "seat")},
             }
-        self._returns[ended] = self._lengths[ended] = 0
         return observations, rewards.astype(np.float32), ended, infos
 
     def close(self) -> None:
@@ -118,27 +101,15 @@ class TrickVecEnv(VecEnv):
             for table in chosen
         ]
 
-    def _all_tables(self, indices: VecEnvIndices, what: str) -> None:
-        if indices is not None and len({*self._tables(indices)}) < self.num_envs:
-            raise TrickgymError(f"{what} is for all tables at once; leave indices out")
-
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        tables, notes = self._tables(indices), self._notes.get(attr_name, {})
-        if notes.keys() >= {*tables}:
-            return [notes[table] for table in tables]
-        return [getattr(self.env, f"single_{attr_name}" if attr_name in SPACES else attr_name)] * len(tables)
+        tables = self._tables(indices)
+        value = getattr(self.env, f"single_{attr_name}" if attr_name in SPACES else attr_name)
+        return list(value[tables]) if attr_name == "game_mask" and value is not None else [value] * len(tables)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if attr_name == "opponents":
-            self._all_tables(indices, "opponents")
-            self.env.set_opponents(value)
-        elif hasattr(self.env, attr_name) or attr_name in {
-            *self.game.options,
-            *inspect.signature(SoloVectorEnv).parameters,
-        }:
-            raise TrickgymError(f"{attr_name} cannot change once the tables are made; only opponents can")
-        else:
-            self._notes.setdefault(attr_name, {}).update(dict.fromkeys(self._tables(indices), value))
+        if attr_name != "opponents":
+            raise TrickgymError(f"cannot set {attr_name}: only opponents can change once the tables are made")
+        self.env_method("set_opponents", value, indices=indices)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name == "action_masks":
@@ -148,8 +119,9 @@ class TrickVecEnv(VecEnv):
             self.env.action_masks()  # refuses before the first reset
             return [self.env.render_one(table, *args, **kwargs) for table in self._tables(indices)]
         if method_name in ("reset", "step"):
-            raise TrickgymError(f"call the VecEnv's own {method_name}, which keeps the episodes' returns")
-        self._all_tables(indices, method_name)
+            raise TrickgymError(f"call the VecEnv's own {method_name}, which is for all tables at once")
+        if len({*self._tables(indices)}) < self.num_envs:
+            raise TrickgymError(f"{method_name} is for all tables at once; leave indices out")
         return [getattr(self.env, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
