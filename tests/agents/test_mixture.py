@@ -154,3 +154,9 @@ def test_a_damaged_or_dangerous_file_is_refused(policy, tmp_path, damage, messag
     (tmp_path / "bad.safetensors").write_bytes(pack_tensors(tensors, notes))
     with pytest.raises(trickgym.TrickgymError, match=message):
         trickgym.load_agent(tmp_path / "bad.safetensors", POTS)
+
+
+def test_a_factory_of_built_in_agents_takes_the_flags_and_may_not_draw(policy):
+    assert trickgym.load_agent(lambda: trickgym.load_agent(policy, POTS), POTS, deterministic=True).deterministic
+    with pytest.raises(trickgym.AgentError, match=r"use trickgym\.mixture"):
+        trickgym.evaluate(POTS, lambda seed: trickgym.load_agent(["rule", "random"][seed % 2], POTS), deals=2)

@@ -6,7 +6,7 @@ import os
 import pkgutil
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
@@ -60,6 +60,7 @@ class Factory:
     name: str
     make: Callable[..., Any]
     game: Game
+    flags: Flags = field(default_factory=dict)
 
     def __call__(self, seed: int | None) -> Agent:
         try:
@@ -69,7 +70,7 @@ class Factory:
             raise AgentError(f"the factory {self.name} raised {type(error).__name__}: {error}") from error
         if not hasattr(agent, "act"):
             raise AgentError(f"the factory {self.name} must return an object with an act method, not {agent!r}")
-        return cast(Agent, resolve(agent, self.game, seed))
+        return cast(Agent, resolve(agent, self.game, seed, **self.flags))
 
 
 def resolve(
@@ -134,7 +135,8 @@ def _from_checkpoint(name: str, checkpoint: Checkpoint, game: Game, seed: int | 
 
 def _mix(agents: list[Any], weights: Any, game: Game, seed: int | None, flags: Flags, name: str = "") -> Mixture:
     """A mixture among the agents gives way to its own members, which comes to the same."""
-    members, shares = [], []
+    members: list[Any] = []
+    shares: list[float] = []
     for agent, weight, own_seed in zip(agents, weights, seeds(seed, Stream.AGENTS, len(agents)), strict=True):
         found = resolve(agent, game, int(own_seed >> 32), **flags)
         members += found.members if isinstance(found, Mixture) else [found]
@@ -190,8 +192,10 @@ def _adopt(agent: Any, name: str, game: Game, seed: int | None, flags: Flags) ->
         return resolve(agent, game, seed, **flags)
     if hasattr(agent, "act") and not isinstance(agent, type):
         return agent
+    if isinstance(agent, Factory):
+        return Factory(name, agent.make, game, agent.flags | {flag: True for flag in flags if flags[flag]})
     if callable(agent):
-        return Factory(name, agent.make if isinstance(agent, Factory) else agent, game)
+        return Factory(name, agent, game, flags)
     raise TrickgymError(f"an agent is a name, a path, an object with an act method or a factory of them, not {agent!r}")
 
 

@@ -96,7 +96,8 @@ class Mixture:
         files.write(path, self.to_bytes())
 
     def to_bytes(self, training: Mapping[str, Any] | None = None) -> bytes:
-        tensors, entries = {}, []
+        tensors: Weights = {}
+        entries = []
         for index, (member, weight) in enumerate(zip(self.members, self.weights.tolist(), strict=True)):
             entry: dict[str, Any] = {"weight": weight, "deterministic": getattr(member, "deterministic", False)}
             if name := _built_in(member):

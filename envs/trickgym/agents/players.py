@@ -24,6 +24,7 @@ from trickgym.support.threads import lock_for
 
 _ONLY = np.zeros(1, np.int64)
 ALL_TABLES = -1
+FACTORY_TRIALS = 8
 
 
 def _position(table: Table) -> tuple[Rows, Rows]:
@@ -54,6 +55,8 @@ class Player:
         self.name = agent if isinstance(agent, str) and ":" in agent and not hasattr(found, "name") else name_of(found)
         self._agent: Any = found(seed) if isinstance(found, Factory) else found
         self._factory = found if isinstance(found, Factory) else None
+        if self._factory and isinstance(self._agent, BatchAgent):
+            _check_alike(self._factory)
         # What tells this agent from all others, in this process or a later one; None if nothing does.
         self.fingerprint: str | None = getattr(self._agent, "fingerprint", None)
         self.is_rule_bot = type(self._agent) is RuleAgent
@@ -223,6 +226,16 @@ class Player:
         for wrong in np.flatnonzero(~known | (masks[rows, actions * known] == 0)):
             raise _MoveError(rows[wrong], str(self.game.illegal(actions[wrong].item(), masks[rows[wrong]], "it")))
         return actions
+
+
+def _check_alike(factory: Factory) -> None:
+    """One built-in agent serves all games, so a factory of them must always make the same."""
+    made = map(factory, range(FACTORY_TRIALS))
+    if len({getattr(agent, "fingerprint", name_of(agent)) for agent in made}) > 1:
+        raise AgentError(
+            f"the agent {factory.name} plays differently each time that it is made. To draw a policy for each game, "
+            "use trickgym.mixture"
+        )
 
 
 def _groups(keys: Ints) -> list[tuple[int, Ints]]:

@@ -16,7 +16,7 @@ CHECKED_TABLES = 64
 def how_it_sees(model: MaskablePPO) -> tuple[list[Game], bool, VecNormalize | None]:
     """The settings that the model was trained under, whether it reads the history, and what normalises its input."""
     env, outer = model.get_env(), model.get_vec_normalize_env()
-    normaliser = outer if outer and outer.norm_obs else None
+    normaliser: Any = outer if outer and outer.norm_obs else None
     seen: Any = model._last_obs
     try:
         game, history = game_of(model.observation_space, model.action_space)
@@ -28,7 +28,7 @@ def how_it_sees(model: MaskablePPO) -> tuple[list[Game], bool, VecNormalize | No
             raise TrickgymError("its actions are not the game's")
         if seen is None:
             return [game], history, normaliser
-        rows: Any = normaliser.get_original_obs() if normaliser else seen
+        rows = normaliser.get_original_obs() if normaliser else seen
         if normaliser and normaliser is not env and not np.array_equal(normaliser.normalize_obs(rows), seen):
             raise TrickgymError("its observations change again after VecNormalize")
         settings = {game.sample_worlds(row, 1, 0).game: None for row in rows[:CHECKED_TABLES]}  # only real ones pass
