@@ -13,7 +13,7 @@ from trickgym.core.game import Game
 from trickgym.evaluation.exact.subgame import Subgame, positions, reach_of
 from trickgym.support.arrays import Floats, Ints
 
-POSITIONS_ASKED_TWICE = 128  # at each depth; where there are fewer, they are asked more often
+ASKED_TWICE = 128  # positions at each depth; where there are fewer, they are asked more often
 INSTANCES, BATCH_INSTANCES = 64, 8  # of a user's agent, among which those positions are shared out
 TOLERANCE = 1e-3  # in a probability
 
@@ -55,7 +55,8 @@ class Policy:
         def ask(decisions: Ints) -> Floats:
             parts = positions(subgame, seat, decisions, self.player.history)
             answers = np.concatenate([self.player.weigh(*part) for part in parts])
-            rows = np.resize(np.random.default_rng(0).permutation(len(decisions)), POSITIONS_ASKED_TWICE)
+            sample = np.random.default_rng(0).choice(len(answers), min(len(answers), ASKED_TWICE), replace=False)
+            rows = np.resize(sample, ASKED_TWICE)
             self._ask_again(subgame, seat, decisions[rows], answers[rows])
             return answers
 

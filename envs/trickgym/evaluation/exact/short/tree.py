@@ -19,7 +19,7 @@ from trickgym.evaluation.exact.short.positions import DRAW, Witnesses, deal_orde
 from trickgym.evaluation.exact.subgame import DEALER, FIRST, SEATS
 from trickgym.evaluation.exact.treeplex import Treeplex
 from trickgym.games.okinawa_pots.rules import HAND_SIZE
-from trickgym.support.arrays import Floats, Ints, Rows
+from trickgym.support.arrays import Flags, Floats, Ints, Rows
 
 Cards = tuple[int, ...]
 
@@ -194,26 +194,40 @@ class Tree:
     def values(self, seat: int, others_reach: Floats) -> Floats:
         """As a `Subgame`'s."""
         play, ours, theirs = self.play, self.seats[seat], self.seats[1 - seat]
-        values, own, other = np.zeros(len(ours.treeplex.actions)), play.ends[:, 1 + seat], play.ends[:, 2 - seat]
+        values, is_reached = np.zeros(len(ours.treeplex.actions)), np.zeros(len(theirs.starts), bool)
+        _mark_reached(theirs.starts, theirs.strides, self.discards.contexts, others_reach, is_reached)
+        kept = np.flatnonzero(is_reached[play.ends[:, 2 - seat]])
+        pairs, own, other = (play.ends[kept, column] for column in (0, 1 + seat, 2 - seat))
         ends = np.column_stack(
-            [play.ends[:, 0], ours.starts[own], ours.strides[own], theirs.starts[other], theirs.strides[other]]
+            [pairs, ours.starts[own], ours.strides[own], theirs.starts[other], theirs.strides[other]]
         )
         slots = np.ascontiguousarray(self.discards.slot_of[:, [seat, 1 - seat]] * self.discards.counts)
-        payoffs = play.payoffs if seat == FIRST else -play.payoffs
+        payoffs = play.payoffs[kept] if seat == FIRST else -play.payoffs[kept]
         _pay(ends, payoffs, slots, self._both, self._probabilities, others_reach, values)
         return values
+
+
+@Kernel
+def _mark_reached(starts: Ints, strides: Ints, contexts: int, reach: Floats, is_reached: Flags) -> None:
+    """The play sequences that are reached in any context. An agent that does not mix reaches few."""
+    for sequence in range(len(starts)):
+        for context in range(contexts):
+            if reach[starts[sequence] + context * strides[sequence]] > 0:
+                is_reached[sequence] = True
+                break
 
 
 @Kernel
 def _pay(
     ends: Ints, payoffs: Floats, slots: Ints, both: Ints, probabilities: Floats, reach: Floats, values: Floats
 ) -> None:
+    """Unsigned indexes spare Numba its tests for negative ones."""
     for end in range(len(ends)):
         pair, start, stride, others_start, others_stride = ends[end]
         for way in range(len(both)):
-            ours, theirs, our_count, their_count = both[way, 0], both[way, 1], both[way, 2], both[way, 3]
-            likelihood = probabilities[way] * reach[others_start + (slots[pair, 1, theirs] + our_count) * others_stride]
-            values[start + (slots[pair, 0, ours] + their_count) * stride] += payoffs[end] * likelihood
+            ours, theirs = slots[pair, 0, np.uint64(both[way, 0])], slots[pair, 1, np.uint64(both[way, 1])]
+            likelihood = probabilities[way] * reach[np.uint64(others_start + (theirs + both[way, 2]) * others_stride)]
+            values[np.uint64(start + (ours + both[way, 3]) * stride)] += payoffs[end] * likelihood
 
 
 def _most_discards(game: Game, play: PlayTree) -> int:
