@@ -17,7 +17,7 @@ class Net(nn.Module):
         self.logits, self.value = nn.Linear(width, game.num_actions), nn.Linear(width, 1)
 
     def forward(self, observation):
-        assert observation.dtype == torch.float32
+        assert observation.dtype == self.value.bias.dtype
         hidden = self.body(observation)
         return self.logits(hidden), self.value(hidden)[:, 0]
 

@@ -13,7 +13,7 @@ from helpers import GAMES, ROOT, every_game, python, two_ranks
 from trickgym_app.cli import main
 from trickgym_training import MLP, SuitNetwork, exploit, save_agent, train
 from trickgym_training.algorithms.registry import BUILT_IN, name_of, section_of
-from trickgym_training.networks.network import sample_observations
+from trickgym_training.networks.probing import sample_observations
 from trickgym_training.sb3 import SuitPolicy, TrickVecEnv, as_agent, export
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -16,7 +16,7 @@ from trickgym_training.device.batch import TensorBatch, TensorStep
 from trickgym_training.experiments.exploiter import Exploit, exploit
 from trickgym_training.experiments.protocol import protocol_config
 from trickgym_training.experiments.seeds import train_seeds
-from trickgym_training.networks.agent import save_agent
+from trickgym_training.networks.agent import load_network, save_agent
 from trickgym_training.networks.mlp import MLP
 from trickgym_training.networks.network import Network
 from trickgym_training.networks.onnx import export_onnx
@@ -47,6 +47,7 @@ __all__ = [
     "exploit",
     "export_onnx",
     "load_config",
+    "load_network",
     "masked",
     "protocol_config",
     "save_agent",

@@ -3,12 +3,15 @@
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trickgym.agents.base import BatchAgent
 from trickgym.agents.sampling import Logits, sample, softmax
+from trickgym.core import kernels
+from trickgym.core.batch import Batch
 from trickgym.core.game import Game
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.networks.runner import Runner
+from trickgym.networks.runner import Outputs, Runner
 from trickgym.support.arrays import Floats, Ints, Rows
 from trickgym.support.errors import TrickgymError
 
@@ -64,6 +67,37 @@ class PolicyAgent(BatchAgent):
         if len(choices):
             actions[choices] = sample(self._logits(observations, masks), masks, self.rng, self.deterministic)[0]
         return actions
+
+    def values_batch(self, observations: ArrayLike) -> Floats:
+        """The mover's expected return in each position, in the unit of the rewards that the policy learnt from."""
+        if not self.runner.values:
+            raise TrickgymError(
+                f"{self.name} has no values: it was saved without a value head, as by an earlier release, or its "
+                "algorithm trained none. To give it one, train on from it with ppo and start_from (--from)"
+            )
+        return self.outputs_batch(observations)["values"].astype(float)
+
+    def outputs_batch(self, observations: ArrayLike) -> Outputs:
+        """The network's `logits`, which are not masked, its `values` if it has them, and its further outputs."""
+        self.check_history(rows := self._rows(observations))
+        some = rows if len(rows) else np.zeros((1, rows.shape[1]), np.int8)  # a network may not expect none
+        outputs = Outputs({name: own[: len(rows)] for name, own in self.runner.outputs(some, self.threads).items()})
+        if self.runner.values == "best action":
+            masks = self._masks(rows) != 0
+            best = outputs["logits"].max(axis=1, where=masks, initial=-np.inf)
+            outputs["values"] = np.where(masks.any(axis=1), best, np.float32(0))
+        return outputs
+
+    def _masks(self, observations: Rows) -> Rows:
+        """Each observer's legal actions."""
+        if not len(observations):
+            return np.zeros((0, self.game.num_actions), np.int8)
+        views = self.game.new_states(len(observations), 0)
+        kernels.states_from_observations[self.game.spec](self.game.rows(observations, ndim=2), views)
+        if not views["pack"].all():
+            raise self.game.impossible(f"observation {views['pack'].argmin()}")
+        position = Batch(self.game, views).observe()
+        return position.action_mask * (position.player == 0)[:, None]
 
     def _logits(self, observations: Rows, masks: Rows) -> Logits:
         self.check_history(observations)

@@ -69,3 +69,8 @@ def softmax(logits: Logits, masks: Rows) -> Floats:
 def one_hot(actions: Ints, masks: Rows) -> Floats:
     """The probabilities of an agent that is sure to take `actions`."""
     return np.eye(masks.shape[1])[actions] * masks
+
+
+def are_probabilities(outputs: np.ndarray) -> bool:
+    """Whether rows that should be logits have been through a softmax."""
+    return bool((outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=0.02))

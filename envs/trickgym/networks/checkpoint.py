@@ -2,22 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
 from trickgym.core.game import Game
 from trickgym.engine.options import FREE_OPTIONS, Value
-from trickgym.networks.graph import DEEPEST, LARGEST_SIZES, WIDEST, FlatShape, Shape, policy_graph, weight_shapes
+from trickgym.networks.graph import (
+    DEEPEST,
+    LARGEST_SIZES,
+    WIDEST,
+    FlatShape,
+    Graph,
+    Shape,
+    policy_graph,
+    value_graph,
+    weight_shapes,
+)
 from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, check_version, unknown, whole_number
 from trickgym.support.tensors import pack_tensors, read_tensors
 
-FORMAT_VERSION = 2  # adds users' modules, greedy play and standings; a policy with none of them is written as version 1
+FORMAT_VERSION = 3  # 2 added users' modules, greedy play and standings; 3 added values and probes
 LARGEST_FILE = 2**30
 MOST_SETTINGS = 64
 
 Weights = dict[str, np.ndarray]
+ValueSource = Literal["head", "best action"] | None  # the latter is the highest legal logit, for action values
 
 
 class ModuleShape(NamedTuple):
@@ -26,6 +37,13 @@ class ModuleShape(NamedTuple):
     module: str
     args: dict[str, Any]
     history: bool
+
+
+class Probe(NamedTuple):
+    """What a user's module gave for some fixed observations. Its class is not in the file, and may be edited later."""
+
+    logits: list[list[float]]
+    tolerance: float
 
 
 def binding_options(game: Game) -> dict[str, Value]:
@@ -51,6 +69,14 @@ class Checkpoint:
     weights: Weights
     training: dict[str, Any] = field(default_factory=dict)
     greedy: bool = False  # the outputs are action values, so the policy always takes the highest
+    values: ValueSource = None
+    probe: Probe | None = None
+
+    @property
+    def graph(self) -> Graph:
+        """A built-in network's layers, with any value head."""
+        game, shape = self.settings[0], cast(Shape | FlatShape, self.shape)
+        return policy_graph(game, shape) | (value_graph(game, shape, self.weights) if self.values == "head" else {})
 
     @property
     def content(self) -> bytes:
@@ -68,12 +94,13 @@ class Checkpoint:
         network = {key: own for key, own in self.shape._asdict().items() if key != "standings" or own}
         metadata = {
             "format": "policy",
-            "version": FORMAT_VERSION if self.greedy or network.keys() & {"module", "standings"} else 1,
+            "version": FORMAT_VERSION,
             **describe_settings(self.settings),
             "network": network,
             "training": self.training,
         }
-        return metadata | ({"greedy": True} if self.greedy else {})
+        optional = {"greedy": self.greedy, "values": self.values, "probe": self.probe and self.probe._asdict()}
+        return metadata | {key: own for key, own in optional.items() if own}
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Checkpoint":
@@ -85,15 +112,18 @@ class Checkpoint:
             check_version(metadata, "policy", FORMAT_VERSION)
             settings, shape = read_settings(metadata), read_shape(metadata["network"])
             weights = {name: as_float32(name, array) for name, array in weights.items()}
+            greedy, values = check_flag("greedy", metadata.get("greedy", False)), read_values(metadata)
+            if probe := metadata.get("probe"):
+                probe = Probe(np.array(probe["logits"], float).tolist(), float(probe["tolerance"]))
+            checkpoint = cls(settings, shape, weights, dict(metadata["training"]), greedy, values, probe or None)
             if not isinstance(shape, ModuleShape):
-                check_weights(weights, weight_shapes(policy_graph(settings[0], shape)))
+                check_weights(weights, weight_shapes(checkpoint.graph))
                 if odd := [name for name, own in weights.items() if own.dtype.kind != "f" or np.isinf(own).any()]:
                     raise TrickgymError(f"the tensor {odd[0]} must hold finite floating-point numbers")
-            greedy = check_flag("greedy", metadata.get("greedy", False))
-            return cls(settings, shape, weights, dict(metadata["training"]), greedy)
+            return checkpoint
         except KeyError as error:
             raise TrickgymError(f"the checkpoint {path} is broken: its metadata lacks {error}") from error
-        except (IndexError, TypeError, AttributeError, ValueError) as error:
+        except (IndexError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise TrickgymError(f"cannot use the checkpoint {path}: {error}") from error
 
 
@@ -109,6 +139,12 @@ def describe_settings(settings: Sequence[Game]) -> dict[str, Any]:
 def read_settings(metadata: dict[str, Any]) -> tuple[Game, ...]:
     whole_number("the number of settings", len(metadata["settings"]), 1, MOST_SETTINGS)
     return tuple(Game(metadata["game"], options) for options in metadata["settings"])
+
+
+def read_values(metadata: dict[str, Any]) -> ValueSource:
+    if (values := metadata.get("values")) not in ("head", "best action", None):
+        raise unknown("source of values", values, ("head", "best action"))
+    return values
 
 
 def read_shape(stored: dict[str, Any]) -> Shape | FlatShape | ModuleShape:

@@ -14,6 +14,7 @@ from trickgym.engine.cards import CARDS, RANKS, SUITS
 from trickgym.networks.standings import Array, standings_size
 
 WIDEST, DEEPEST = 2_048, 16
+CRITIC_WIDTH = 64
 
 
 class Shape(NamedTuple):
@@ -92,6 +93,32 @@ def policy_graph(game: Game, shape: Shape | FlatShape) -> Graph:
     return graph
 
 
+def critic_graph(game: Game, shape: Shape | FlatShape, sees_hands: bool = False) -> Graph:
+    """The layers that lead from the policy's last features to `value`. All hands may follow the observation."""
+    if isinstance(shape, FlatShape):
+        return {"value": Layer(f"hidden_{len(shape.widths)}", 1)}
+    suits, layers = f"suits_{shape.depth}", Graph()
+    if sees_hands:
+        start = game.observation_size + shape.standings * standings_size(game)
+        layers["hands"] = Input(start, game.hands_size // SUITS, SUITS)
+        layers["critic_known"] = Layer(suits, CRITIC_WIDTH, SUITS)
+        layers["critic_suits"] = Layer("hands", CRITIC_WIDTH, SUITS, plus="critic_known", relu=True)
+    layers["critic_table"] = Layer(f"table_{shape.depth}", CRITIC_WIDTH)
+    layers["critic_pool"] = Layer("critic_suits" if sees_hands else suits, CRITIC_WIDTH, plus="critic_table", relu=True)
+    layers["value"] = Layer("critic_pool", 1)
+    return layers
+
+
+def value_graph(game: Game, shape: Shape | FlatShape, weights: Mapping[str, Array]) -> Graph:
+    """The value head among a checkpoint's `weights`: a critic, or a linear head if the critic saw hands."""
+    if isinstance(shape, Shape) and "value_table.weight" in weights:
+        return {
+            "value_table": Layer(f"table_{shape.depth}", 1),
+            "value": Layer(f"suits_{shape.depth}", 1, plus="value_table"),
+        }
+    return critic_graph(game, shape)
+
+
 def weight_shapes(graph: Graph) -> dict[str, tuple[int, ...]]:
     shapes: dict[str, tuple[int, ...]] = {}
     for name, layer in graph.items():
@@ -128,3 +155,9 @@ def logits(game: Game, values: Mapping[str, Array], join: Callable[..., Array]) 
     if first is None:
         return join([cards, calls], 1)
     return join([cards, calls[:, :first], by_suit[:, :, RANKS], calls[:, first:]], 1)
+
+
+def columns(game: Game, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The logits, and then the value if there is one."""
+    found = logits(game, values, np.concatenate)
+    return np.hstack([found, values["value"][:, 0]]) if "value" in values else found

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from trickgym.networks.graph import Array, Graph, Input, Layer
+from trickgym.core.game import Game
+from trickgym.networks.graph import Array, Graph, Input, Layer, columns
 from trickgym.networks.lanes import BLOCK, LANES
 
 TILE = 32  # rows that go through the layers together, while they are in the cache
@@ -36,8 +37,7 @@ class Plan:
         source, from_input = self._places[layer.source], isinstance(self.graph[layer.source], Input)
         if source["copies"] > layer.copies:
             source = self._step(POOL, source, source["width"], 1)
-        is_output = not any(name in (node.source, node.plus) for node in self.graph.values() if isinstance(node, Layer))
-        unit = LANES if is_output and not from_input else WIDE
+        unit = LANES if self._is_output(name) and not from_input else WIDE
         plus = self._places[layer.plus] if layer.plus else {"start": 0, "copies": 0}
         more = {"relu": layer.relu, "bias": self.parameters, "plus": plus["start"], "plus_copies": plus["copies"]}
         width = -(-layer.width // unit) * unit
@@ -46,6 +46,12 @@ class Plan:
         )
         self.parameters += (1 + source["width"]) * place["stride"]
         return place
+
+    def _is_output(self, name: str) -> bool:
+        """What is only added to an output counts as one, for the kernels take the two to be equally wide."""
+        layers = {key: node for key, node in self.graph.items() if isinstance(node, Layer)}
+        is_read = any(node.source == name for node in layers.values())
+        return not is_read and all(self._is_output(key) for key, node in layers.items() if node.plus == name)
 
     def _step(self, kind: int, source: dict[str, int], width: int, copies: int, **more: int) -> dict[str, int]:
         stride = width + LANES * (width % (2 * WIDE) == 0)  # or a column's numbers would crowd into few cache sets
@@ -69,11 +75,17 @@ class Plan:
             view[:] = weights[name]
         return parameters
 
-    def places(self, name: str) -> np.ndarray:
-        """Where a layer's values are among a tile's activations, as rows × copies × width."""
+    def values(self, name: str, tiles: np.ndarray) -> np.ndarray:
+        """A view of a layer's values among the activations of `tiles`, as tiles × rows × copies × width."""
         place, layer = self._places[name], self.graph[name]
-        starts = place["start"] + place["stride"] * np.arange(TILE * layer.copies).reshape(TILE, -1, 1)
-        return starts + np.arange(layer.width)
+        own = tiles[:, place["start"] :][:, : TILE * layer.copies * place["stride"]]
+        return own.reshape(len(tiles), TILE, layer.copies, -1)[..., : layer.width]
+
+    def output_places(self, game: Game) -> np.ndarray:
+        """Where each row's logits, and then any value, are among a tile's activations."""
+        places = np.arange(self.activations)[None]
+        outputs = self.graph.keys() & {"suit_out", "table_out", "value"}
+        return columns(game, {name: self.values(name, places)[0] for name in outputs})
 
 
 def split_matrices(matrices: Mapping[str, Array]) -> dict[str, Array]:

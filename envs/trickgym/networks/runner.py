@@ -1,25 +1,32 @@
-"""Trained networks, ready to give logits."""
+"""Trained networks, ready to give their outputs."""
 
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import cast
+from typing import NoReturn, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trickgym.core.game import Game
 from trickgym.networks import graph
-from trickgym.networks.checkpoint import Checkpoint, covers, describe_options, options_apart
+from trickgym.networks.checkpoint import Checkpoint, ValueSource, covers, describe_options, options_apart
 from trickgym.networks.forward import forward
-from trickgym.networks.graph import FlatShape, Shape
+from trickgym.networks.graph import FlatShape, Graph, Shape
 from trickgym.networks.plan import Plan, aligned_zeros
-from trickgym.networks.standings import with_standings
+from trickgym.networks.standings import Array, Standings
 from trickgym.support.arrays import Rows
 from trickgym.support.errors import TrickgymError
 from trickgym.support.threads import in_parts
 
 FEWEST_ROWS_A_THREAD = 64
+
+
+class Outputs(dict[str, Array]):
+    """A network's outputs by their names, each with a row for each observation."""
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise TrickgymError(f"the network has no output called {name!r}; it has {', '.join(self)}")
 
 
 class Runner(ABC):
@@ -30,6 +37,7 @@ class Runner(ABC):
 
     history = False
     greedy = False  # whether its logits are action values
+    values: ValueSource = None
     shares_suits = False
     checkpoint: Checkpoint | None = None
 
@@ -38,8 +46,11 @@ class Runner(ABC):
         self.digests = [hashlib.sha256(content + bytes([greedy])).hexdigest() for greedy in (False, True)]
 
     @abstractmethod
+    def outputs(self, rows: Rows, threads: int) -> dict[str, np.ndarray]:
+        """`logits` for every action, legal or not; `values`, if they come from a head; and any further outputs."""
+
     def logits(self, rows: Rows, threads: int) -> NDArray[np.float32]:
-        """The output for every action, legal or not."""
+        return self.outputs(rows, threads)["logits"]
 
     def for_game(self, game: Game, any_options: bool) -> "Runner":
         """The network that plays `game`, if it was trained for those rules."""
@@ -57,31 +68,50 @@ class Runner(ABC):
 
 
 class BuiltInRunner(Runner):
-    """A checkpoint of a built-in network, without torch. The suit-sharing one is compiled, and NumPy runs flat ones."""
+    """A checkpoint of a built-in network, which needs no torch. Playing leaves its value head out."""
 
     def __init__(self, name: str, checkpoint: Checkpoint) -> None:
         super().__init__(name, checkpoint.settings, checkpoint.content)
-        self.checkpoint, self.greedy = checkpoint, checkpoint.greedy
+        self.checkpoint, self.greedy, self.values = checkpoint, checkpoint.greedy, checkpoint.values
         game, shape = checkpoint.settings[0], cast(Shape | FlatShape, checkpoint.shape)
-        self._game, self._graph, self._weights = game, graph.policy_graph(game, shape), checkpoint.weights
         self.shares_suits = isinstance(shape, Shape)
-        self._has_standings = isinstance(shape, Shape) and shape.standings
-        if self.shares_suits:
-            self._plan = Plan(self._graph)
-            self._parameters = self._plan.flatten(checkpoint.weights)
-            places = {name: self._plan.places(name) for name in ("suit_out", "table_out")}
-            self._places = graph.logits(game, places, np.concatenate)
+        kind = _Compiled if self.shares_suits else _Layers
+        self._policy = kind(checkpoint, graph.policy_graph(game, shape))
+        self._whole = kind(checkpoint, checkpoint.graph) if self.values == "head" else self._policy
 
     def logits(self, rows: Rows, threads: int) -> NDArray[np.float32]:
-        if not self.shares_suits:
-            return graph.logits(
-                self._game, graph.run(self._graph, self._weights, rows.astype(np.float32)), np.concatenate
-            )
-        plan, logits = self._plan, np.empty((len(rows), self._game.num_actions), np.float32)
+        return self._policy.run(rows, threads)
+
+    def outputs(self, rows: Rows, threads: int) -> dict[str, np.ndarray]:
+        columns = self._whole.run(rows, threads)
+        return {"logits": columns[:, :-1], "values": columns[:, -1]} if self.values == "head" else {"logits": columns}
+
+
+class _Layers:
+    """Gives rows of logits, each with the value after it if the `layers` have one."""
+
+    def __init__(self, checkpoint: Checkpoint, layers: Graph) -> None:
+        self.game, self.layers, self.weights = checkpoint.settings[0], layers, checkpoint.weights
+
+    def run(self, rows: Rows, threads: int) -> NDArray[np.float32]:
+        return graph.columns(self.game, graph.run(self.layers, self.weights, rows.astype(np.float32)))
+
+
+class _Compiled(_Layers):
+    """The same from the compiled kernels, for the suit-sharing network."""
+
+    def __init__(self, checkpoint: Checkpoint, layers: Graph) -> None:
+        super().__init__(checkpoint, layers)
+        self.plan = Plan(layers)
+        self.parameters, self.places = self.plan.flatten(self.weights), self.plan.output_places(self.game)
+        self.standings = Standings(self.game) if cast(Shape, checkpoint.shape).standings else None
+
+    def run(self, rows: Rows, threads: int) -> NDArray[np.float32]:
+        plan, columns = self.plan, np.empty((len(rows), self.places.shape[1]), np.float32)
 
         def work(part: slice) -> None:
-            inputs = with_standings(self._game, rows[part]) if self._has_standings else rows[part]
-            logits[part] = forward(plan, self._places, inputs, self._parameters, aligned_zeros(plan.activations)[None])
+            inputs = self.standings(rows[part]) if self.standings else rows[part]
+            columns[part] = forward(plan, self.places, inputs, self.parameters, aligned_zeros(plan.activations)[None])
 
         in_parts(work, len(rows), min(threads, len(rows) // FEWEST_ROWS_A_THREAD))
-        return logits
+        return columns

@@ -5,8 +5,7 @@ comparisons of those numbers, in operations that NumPy and torch share.
 """
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,44 +21,63 @@ def _sides(game: Game) -> int:
     return 2 if game.spec.partnerships else game.layout.seats
 
 
-@cache
-def _point_steps(game_id: str) -> np.ndarray:
-    """They come from the default options, so that one network can play under all."""
-    usual = Game(game_id, {})
-    return POINT_STEPS * usual.spec.rules.scale(usual.new_states(1, 0).view(np.recarray)[0])
-
-
 def standings_size(game: Game) -> int:
     sides, has_target = _sides(game), "target" in game.layout.entries
     return len(POINT_STEPS) * (2 * (sides - 1) + sides * has_target) + (sides - 1) ** 2 + len(DEAL_STEPS)
 
 
-def with_standings(
-    game: Game, rows: Array, join: Callable[..., Array] = np.concatenate, floats: Callable[[Array], Array] = np.float32
-) -> Array:
-    """`rows` with the standings after their global block. `join` and `floats` are their array library's."""
+class _Field(NamedTuple):
+    columns: slice
+    copies: int
+    width: int  # of a copy, with any sign
+    is_signed: bool
 
-    def field(name: str) -> Array:
-        places = game.layout.positions(name)
-        return floats(rows[:, int(places.min()) : int(places.max()) + 1]).reshape(-1, places.shape[2])
 
-    def number(name: str) -> Array:
-        """Taking the sign from each digit first keeps small negative numbers exact."""
-        digits, entry = field(name), game.layout.entries[name]
-        sign = digits[:, -1:] * (entry.form == "signed digits")
-        return ((digits - sign) @ floats(2.0 ** np.arange(entry.field.width)) - sign[:, 0]).reshape(-1, entry.copies, 1)
+class Standings:
+    """Puts the standings after the global block of observations.
 
-    sides, steps = _sides(game), floats(_point_steps(game.id))
-    scores, is_seated = number("scores")[:, :sides], field("players")[:, :sides, None] > 0
-    rivals, is_rival = scores[:, 1:], is_seated[:, 1:]
-    features = [
-        (scores[:, :1] - rivals > steps) & is_rival,
-        (rivals - scores[:, :1] > steps) & is_rival,
-        (rivals > rivals.swapaxes(1, 2)) & is_rival & is_rival.swapaxes(1, 2),
-        number("deals_left") <= floats(DEAL_STEPS),
-    ]
-    if "target" in game.layout.entries:
-        features.append((number("target") - scores <= steps) & is_seated)
-    end = game.observation_size - game.layout.blocks.exact
-    flat = [own.reshape(-1, own.shape[1] * own.shape[2]) for own in features]
-    return join([rows[:, :end], *flat, rows[:, end:]], 1)
+    Its `constants` are whole numbers, so that a torch module can keep them on its device in any precision.
+    """
+
+    def __init__(self, game: Game) -> None:
+        self._sides, self._end = _sides(game), game.observation_size - game.layout.blocks.exact
+        self._fields = {}
+        for name in game.layout.entries.keys() & {"scores", "players", "deals_left", "target"}:
+            places, entry = game.layout.positions(name), game.layout.entries[name]
+            columns = slice(int(places.min()), int(places.max()) + 1)
+            self._fields[name] = _Field(columns, entry.copies, places.shape[2], entry.form == "signed digits")
+        usual = Game(game.id, {})  # so that one network can play under all options
+        scale = usual.spec.rules.scale(usual.new_states(1, 0).view(np.recarray)[0])
+        self.constants = np.hstack([np.float32(POINT_STEPS * scale).astype(int), DEAL_STEPS, 2 ** np.arange(63)])
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return self.add_to(rows, self.constants, np.concatenate, np.float32)
+
+    def add_to(
+        self, rows: Array, constants: Array, join: Callable[..., Array], floats: Callable[[Array], Array]
+    ) -> Array:
+        """The same in any array library, whose `concatenate` is `join`."""
+        constants, ends = floats(constants), (len(POINT_STEPS), len(POINT_STEPS) + len(DEAL_STEPS))
+        steps, deal_steps, powers = constants[: ends[0]], constants[ends[0] : ends[1]], constants[ends[1] :]
+
+        def bits(name: str) -> Array:
+            return floats(rows[:, self._fields[name].columns]).reshape(-1, self._fields[name].width)
+
+        def number(name: str) -> Array:
+            """Taking the sign from each digit first keeps small negative numbers exact."""
+            digits, field = bits(name), self._fields[name]
+            sign = digits[:, -1:] * field.is_signed
+            return ((digits - sign) @ powers[: field.width] - sign[:, 0]).reshape(-1, field.copies, 1)
+
+        scores, is_seated = number("scores")[:, : self._sides], bits("players")[:, : self._sides, None] > 0
+        rivals, is_rival = scores[:, 1:], is_seated[:, 1:]
+        features = [
+            (scores[:, :1] - rivals > steps) & is_rival,
+            (rivals - scores[:, :1] > steps) & is_rival,
+            (rivals > rivals.swapaxes(1, 2)) & is_rival & is_rival.swapaxes(1, 2),
+            number("deals_left") <= deal_steps,
+        ]
+        if "target" in self._fields:
+            features.append((number("target") - scores <= steps) & is_seated)
+        flat = [own.reshape(-1, own.shape[1] * own.shape[2]) for own in features]
+        return join([rows[:, : self._end], *flat, rows[:, self._end :]], 1)

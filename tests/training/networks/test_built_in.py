@@ -25,7 +25,12 @@ def model_and_features(name, shape, sees_hands=True):
 
 
 def dense(model, features):
-    return model.layers.dense(dict(model.matrices), features)
+    return model.layers.dense(dict(model.matrices), features)[:2]
+
+
+def compiled(model, features):
+    size = model.layers.game.observation_size
+    return model.with_hands(features[:, :size], features[:, size:][:, : model.layers.game.hands_size])[:2]
 
 
 @every_game
@@ -33,8 +38,8 @@ def dense(model, features):
 def test_the_sparse_kernels_match_torchs_own_outputs_and_gradients(name, shape):
     model, features = model_and_features(name, shape)
     mix, results = torch.randn(70, trickgym.game(name).num_actions), []
-    for logits, values in (model(features), dense(model, features)):
-        gradients = torch.autograd.grad((logits * mix).sum() + values.square().sum(), list(model.parameters()))
+    for logits, values in (compiled(model, features), dense(model, features)):
+        gradients = torch.autograd.grad((logits * mix).sum() + values.square().sum(), list(model.matrices.values()))
         results.append([logits, values, *gradients])
     torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3)
     with torch.no_grad():
@@ -67,7 +72,7 @@ def test_the_policy_treats_suits_alike_and_never_sees_hidden_cards():
     width, changed = game.layout.blocks.suit, features.clone()
     changed[:, : 4 * width] = features[:, : 4 * width].roll(width, 1)
     changed[:, game.observation_size :] ^= 1
-    before, after = model(features)[0], model(changed)[0]
+    before, after = compiled(model, features)[0], compiled(model, changed)[0]
     torch.testing.assert_close(after[:, :52], before[:, :52].roll(13, 1), atol=1e-4, rtol=0)
     torch.testing.assert_close(after[:, 67:], before[:, 67:].roll(1, 1), atol=1e-4, rtol=0)
 

@@ -131,7 +131,7 @@ def test_a_saved_model_plays_and_is_trained_on_from(tmp_path):
 @pytest.mark.parametrize(
     ("network", "message"),
     [
-        (nets.WideValues, r"values of shape \(rows,\); for 7 rows it returned \(7, 54\) and \(7, 1\)"),
+        (nets.WideValues, r"values of shape \(rows,\), .*; for 7 rows it returned \(7, 54\) and \(7, 1\)"),
         (nets.OnlyLogits, r"it returned \(7, 54\)$"),
         (nets.NotANumber, "logits that are not finite"),
         (nets.Forgetful, "other logits when it is made again"),
@@ -199,7 +199,7 @@ def test_onnx_of_a_champion_and_broken_files(tmp_path):
     for data, message in [
         (path.read_bytes()[:5_000], "not a whole ONNX file"),
         (with_notes(None), "no trickgym metadata"),
-        (with_notes({"version": 2}), "upgrade"),
+        (with_notes({"version": 3}), "upgrade"),
         (with_notes({"history": True}), "invalid dimensions"),
     ]:
         (tmp_path / "bad.onnx").write_bytes(data)

@@ -10,7 +10,7 @@ import trickgym
 from helpers import every_game
 from trickgym.core.winning import race_of
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.networks.standings import standings_size, with_standings
+from trickgym.networks.standings import Standings, standings_size
 from trickgym_app.cli import main
 from trickgym_training import export_onnx, train
 from trickgym_training.common.tables import Tables
@@ -25,9 +25,9 @@ def standings(game, scores, deals=0):
     batch.reset()
     batch.states["score"][0, : len(scores)], batch.states["deals"] = scores, deals
     rows, start = batch.observe_seats([0], [0]), game.observation_size - game.layout.blocks.exact
-    found = with_standings(game, rows)
+    found = (own := Standings(game))(rows)
     floats = partial(torch.as_tensor, dtype=torch.float32)
-    assert (with_standings(game, torch.tensor(rows), torch.cat, floats).numpy() == found).all()
+    assert (own.add_to(torch.tensor(rows), own.constants, torch.cat, floats).numpy() == found).all()
     assert found.shape[1] == game.observation_size + standings_size(game)
     return found[0, start : start + standings_size(game)]
 

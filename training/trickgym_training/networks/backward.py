@@ -154,8 +154,7 @@ def _backward(
 
 class _Network(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, parameters: Tensor, inputs: Array, plan: Plan, places: Array, keep: bool) -> Tensor:
-        tiles = parameters.new_empty(len(inputs) // TILE + 1 if keep else 1, plan.activations).numpy()
+    def forward(ctx: Any, parameters: Tensor, inputs: Array, plan: Plan, places: Array, tiles: Array) -> Tensor:
         ctx.plan, ctx.arrays = plan, (places, inputs, parameters.detach().numpy(), tiles)
         ctx.save_for_backward(parameters)
         return torch.from_numpy(forward(plan, *ctx.arrays))
@@ -168,6 +167,8 @@ class _Network(torch.autograd.Function):
         return gradient, None, None, None, None
 
 
-def run(plan: Plan, places: Array, parameters: Tensor, rows: Array) -> Tensor:
-    """The activations at `places`, for rows of zeros and ones."""
-    return _Network.apply(parameters, rows, plan, places, torch.is_grad_enabled())
+def run(plan: Plan, places: Array, parameters: Tensor, rows: Array, keep: bool) -> tuple[Tensor, Array]:
+    """The activations at `places`, for rows of zeros and ones; and with `keep`, all activations, tile by tile."""
+    count = len(rows) // TILE + 1 if keep or torch.is_grad_enabled() else 1
+    tiles = parameters.new_empty(count, plan.activations).numpy()
+    return _Network.apply(parameters, rows, plan, places, tiles), tiles

@@ -1,104 +1,165 @@
 """Any module, built in or a user's, as the trainer uses it."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-import trickgym
 from trickgym import Game, TrickgymError
-from trickgym.networks.checkpoint import Checkpoint, ModuleShape, Weights, as_float32, check_weights
+from trickgym.networks.checkpoint import Checkpoint, ModuleShape, Probe, Weights, as_float32, check_weights
 from trickgym.networks.graph import Shape
+from trickgym.networks.runner import Outputs
 from trickgym.support.errors import blaming
-from trickgym_training.networks.mlp import MLP
+from trickgym_training.networks import probing
+from trickgym_training.networks.probing import answers, differing, evaluating, sample_observations, trying
 from trickgym_training.networks.registry import BUILT_IN, NetworkSettings
-from trickgym_training.networks.suit import SuitNetwork
 
-SAMPLE_ROWS = 7  # no game has that many actions or features, so no wrong shape passes by chance
+CPU = torch.device("cpu")
+BUILDING_SEED = 2**62 + 1  # no run's, or what a module draws and does not save would come out the same by chance
+HEAD_WEIGHT = 0.03  # of a built-in value head's loss; it is small, so that its gradient does not get the others clipped
+
+
+class _Learning(torch.autograd.Function):
+    """Passes `values` on. If a loss uses them, that is noted in `has_values`, and `head_loss` is minimised with it."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, head_loss: Tensor | None, has_values: Tensor) -> Tensor:
+        ctx.has_values = has_values
+        return values.clone()
+
+    @staticmethod
+    def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        is_used = slopes.any().float()
+        ctx.has_values.clamp_(min=is_used)
+        return slopes, is_used if ctx.needs_input_grad[1] else None, None
 
 
 class Network(nn.Module):
-    """`network(observation)` gives logits and values, for rows of zeros and ones of any type, on any device.
+    """`network(observation)` gives float32 logits and values, for rows of zeros and ones of any type, on any device.
 
-    `hands` may follow, and is passed on to a critic that sees them.
+    If it `sees_hands`, `network(observation, hands)` gives the asymmetric critic's values. A loss on those also trains
+    the values that need no hands, towards the critic's, and they are what a checkpoint keeps.
     """
 
-    def __init__(self, module: nn.Module, settings: NetworkSettings, game: Game) -> None:
+    _place: Tensor  # is of the device and the precision that the module takes, and moves with it
+    has_values: Tensor  # is 1 once its values have been trained
+
+    def __init__(self, module: nn.Module, settings: NetworkSettings, game: Game, sees_hands: bool = False) -> None:
         super().__init__()
         self.module: Any = module
         self.settings, self.game = settings, game
         self.history = bool(getattr(module, "history", False))
         self.is_built_in = type(module) in BUILT_IN.values()
-        self.sees_hands = type(module) is SuitNetwork and module.sees_hands
+        self.sees_hands = self.module.sees_hands if self.is_built_in else sees_hands
         device = next((own.device for own in (*module.parameters(), *module.buffers())), None)
-        self.register_buffer("_place", torch.zeros(0, device=device), persistent=False)  # it moves with the module
+        kinds = {own.dtype for own in module.parameters() if own.is_floating_point()}
+        place = torch.zeros(0, dtype=kinds.pop() if len(kinds) == 1 else torch.float32, device=device)
+        self.register_buffer("_place", place, persistent=False)
+        self.register_buffer("has_values", torch.zeros((), device=device))
+
+    @property
+    def device(self) -> torch.device:
+        return self._place.device
 
     def forward(self, observation: Tensor, hands: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        if self.sees_hands:
-            blank = observation.new_zeros(observation.shape[0], self.game.hands_size) if hands is None else hands
-            observation = _join(observation, blank)
-        if type(self.module) is SuitNetwork:
-            return self.module(observation)
-        with blaming(f"the network {self.settings.module}"):
-            return self.module(observation.to(self.get_buffer("_place")))
+        return self._run(observation, hands)[:2]
+
+    def outputs(self, observation: Tensor, hands: Tensor | None = None) -> Outputs:
+        """The same as `logits` and `values` in a dict, with the module's further outputs under their names."""
+        logits, values, further = self._run(observation, hands)
+        floats = {name: own.float() if own.is_floating_point() else own for name, own in further.items()}
+        return Outputs(logits=logits, values=values, **floats)
+
+    def _run(self, observation: Tensor, hands: Tensor | None) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        hands, further, errors = hands if self.sees_hands else None, [], None
+        if not self.is_built_in:
+            with blaming(f"the network {self.settings.module}"):
+                observation = observation.to(self._place)
+                logits, values, *further = self.module(observation)
+                if hands is not None:
+                    own, values = values, self.module.value_with_hands(observation, hands.to(self._place))
+                    errors = own - values.detach()
+        elif hands is None:
+            logits, values = self.module(observation)
+        else:
+            logits, values, errors = self.module.with_hands(observation, hands)
+        values = values.float()
+        if values.requires_grad:
+            weight = HEAD_WEIGHT if self.is_built_in else 0.5
+            head_loss = None if errors is None else weight * errors.float().square().mean()
+            values = _Learning.apply(values, head_loss, self.has_values)
+        return logits.float(), values, further[0] if further else {}
 
     def critic_parameters(self) -> list[nn.Parameter]:
-        """Those that a checkpoint does not hold."""
+        """Those that stay new when it starts from a checkpoint."""
         return self.module.critic_parameters() if self.is_built_in else []
 
+    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any) -> None:
+        """A run that an earlier release stored lacks these, and they stay as they are."""
+        later = ("has_values", "module.own_value.", "module.critic_") if self.is_built_in else ("has_values",)
+        if f"{prefix}has_values" not in state:
+            state |= {prefix + name: own for name, own in self.state_dict().items() if name.startswith(later)} | state
+        super()._load_from_state_dict(state, prefix, *rest)
+
     def checkpoint(self, settings: Sequence[Game], greedy: bool) -> Checkpoint:
-        games = tuple(dict.fromkeys(settings))
-        if isinstance(self.module, SuitNetwork | MLP) and self.is_built_in:
-            return Checkpoint(games, self.module.shape, self.module.policy_weights(), greedy=greedy)
+        """It has values if they have been trained, or else if `greedy` says that the logits are action values."""
+        games, has_head = tuple(dict.fromkeys(settings)), bool(self.has_values)
+        values: Any = "head" if has_head else "best action" if greedy else None
+        if self.is_built_in:
+            return Checkpoint(games, self.module.shape, self.module.weights(has_head), greedy=greedy, values=values)
         shape = ModuleShape(self.settings.module, self.settings.args, self.history)
-        return Checkpoint(games, shape, self._own_weights(), greedy=greedy)
+        return Checkpoint(games, shape, self._own_weights(), greedy=greedy, values=values, probe=self._probe(games[0]))
 
     def _own_weights(self) -> Weights:
         weights = {}
         for name, own in self.module.state_dict().items():
             if not isinstance(own, Tensor):
                 raise TrickgymError(f"the network {self.settings.module} has a state, {name}, that is not a tensor")
-            weights[name] = as_float32(name, (own.float() if own.is_floating_point() else own).cpu().numpy().copy())
+            array = (own.float() if own.is_floating_point() else own).cpu().numpy().copy()
+            weights[_plain(name)] = as_float32(name, array)
         return weights
 
+    def _probe(self, game: Game) -> Probe | None:
+        """None for a module that draws random numbers as it plays, because another device would draw others."""
+        rows = sample_observations(game, self.history)
+        logits, again = ({"logits": answers(self, rows, seed)["logits"]} for seed in (0, 1))
+        if differing(logits, again) or not logits["logits"].isfinite().all():
+            return None
+        return Probe(logits["logits"].tolist(), 10 * probing.tolerance(logits["logits"]))
+
     def load(self, checkpoint: Checkpoint, source: object) -> None:
-        """Take a checkpoint's weights, if they have this network's names and shapes, or lack only standings."""
-        own_shape = self.module.shape if self.is_built_in else None
-        if isinstance(own_shape, Shape) and checkpoint.shape == own_shape._replace(standings=False):
+        """Take a checkpoint's policy, if its weights have this network's names and shapes, or lack only standings."""
+        misfit = f"{source} does not fit the network {self.settings.module}"
+        if self.is_built_in:
+            own = self.module.shape
+            if checkpoint.shape not in (own, own._replace(standings=False) if isinstance(own, Shape) else own):
+                raise TrickgymError(f"{misfit}: it is {checkpoint.shape}, not {own}")
             self.module.load_policy(checkpoint.weights)
             return
+        weights = {_plain(name): array for name, array in checkpoint.weights.items()}
         try:
-            check_weights(checkpoint.weights, {k: own.shape for k, own in self.checkpoint([], False).weights.items()})
+            check_weights(weights, {name: array.shape for name, array in self._own_weights().items()})
         except TrickgymError as error:
-            raise TrickgymError(f"{source} does not fit the network {self.settings.module}: {error}") from error
-        if self.is_built_in and checkpoint.shape != self.module.shape:
-            raise TrickgymError(f"{source} does not fit the network: it is {checkpoint.shape}, not {self.module.shape}")
-        if self.is_built_in:
-            self.module.load_policy(checkpoint.weights)
-        else:
-            self.module.load_state_dict({name: torch.tensor(own) for name, own in checkpoint.weights.items()})
+            raise TrickgymError(f"{misfit}: {error}") from error
+        self.module.load_state_dict({name: torch.tensor(weights[_plain(name)]) for name in self.module.state_dict()})
 
-    @torch.no_grad()
     def check(self) -> None:
-        """Refuse a module that does not give finite logits and values of the right shapes, on real observations."""
-        name = self.settings.module
-        with evaluating(self):
-            outputs = self(sample_observations(self.game, self.history))
-        wanted = [(SAMPLE_ROWS, self.game.num_actions), (SAMPLE_ROWS,)]
-        parts = outputs if isinstance(outputs, tuple | list) else [outputs]
-        found = [tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
-        if found != wanted:
-            raise TrickgymError(
-                f"the network {name} must return logits of shape (rows, {self.game.num_actions}) and values of shape "
-                f"(rows,); for {SAMPLE_ROWS} rows it returned {' and '.join(map(str, found))}"
-            )
-        for what, part in zip(("logits", "values"), parts, strict=True):
-            if not part.is_floating_point() or not part.isfinite().all():
-                raise TrickgymError(f"the network {name} returned {what} that are not finite numbers (NaN or infinite)")
+        """Refuse a module that does not give finite outputs of the right shapes. Lazy layers get their weights."""
+        name, rows = self.settings.module, sample_observations(self.game, self.history).to(self._place)
+        with evaluating(self), torch.no_grad(), probing.eagerly(), blaming(f"the network {name}"):
+            probing.check_shapes(name, self.module(rows), self.game.num_actions)
+            if hasattr(self.module, "value_with_hands"):
+                hands = rows.new_zeros(len(rows), self.game.hands_size)
+                probing.check_critic(name, self.module.value_with_hands(rows, hands))
+
+
+def _plain(name: str) -> str:
+    """A tensor's name, whichever parts of its module have been through `torch.compile`."""
+    return name.replace("_orig_mod.", "")
 
 
 def make_network(
@@ -107,73 +168,86 @@ def make_network(
     *,
     sees_hands: bool = False,
     start: tuple[str, Checkpoint] | None = None,
-    device: torch.device | str = "cpu",
+    device: torch.device | str = CPU,
 ) -> Network:
     """A new network that has passed its checks. It takes the weights of `start`, which is a name and a checkpoint."""
     if sees_hands and not settings.can_see_hands:
-        raise TrickgymError(f"the network {settings.module} has no critic that can see all hands")
-    network = Network(settings.build(game, sees_hands), settings, game)
-    network.check()  # which also gives lazy layers their weights
+        raise TrickgymError(
+            f"the network {settings.module} has no critic that can see all hands; "
+            "give it the method value_with_hands(observation, hands), or leave sees_hands out"
+        )
+    network = Network(settings.build(game, sees_hands), settings, game, sees_hands)
+    network.check()
     if start:
         network.load(start[1], start[0])
     network.to(device).check()
+    if not network.is_built_in:  # what it would change in train mode and not save shows now, in a copy
+        check_rebuilding(network)
+        twin = _twin(network).train()
+        with trying(twin.device):
+            for rows in sample_observations(game, twin.history, 48).chunk(3):
+                twin(rows)
+        check_rebuilding(twin)
     return network
 
 
 def frozen_copy(network: Network) -> Network:
     """A copy that does not learn, such as a target network. Renew it with `load_state_dict`."""
-    return copy.deepcopy(network).eval().requires_grad_(False)
+    twins = {id(part): _twin(part) for part in network.modules() if isinstance(part, Network)}  # it may be wrapped
+    return copy.deepcopy(network, twins).eval().requires_grad_(False)
 
 
-@contextmanager
-def evaluating(network: nn.Module) -> Iterator[None]:
-    """Afterwards, each part of a user's module is in the mode in which the user left it."""
-    modes = [(part, part.training) for part in network.modules()]
-    network.eval()
-    try:
-        yield
-    finally:
-        for part, was_training in modes:  # outermost first, and through `train`, which a user's class may extend
-            if part.training != was_training:
-                part.train(was_training)
+def _twin(network: Network) -> Network:
+    """It is made anew, for a deep copy would share compiled methods and closures, and so the weights that they use."""
+    twin, state = _fresh(network.settings, network.game, network.sees_hands), network.state_dict()
+    if {name: own.shape for name, own in twin.state_dict().items()} != {name: own.shape for name, own in state.items()}:
+        return copy.deepcopy(network)  # an algorithm has changed its layers
+    _place_like(twin, network).load_state_dict(state)
+    return twin
 
 
-def _join(left: Tensor, right: Tensor) -> Tensor:
-    """NumPy joins rows of bytes several times faster."""
-    if left.is_cpu and left.dtype == right.dtype == torch.int8:
-        return torch.from_numpy(np.hstack([left.numpy(), right.numpy()]))
-    return torch.cat([left, right], 1)
+def _fresh(settings: NetworkSettings, game: Game, sees_hands: bool) -> Network:
+    with trying(CPU, BUILDING_SEED):
+        network = Network(settings.build(game, sees_hands), settings, game, sees_hands)
+        network.check()
+    return network
+
+
+def _place_like(twin: Network, network: Network) -> Network:
+    return twin.to(network.device if twin._place.dtype == network._place.dtype else network._place)
+
+
+def network_of(checkpoint: Checkpoint, source: object) -> Network:
+    """A checkpoint's network in torch, ready to play. This imports a user's module, so it must be trusted."""
+    settings, game = NetworkSettings.of(checkpoint.shape), checkpoint.settings[0]
+    network = _fresh(settings, game, settings.module == "suit" and "value_table.weight" in checkpoint.weights)
+    network.load(checkpoint, source)
+    if network.is_built_in:
+        network.module.load_values(checkpoint.weights)
+    network.has_values.fill_(checkpoint.values == "head")
+    if probe := checkpoint.probe:
+        logits = answers(network, sample_observations(game, network.history))["logits"].cpu().numpy()
+        if np.shape(probe.logits) != logits.shape or not np.allclose(logits, probe.logits, *[probe.tolerance] * 2):
+            raise TrickgymError(
+                f"the network {settings.module} gives other logits than when {source} was saved, so its class or its "
+                "game has been changed since. Put the earlier code back, or train on from it with start_from"
+            )
+    return network.eval()
 
 
 def check_rebuilding(network: Network) -> None:
-    """Refuse a module whose class, `args` and `state_dict` are not enough to make it again, as loading will."""
-    twin = network_of(network.checkpoint([], False), network.game, "the model, made again from its class and args,")
-    observations, logits = sample_observations(network.game, network.history), []
-    for own in (network, twin):
-        with evaluating(own), torch.no_grad(), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            logits.append(own(observations)[0].float().cpu())
-    if not torch.allclose(logits[0], logits[1], atol=0.01, rtol=0.01):
+    """Refuse a network whose checkpoint would not play as it does."""
+    probing.check_meaning(network)
+    checkpoint = replace(network.checkpoint([network.game], False), probe=None)
+    twin = _place_like(network_of(checkpoint, "the model, made again from its class and args,"), network)
+    rows = sample_observations(network.game, network.history)
+    wanted = dict(answers(network, rows))
+    if not checkpoint.values:
+        del wanted["values"]
+    if output := differing(wanted, answers(twin, rows)):
+        lost = ", ".join(probing.attributes_apart(network.module, twin.module))
         raise TrickgymError(
-            f"the network {network.settings.module} gives other logits when it is made again from its class, its args "
-            "and its state_dict; give all its args, and keep what it needs in parameters or persistent buffers"
+            f"the network {network.settings.module} gives other {output} when it is made again from its class, its "
+            "args and its state_dict; give all its args, and keep what it needs in parameters or with register_buffer"
+            + (f". These plain attributes differ: {lost}" if lost else "")
         )
-
-
-def sample_observations(game: Game, history: bool, rows: int = SAMPLE_ROWS) -> Tensor:
-    """Observations from random play, each a move later in its game than the one before."""
-    batch, agent = trickgym.make_batch(game, 1, 0, history=history), trickgym.load_agent("random", game, 0)
-    steps = [batch.reset()]
-    while len(steps) < rows:
-        steps.append(batch.step(agent.act_batch(*steps[-1][:2])))
-    return torch.from_numpy(np.concatenate([step.observation for step in steps]))
-
-
-def network_of(checkpoint: Checkpoint, game: Game, source: object) -> Network:
-    """A checkpoint's network in torch, ready to play. This imports a user's module, so it must be trusted."""
-    settings = NetworkSettings.of(checkpoint.shape)
-    with torch.random.fork_rng(devices=[]):
-        network = Network(settings.build(game), settings, game)
-        network.check()  # which also gives lazy layers their weights
-    network.load(checkpoint, source)
-    return network.eval().requires_grad_(False)

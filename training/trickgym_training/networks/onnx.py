@@ -4,33 +4,28 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-import trickgym
 from trickgym import Game, TrickgymError
-from trickgym.agents import registry
-from trickgym.agents.loading import load_checkpoint
-from trickgym.agents.onnx import INPUT, OUTPUT, OnnxRunner, write_notes
-from trickgym.agents.policy import checkpoint_of
-from trickgym.agents.shipped import is_shipped, knows
-from trickgym.networks.checkpoint import Checkpoint, covers, describe_settings
+from trickgym.agents.onnx import INPUT, OnnxRunner, write_notes
 from trickgym.support import files
-from trickgym.support.errors import blaming, check_flag, require
-from trickgym_training.networks.network import Network, network_of, sample_observations
+from trickgym.support.errors import blaming, require
+from trickgym_training.networks.agent import find_checkpoint
+from trickgym_training.networks.network import Network, network_of
+from trickgym_training.networks.probing import answers, eagerly, sample_observations, tolerance
 
 
-class _Logits(nn.Module):
-    def __init__(self, network: Network) -> None:
+class _Exported(nn.Module):
+    def __init__(self, network: Network, names: list[str]) -> None:
         super().__init__()
-        self.module = network.module
+        self.network, self.names = network, names
 
-    def forward(self, observation: Tensor) -> Tensor:
-        return self.module(observation)[0]
+    def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.network.outputs(observation)
+        return tuple(outputs[name] for name in self.names)
 
 
 def export_onnx(
@@ -43,23 +38,29 @@ def export_onnx(
 ) -> None:
     """Write a run, a checkpoint or a champion as an ONNX file, which maps any number of observations to logits.
 
+    Any value head and further outputs go in too.
     A champion needs its `game`, and any unusual rule `options` that the file is for. The file is played and compared
     with the policy before it is written.
     """
     require("onnx", "onnx", "onnxscript", "onnxruntime")
     if files.as_path(path).suffix.lower() != ".onnx":
         raise TrickgymError(f"the file's name must end in .onnx, which is how it is known when loaded; not {path}")
-    checkpoint = _find(policy, game, check_flag("trusted", trusted), options)
-    rules = checkpoint.settings[0]
-    network = network_of(checkpoint, rules, policy)
-    network.check()
+    checkpoint = find_checkpoint(policy, game, trusted, options)
+    network, rules = network_of(checkpoint, policy), checkpoint.settings[0]
+    if any(isinstance(part, torch.jit.ScriptModule) for part in network.modules()):
+        raise TrickgymError(
+            f"torch cannot export the scripted parts of the network {network.settings.module}; "
+            "export it with the environment variable PYTORCH_JIT=0, which leaves them as they were written"
+        )
     observations = sample_observations(rules, network.history, 64)
-    with blaming(f"exporting the network {network.settings.module} to ONNX"), _quietly():
+    wanted = answers(network, observations)
+    names = [name for name in wanted if name != "values" or checkpoint.values == "head"]
+    with blaming(f"exporting the network {network.settings.module} to ONNX"), _quietly(), eagerly(), torch.no_grad():
         program = torch.onnx.export(
-            _Logits(network).eval(),
+            _Exported(network, names).float().eval(),  # onnxruntime lacks most operations in other precisions
             (observations[:3].float(),),
             input_names=[INPUT],
-            output_names=[OUTPUT],
+            output_names=names,
             dynamic_shapes=({0: torch.export.Dim("rows")},),
             dynamo=True,
             verbose=False,
@@ -67,30 +68,17 @@ def export_onnx(
     model = program.model_proto  # type: ignore[union-attr]
     for node in model.graph.node:
         del node.metadata_props[:]  # they quote the source, with its paths
-    notes = write_notes(describe_settings(checkpoint.settings), network.history, checkpoint.greedy)
-    for key, value in (("game", rules.id), ("trickgym", notes)):
+    for key, value in (("game", rules.id), ("trickgym", write_notes(checkpoint, network.history))):
         model.metadata_props.add(key=key, value=value)
     data = model.SerializeToString()
-    exported = OnnxRunner("the ONNX file", data).logits(observations.numpy(), 1)
-    if not np.allclose(exported, network(observations)[0].numpy(), atol=1e-3, rtol=1e-3):
-        raise TrickgymError(f"the ONNX form of the network {network.settings.module} gives other logits than it does")
+    exported = OnnxRunner("the ONNX file", data).outputs(observations.numpy(), 1)
+    most = 10 * tolerance(wanted["logits"])
+    for name in names:
+        if not np.allclose(exported[name], wanted[name].cpu().numpy(), most, most):
+            raise TrickgymError(
+                f"the ONNX form of the network {network.settings.module} gives other {name} than it does"
+            )
     files.write(path, data)
-
-
-def _find(policy: files.PathLike, game: str | Game | None, trusted: bool, options: dict[str, Any]) -> Checkpoint:
-    if game is None:
-        if isinstance(policy, str) and registry.find(policy):
-            raise TrickgymError(f"say which game's {policy} to export, with game= (--game)")
-        if options:
-            raise TrickgymError(f"{next(iter(options))} needs the game that it is an option of; give game= (--game)")
-        return load_checkpoint(files.as_path(policy), trusted)
-    agent = trickgym.load_agent(policy, game, any_options=not options, trusted=trusted, **options)
-    if not (checkpoint := checkpoint_of(agent)):
-        raise TrickgymError(f"cannot export {policy}: it must be a champion, a run or a checkpoint")
-    settings = checkpoint.settings
-    if is_shipped(agent) and knows(agent.name, agent.game) and not covers(settings, agent.game):
-        return replace(checkpoint, settings=(*settings, agent.game))
-    return checkpoint
 
 
 @contextmanager

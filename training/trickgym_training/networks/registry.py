@@ -74,18 +74,25 @@ class NetworkSettings(Section):
         return cls.model_validate(shape._asdict() | {"standings": shape.standings or None})
 
     @property
-    def can_see_hands(self) -> bool:
-        """Whether its critic can be asymmetric."""
-        return self.module == "suit"
-
-    def build(self, game: Game, sees_hands: bool = False) -> nn.Module:
-        if self.module == "suit":
-            return SuitNetwork(game, *self.shape, sees_hands)
+    def kind(self) -> type[nn.Module]:
+        """This imports a user's module."""
         kind = BUILT_IN.get(self.module) or imports.find(self.module, "network")
         if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
             raise TrickgymError(f"the network {self.module} must be a subclass of torch.nn.Module, not {kind!r}")
+        return kind
+
+    @property
+    def can_see_hands(self) -> bool:
+        """Whether its critic can be asymmetric."""
+        return self.module in BUILT_IN or hasattr(self.kind, "value_with_hands")
+
+    def build(self, game: Game, sees_hands: bool = False) -> nn.Module:
+        """A user's module is the same with `sees_hands` as without."""
+        if self.module == "suit":
+            return SuitNetwork(game, *self.shape, sees_hands)
+        args = self.args | {"sees_hands": True} if sees_hands and self.module == "mlp" else self.args
         with blaming(f"making the network {self.module}"):
-            return kind(game, **self.args)
+            return self.kind(game, **args)
 
 
 def plain_args(args: dict[str, Any]) -> dict[str, Any]:

@@ -2,48 +2,43 @@
 
 import threading
 from collections.abc import Mapping
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from trickgym import Game
-from trickgym.engine.cards import SUITS
 from trickgym.networks import graph
 from trickgym.networks.checkpoint import Weights
-from trickgym.networks.graph import Graph, Input, Layer, Shape
+from trickgym.networks.graph import Shape
 from trickgym.networks.plan import Plan, split_matrices
-from trickgym.networks.standings import standings_size, with_standings
+from trickgym.networks.standings import Standings
 from trickgym_training.networks import backward
 
-CRITIC_WIDTH = 64
 GAINS = {"suit_out": 0.01, "table_out": 0.01, "value": 0.1}
+TAUGHT_EVERY = 8  # rows, of which one teaches the value head that sees no hands. It divides a tile
 
 
-def critic_graph(game: Game, shape: Shape, sees_hands: bool) -> Graph:
-    """The value head, on the policy's last features. All hands may follow the observation in the input."""
-    suits, layers = f"suits_{shape.depth}", Graph()
-    if sees_hands:
-        start = game.observation_size + shape.standings * standings_size(game)
-        layers["hands"] = Input(start, game.hands_size // SUITS, SUITS)
-        layers["critic_known"] = Layer(suits, CRITIC_WIDTH, SUITS)
-        layers["critic_suits"] = Layer("hands", CRITIC_WIDTH, SUITS, plus="critic_known", relu=True)
-    layers["critic_table"] = Layer(f"table_{shape.depth}", CRITIC_WIDTH)
-    layers["critic_pool"] = Layer("critic_suits" if sees_hands else suits, CRITIC_WIDTH, plus="critic_table", relu=True)
-    layers["value"] = Layer("critic_pool", 1)
-    return layers
+class Pass(NamedTuple):
+    """`last` are the policy's last features of some rows, with no gradient: the table's, and the suits' sum."""
+
+    logits: Tensor
+    values: Tensor
+    last: Tensor | None = None
 
 
 class SuitLayers:
-    """The network as a function of one flat array of parameters, laid out for the compiled kernels."""
+    """The network as a function of one flat array of parameters, laid out for the compiled kernels.
+
+    Its passes give the last features of one row in `every`, or of none for 0.
+    """
 
     def __init__(self, game: Game, shape: Shape, sees_hands: bool) -> None:
         self.game, self.shape, self.policy = game, shape, graph.policy_graph(game, shape)
-        self.plan = Plan(self.policy | critic_graph(game, shape, sees_hands))
-        places = {name: self.plan.places(name) for name in self.plan.graph if name in GAINS}
-        self.places = np.hstack([graph.logits(game, places, np.concatenate), places["value"][:, 0]])
+        self.plan = Plan(self.policy | graph.critic_graph(game, shape, sees_hands))
+        self.places, self.last = self.plan.output_places(game), (f"table_{shape.depth}", f"suits_{shape.depth}")
+        self.standings = Standings(game) if shape.standings else None
 
     def initial(self) -> Tensor:
         flat = torch.zeros(self.plan.parameters)
@@ -52,31 +47,49 @@ class SuitLayers:
             weights.copy_(torch.randn(weights.shape) * gain / len(weights) ** 0.5)
         return flat
 
-    def compiled(self, flat: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+    def compiled(self, flat: Tensor, features: Tensor, every: int = 0) -> Pass:
         rows = features.to(torch.int8).contiguous().numpy()
-        rows = with_standings(self.game, rows) if self.shape.standings else rows
-        logits, values = backward.run(self.plan, self.places, flat, rows).split(self.game.num_actions, 1)
-        return logits, values[:, 0]
+        rows = self.standings(rows) if self.standings else rows
+        columns, tiles = backward.run(self.plan, self.places, flat, rows, keep=every > 0)
+        logits, values = columns.split(self.game.num_actions, 1)
+        if not every:
+            return Pass(logits, values[:, 0])
+        parts = [torch.from_numpy(self.plan.values(name, tiles)[:, ::every]).flatten(0, 1) for name in self.last]
+        count = len(range(0, len(rows), every))
+        return Pass(logits, values[:, 0], torch.cat([part[:count].sum(1) for part in parts], 1))
 
-    def dense(self, matrices: Mapping[str, Tensor], features: Tensor) -> tuple[Tensor, Tensor]:
-        """The same as `compiled`, in torch's own operations, for any device and for export."""
-        if self.shape.standings:
-            floats = partial(torch.as_tensor, dtype=torch.float32, device=features.device)
-            features = with_standings(self.game, features, torch.cat, floats)
+    def dense(
+        self, matrices: Mapping[str, Tensor], features: Tensor, every: int = 0, constants: Tensor | None = None
+    ) -> Pass:
+        """The same in torch's own operations, for any device and for export. `constants` are the standings'."""
+        features = features.to(matrices["value"].device)
+        if self.standings:
+            constants = torch.tensor(self.standings.constants) if constants is None else constants
+            with torch.autocast(features.device.type, enabled=False):  # which would round the scores
+                features = self.standings.add_to(features, constants.to(features.device), torch.cat, _floats)
         values = graph.run(self.plan.graph, split_matrices(matrices), features.to(matrices["value"]))
-        return graph.logits(self.game, values, torch.cat), values["value"][:, 0, 0]
+        last = torch.cat([values[name][::every].sum(1) for name in self.last], 1).detach() if every else None
+        return Pass(graph.logits(self.game, values, torch.cat), values["value"][:, 0, 0], last)
 
-    def policy_weights(self, matrices: Mapping[str, Tensor]) -> Weights:
-        """What a checkpoint holds: all but the value head."""
-        weights = split_matrices(matrices)
-        return {name: weights[name].detach().cpu().float().numpy().copy() for name in graph.weight_shapes(self.policy)}
+    def weights(self, matrices: Mapping[str, Tensor], with_critic: bool) -> Weights:
+        """As a checkpoint holds them."""
+        views, names = split_matrices(matrices), graph.weight_shapes(self.plan.graph if with_critic else self.policy)
+        return {name: to_array(views[name]) for name in names}
 
     @torch.no_grad()
-    def load_policy(self, matrices: Mapping[str, Tensor], weights: Weights) -> None:
+    def load_policy(self, matrices: Mapping[str, Tensor], weights: Weights, with_critic: bool = False) -> None:
         """A policy that had no standings starts by ignoring them."""
         views = split_matrices(matrices)
-        for name, array in weights.items():
-            views[name].zero_()[: len(array)] = torch.tensor(array)
+        for name in graph.weight_shapes(self.plan.graph if with_critic else self.policy):
+            views[name].zero_()[: len(weights[name])] = torch.tensor(weights[name])
+
+
+def _floats(tensor: Tensor) -> Tensor:
+    return tensor.float()
+
+
+def to_array(weights: Tensor) -> np.ndarray:
+    return weights.detach().cpu().float().numpy().copy()
 
 
 def can_compile(parameter: Tensor, features: Tensor) -> bool:
@@ -103,7 +116,8 @@ class _Flat(torch.autograd.Function):
 class SuitNetwork(nn.Module):
     """Each layer is one parameter: a row of biases, and then its weights, inputs × outputs.
 
-    With `sees_hands` the critic is asymmetric, and all hands follow the observation in the input.
+    With `sees_hands` the critic is asymmetric, and `with_hands` gives its values. Those of `forward` then come from
+    `own_value`, a linear head on the policy's last features, which it leaves as they are.
     """
 
     _tying = threading.Lock()
@@ -123,11 +137,36 @@ class SuitNetwork(nn.Module):
         self.flat = self.layers.initial()
         self.matrices = nn.ParameterDict(list(self.layers.plan.matrices(self.flat).items()))
         self.views = [(own.shape, own.stride(), own.storage_offset()) for own in self.matrices.values()]
+        constants = torch.tensor(self.layers.standings.constants) if self.layers.standings else None
+        self.constants: Tensor | None
+        self.register_buffer("constants", constants, persistent=False)
+        if sees_hands:
+            self.own_value = nn.Linear(table_width + suit_width, 1, bias=False)
+            nn.init.zeros_(self.own_value.weight)
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.sees_hands:
+            return self._run(observation)[:2]
+        blank = observation.new_zeros(observation.shape[0], self.layers.game.hands_size)
+        logits, _, last = self._run(self._join(observation, blank), every=1)
+        return logits, self.own_value(last)[:, 0]
+
+    def with_hands(self, observation: Tensor, hands: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The logits, the critic's values, and while it learns, how far `own_value` is from those on some rows."""
+        logits, values, last = self._run(self._join(observation, hands), TAUGHT_EVERY if torch.is_grad_enabled() else 0)
+        return logits, values, None if last is None else self.own_value(last)[:, 0] - values.detach()[::TAUGHT_EVERY]
+
+    def _join(self, observation: Tensor, hands: Tensor) -> Tensor:
+        """NumPy joins rows of bytes several times faster."""
+        parts = [observation[:, : self.layers.game.observation_size], hands]
+        if torch.compiler.is_compiling() or not all(part.is_cpu and part.dtype == torch.int8 for part in parts):
+            return torch.cat(parts, 1)
+        return torch.from_numpy(np.hstack([part.numpy() for part in parts]))
+
+    def _run(self, features: Tensor, every: int = 0) -> Pass:
         matrices = list(self.matrices.parameters())
         if not can_compile(matrices[0], features):
-            return self.layers.dense(dict(self.matrices), features)
+            return self.layers.dense(dict(self.matrices.items()), features, every, self.constants)
         with self._tying:
             start, size = self.flat.data_ptr(), self.flat.element_size()
             if any(
@@ -135,7 +174,8 @@ class SuitNetwork(nn.Module):
                 for own, view in zip(matrices, self.views, strict=True)
             ):
                 self._tie()
-        return self.layers.compiled(_Flat.apply(self, *matrices) if torch.is_grad_enabled() else self.flat, features)
+        flat = _Flat.apply(self, *matrices) if torch.is_grad_enabled() else self.flat
+        return self.layers.compiled(flat, features, every)
 
     def _tie(self) -> None:
         """Copying or moving a module gives each parameter memory of its own."""
@@ -144,10 +184,29 @@ class SuitNetwork(nn.Module):
             self.matrices[name].data = view.copy_(self.matrices[name].detach())
 
     def critic_parameters(self) -> list[nn.Parameter]:
-        return [matrix for name, matrix in self.matrices.items() if name not in self.layers.policy]
+        critic = [matrix for name, matrix in self.matrices.items() if name not in self.layers.policy]
+        return [*critic, self.own_value.weight] if self.sees_hands else critic
 
-    def policy_weights(self) -> Weights:
-        return self.layers.policy_weights(dict(self.matrices))
+    def weights(self, with_values: bool) -> Weights:
+        """As a checkpoint holds them. A critic that sees hands is never among them."""
+        weights = self.layers.weights(dict(self.matrices), with_values and not self.sees_hands)
+        if with_values and self.sees_hands:
+            table, suits = np.split(to_array(self.own_value.weight.T), [self.shape.table_width])
+            for name, own in (("value_table", table), ("value", suits)):
+                weights |= {f"{name}.weight": own, f"{name}.bias": np.zeros(1, np.float32)}
+        return weights
 
     def load_policy(self, weights: Weights) -> None:
         self.layers.load_policy(dict(self.matrices), weights)
+
+    @torch.no_grad()
+    def load_values(self, weights: Weights) -> None:
+        """Take the value head among `weights`. If there is none, all values are 0."""
+        if self.sees_hands:
+            self.own_value.weight[0] = torch.tensor(
+                np.vstack([weights["value_table.weight"], weights["value.weight"]])[:, 0]
+            )
+        elif "value.weight" in weights:
+            self.layers.load_policy(dict(self.matrices), weights, with_critic=True)
+        else:
+            self.matrices["value"].zero_()

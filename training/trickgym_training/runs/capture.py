@@ -88,7 +88,7 @@ def _optimizer_state(optimizer: torch.optim.Optimizer, stored: dict[Any, Any], n
         for key in made.keys() & kept.keys():
             if _form(made[key]) and _form(kept[key]) != _form(made[key]):
                 raise ValueError(f"{name} needs {key} like {made[key]!r}, not {kept[key]!r}")
-    return own | stored | {"param_groups": [made | kept for made, kept in groups]}
+    return own | stored | {"param_groups": [made | kept | {"params": made["params"]} for made, kept in groups]}
 
 
 def _form(setting: Any) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
@@ -51,7 +52,10 @@ class ModelRunner(Runner):
         self.normaliser = copy.deepcopy(normaliser)
 
     @torch.no_grad()
-    def logits(self, rows: Rows, threads: int) -> Logits:
+    def outputs(self, rows: Rows, threads: int) -> dict[str, np.ndarray]:
+        return {"logits": self._logits(rows)}
+
+    def _logits(self, rows: Rows) -> Logits:
         seen = rows if self.normaliser is None else self.normaliser.normalize_obs(rows)
         inputs = torch.as_tensor(seen, device=self.policy.device)
         if _is_plain(self.policy, SuitPolicy):  # several times faster than building a distribution

@@ -42,14 +42,16 @@ class FlatSuitNetwork(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         if can_compile(self.flat, observations):
-            return self.layers.compiled(self.flat, observations)
-        return self.layers.dense(self.layers.plan.matrices(self.flat), observations)
+            return self.layers.compiled(self.flat, observations)[:2]
+        return self.layers.dense(self.layers.plan.matrices(self.flat), observations)[:2]
 
     def matrices(self) -> dict[str, Tensor]:
         return self.layers.plan.matrices(self.flat.detach())
 
     def checkpoint(self, settings: Sequence[trickgym.Game], greedy: bool = False) -> Checkpoint:
-        return Checkpoint(tuple(settings), self.layers.shape, self.layers.policy_weights(self.matrices()))
+        has_values = bool(self.matrices()["value"][0])  # the head's bias is 0 until it is trained
+        weights = self.layers.weights(self.matrices(), has_values)
+        return Checkpoint(tuple(settings), self.layers.shape, weights, values="head" if has_values else None)
 
 
 class _Heads(nn.Module):
