@@ -54,7 +54,7 @@ def clone(dataset):
 with tempfile.TemporaryDirectory() as folder:
     os.environ["MINARI_DATASETS_PATH"] = folder  # leave this out to keep the dataset in Minari's own folder
     write_dataset()
-    save_agent(clone(minari.load_dataset(DATASET)), f"{folder}/clone.safetensors", GAME)
+    save_agent(clone(minari.load_dataset(DATASET)), f"{folder}/clone.safetensors", GAME, values=False)
     print("Before:", trickgym.evaluate(GAME, "random", "rule"))
     print("Cloned:", trickgym.evaluate(GAME, f"{folder}/clone.safetensors", "rule"))
     ppo = {"tables": 256, "rollout_steps": 8, "minibatch": 512, "optimizer": "adam", "learning_rate": 0.003}

@@ -40,7 +40,7 @@ class OnnxRunner(Runner):
         found = self.outputs(np.eye(2, self._features, dtype=np.int8), 1)
         wanted = {"logits": (2, game.num_actions)} | ({"values": (2,)} if self.values == "head" else {})
         for output, shape in wanted.items():
-            if np.shape(found.get(output)) != shape:
+            if output not in found or np.shape(found[output]) != shape:
                 raise TrickgymError(f"{name} must have the output {output}, of shape {shape} for 2 rows")
         self._gives_probabilities = are_probabilities(found["logits"]) and not self.greedy
 

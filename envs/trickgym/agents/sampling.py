@@ -73,4 +73,4 @@ def one_hot(actions: Ints, masks: Rows) -> Floats:
 
 def are_probabilities(outputs: np.ndarray) -> bool:
     """Whether rows that should be logits have been through a softmax."""
-    return bool((outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=0.02))
+    return bool((outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=0.005))

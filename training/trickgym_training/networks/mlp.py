@@ -78,7 +78,7 @@ def _by_name(layers: Sequence[nn.Module]) -> dict[str, Any]:
 
 
 def _weights(layers: Mapping[str, Any]) -> Weights:
-    weights = {}
+    weights: Weights = {}
     for name, layer in layers.items():
         weights |= {f"{name}.weight": to_array(layer.weight.T), f"{name}.bias": to_array(layer.bias)}
     return weights

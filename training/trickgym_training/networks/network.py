@@ -54,7 +54,7 @@ class Network(nn.Module):
         self.settings, self.game = settings, game
         self.history = bool(getattr(module, "history", False))
         self.is_built_in = type(module) in BUILT_IN.values()
-        self.sees_hands = self.module.sees_hands if self.is_built_in else sees_hands
+        self.sees_hands: bool = self.module.sees_hands if self.is_built_in else sees_hands
         device = next((own.device for own in (*module.parameters(), *module.buffers())), None)
         kinds = {own.dtype for own in module.parameters() if own.is_floating_point()}
         place = torch.zeros(0, dtype=kinds.pop() if len(kinds) == 1 else torch.float32, device=device)
@@ -227,7 +227,8 @@ def network_of(checkpoint: Checkpoint, source: object) -> Network:
     network.has_values.fill_(checkpoint.values == "head")
     if probe := checkpoint.probe:
         logits = answers(network, sample_observations(game, network.history))["logits"].cpu().numpy()
-        if np.shape(probe.logits) != logits.shape or not np.allclose(logits, probe.logits, *[probe.tolerance] * 2):
+        stored, most = np.array(probe.logits), probe.tolerance
+        if stored.shape != logits.shape or not np.allclose(logits, stored, most, most):
             raise TrickgymError(
                 f"the network {settings.module} gives other logits than when {source} was saved, so its class or its "
                 "game has been changed since. Put the earlier code back, or train on from it with start_from"

@@ -15,7 +15,7 @@ from trickgym.support import files
 from trickgym.support.errors import blaming, require
 from trickgym_training.networks.agent import find_checkpoint
 from trickgym_training.networks.network import Network, network_of
-from trickgym_training.networks.probing import answers, eagerly, sample_observations, tolerance
+from trickgym_training.networks.probing import answers, check_meaning, eagerly, sample_observations, tolerance
 
 
 class _Exported(nn.Module):
@@ -52,6 +52,7 @@ def export_onnx(
             f"torch cannot export the scripted parts of the network {network.settings.module}; "
             "export it with the environment variable PYTORCH_JIT=0, which leaves them as they were written"
         )
+    check_meaning(network)
     observations = sample_observations(rules, network.history, 64)
     wanted = answers(network, observations)
     names = [name for name in wanted if name != "values" or checkpoint.values == "head"]

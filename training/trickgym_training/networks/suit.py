@@ -185,7 +185,7 @@ class SuitNetwork(nn.Module):
 
     def critic_parameters(self) -> list[nn.Parameter]:
         critic = [matrix for name, matrix in self.matrices.items() if name not in self.layers.policy]
-        return [*critic, self.own_value.weight] if self.sees_hands else critic
+        return [*critic, *self.own_value.parameters()] if self.sees_hands else critic
 
     def weights(self, with_values: bool) -> Weights:
         """As a checkpoint holds them. A critic that sees hands is never among them."""
