@@ -20,13 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from trickgym_training import train_seeds  # torch is optional, and slow to import
-    from trickgym_training.experiments.protocol import under_protocol
+    from trickgym_training import load_config, protocol_config, train_seeds  # torch is optional, and slow to import
 
     require("plots", "matplotlib")
     out = arguments.out or f"runs/seeds-{time.strftime('%Y%m%d-%H%M%S')}"
-    recipe, changes = arguments.recipe, flags.recipe_changes(arguments, *flags.TRAINING)
-    if arguments.protocol:
-        recipe, changes = under_protocol(recipe, changes)
+    config = (protocol_config if arguments.protocol else load_config)(
+        arguments.recipe, **flags.recipe_changes(arguments, *flags.TRAINING)
+    )
     settings = flags.given(arguments, "method", "deals", "device", "trusted")
-    report(train_seeds(recipe, arguments.seeds, out, **settings, **changes), out)
+    report(train_seeds(config, arguments.seeds, out, **settings), out)

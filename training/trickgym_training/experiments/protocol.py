@@ -18,12 +18,6 @@ def protocol_config(recipe: Recipe, **changes: Any) -> Config:
 
     A game that can be solved is played one deal at a time, and judged by exact exploitability.
     """
-    recipe, changes = under_protocol(recipe, changes)
-    return load_config(recipe, **changes)
-
-
-def under_protocol(recipe: Recipe, changes: dict[str, Any]) -> tuple[Recipe, dict[str, Any]]:
-    """What `load_config` must be given for that."""
     config = load_config(recipe, **changes)
     if config.start_from or any(
         own and key.partition(".")[0] in ("against", "minutes") for key, own in changes.items()
@@ -36,4 +30,6 @@ def under_protocol(recipe: Recipe, changes: dict[str, Any]) -> tuple[Recipe, dic
     judges = [] if is_solved else [name for name in JUDGES if name.partition("-")[0] in agents.names(rules)]
     protocol = {"steps": STEPS, "threads": 1, "checks": CHECKS, "score_against": judges, "exploitability": is_solved}
     protocol |= {"max_deals": 1} if is_solved else {}
-    return recipe, protocol | {key: own for key, own in changes.items() if own is not None} | {"against": {}}
+    return load_config(
+        recipe, **protocol | {key: own for key, own in changes.items() if own is not None} | {"against": {}}
+    )
