@@ -98,9 +98,9 @@ def _play(game: Game, tables: int, seed: int) -> Iterator[str]:
         yield from _scoring(game, before[~out.done], moves[-1][~out.done])
         steps.append(out := batch.step(moves[-1]))
     yield from _texts(game, batch.states)
-    again = chain([batch.reset(seed)], map(batch.step, moves))
-    if not all(all(map(np.array_equal, first, second)) for first, second in zip(steps, again, strict=True)):
-        yield "a new game owes nothing to the one before it: deal must reset each of the game's own members"
+    for first, again in zip(steps, chain([batch.reset(seed)], map(batch.step, moves)), strict=True):
+        if not all(np.array_equal(getattr(first, name), getattr(again, name)) for name in Step._fields):
+            yield "a new game owes nothing to the one before it: deal must reset each of the game's own members"
 
 
 def _stakes(game: Game, states: States) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What the exact tools need of a game's tree, however it was built."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -20,7 +20,7 @@ class Subgame(Protocol):
     """A deal of a two-player game, or one of several equally likely parts of it that both seats can tell apart."""
 
     game: Game
-    treeplexes: Sequence[Treeplex]  # by seat
+    treeplexes: list[Treeplex]  # by seat
     labels: Rows  # the game's action for each of the treeplexes' actions
 
     def values(self, seat: int, others_reach: Floats) -> Floats:

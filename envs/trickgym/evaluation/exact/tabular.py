@@ -35,7 +35,8 @@ class Lookup(Protocol):
 
 def _keys(deal: Game, observations: Rows, masks: Rows, history: bool) -> tuple[Keys, Flags]:
     """Each position's key, as if its deal were the only one; and whether it is really of a later deal."""
-    views, usual = deal.new_states(1, 0).repeat(len(masks)), deal.new_states(1, 0)
+    usual = deal.new_states(1, 0)
+    views = usual.repeat(len(masks))
     kernels.states_from_observations[deal.spec](np.ascontiguousarray(observations[:, : deal.observation_size]), views)
     is_later, views["pack"] = views["deals"] > 0, deal.pack
     for member in ("score", "deals", *(name for name in FREE_OPTIONS if name in deal.options)):
@@ -50,8 +51,9 @@ def _keys(deal: Game, observations: Rows, masks: Rows, history: bool) -> tuple[K
 
 def keys_at(subgame: Subgame, seat: int, decisions: Ints, history: bool) -> Keys:
     """The keys under which a `Table` finds some decisions. The order of the seat's own discards is left out."""
-    parts = [_keys(subgame.game, *seen, history)[0] for _, *seen in positions(subgame, seat, decisions, history)]
-    return np.concatenate([np.zeros(0, np.uint64), *parts])
+    parts = positions(subgame, seat, decisions, history)
+    keys = [_keys(subgame.game, observations, masks, history)[0] for _, observations, masks in parts]
+    return np.concatenate([np.zeros(0, np.uint64), *keys])
 
 
 @dataclass(frozen=True, eq=False)

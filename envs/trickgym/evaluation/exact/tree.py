@@ -40,7 +40,7 @@ class _Decisions:
         return firsts[decisions]
 
     def treeplex(self) -> Treeplex:
-        parents, sizes, actions = map(np.concatenate, (self.parents, self.sizes, self.actions))
+        parents, sizes, actions = np.concatenate(self.parents), np.concatenate(self.sizes), np.concatenate(self.actions)
         levels = [slice(*ends) for ends in itertools.pairwise(itertools.accumulate(map(len, self.sizes)))]
         return Treeplex(parents, 1 + sizes.cumsum() - sizes, sizes, levels, actions)
 
@@ -59,7 +59,7 @@ class Tree:
             states, rows, drawn = unfolder.move(states, parents, actions)
             chances, lasts, dealers = chances[parents[rows]] * drawn, lasts[rows], dealers[parents[rows]]
             over, each = states["over"], np.arange(len(states))
-            margins = states["points"][each, 1 - dealers] - states["points"][each, dealers]
+            margins = states["score"][each, 1 - dealers] - states["score"][each, dealers]
             ends.append((lasts[over], chances[over], margins[over]))
             states, chances, lasts, dealers = (own[~over] for own in (states, chances, lasts, dealers))
         self._ends, chances, margins = map(np.concatenate, zip(*ends, strict=True))

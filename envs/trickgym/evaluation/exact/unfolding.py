@@ -13,7 +13,7 @@ from trickgym.core.game import Game
 from trickgym.engine.cards import CARDS, cards_in
 from trickgym.evaluation.exact.hashing import Keys, keys_of
 from trickgym.evaluation.exact.subgame import POSITIONS_AT_ONCE, SEATS
-from trickgym.support.arrays import Floats, Ints, Rows, States
+from trickgym.support.arrays import Flags, Floats, Ints, Rows, States
 from trickgym.support.errors import TrickgymError
 
 MOST_POSITIONS = 1_000_000
@@ -36,6 +36,9 @@ class Outcomes(NamedTuple):
     states: States
     rows: Ints
     chances: Floats
+
+    def only(self, kept: Flags) -> "Outcomes":
+        return Outcomes(self.states[kept], self.rows[kept], self.chances[kept])
 
 
 def look(game: Game, states: States) -> tuple[Keys, Rows]:
@@ -99,7 +102,7 @@ class Unfolder:
                 found.append(Outcomes(after[ready], before.rows[ready], before.chances[ready]))
                 if not self.whole_deck:
                     self._check_deck(before.states[ready], found[-1], change)
-            before, settled = self._settle_a_card(Outcomes(*(own[missing > 0] for own in before)), settled[missing > 0])
+            before, settled = self._settle_a_card(before.only(missing > 0), settled[missing > 0])
         joined = Outcomes(*(np.concatenate(own, dtype=own[0].dtype) for own in zip(*found, strict=True)))
         return joined if self.whole_deck or len(joined.rows) == len(parents) else _merged(joined)
 
@@ -112,13 +115,11 @@ class Unfolder:
 
     def _settle_a_card(self, before: Outcomes, settled: Ints) -> tuple[Outcomes, Ints]:
         left = len(self.cards) - settled
-        states, rows, chances, places = (
-            own.repeat(left) for own in (before.states, before.rows, before.chances / left, settled)
-        )
+        states, places = before.states.repeat(left), settled.repeat(left)
         each, decks = np.arange(len(states)), states["deck"]
         chosen = places + each - (left.cumsum() - left).repeat(left)
         decks[each, places], decks[each, chosen] = decks[each, chosen], decks[each, places]
-        return Outcomes(states, rows, chances), places + 1
+        return Outcomes(states, before.rows.repeat(left), (before.chances / left).repeat(left)), places + 1
 
     def _check_deck(self, before: States, after: Outcomes, change: Change) -> None:
         """Shuffle the cards that were drawn earlier, and those that stay undrawn. Nothing else may come out changed."""
@@ -149,4 +150,5 @@ def _merged(outcomes: Outcomes) -> Outcomes:
     is_drawn = np.arange(CARDS) < states["dealt"][:, None]
     states["deck"] = np.sort(np.where(is_drawn, states["deck"], CARDS), axis=1)
     _, examples, places = np.unique(keys_of(states, outcomes.rows), return_index=True, return_inverse=True)
-    return Outcomes(outcomes.states[examples], outcomes.rows[examples], np.bincount(places, outcomes.chances))
+    chances = np.bincount(places, outcomes.chances).astype(float)
+    return Outcomes(outcomes.states[examples], outcomes.rows[examples], chances)
