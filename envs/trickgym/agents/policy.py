@@ -61,11 +61,12 @@ class PolicyAgent(BatchAgent):
         return softmax(self._logits(observations, masks), masks) if len(masks) else np.zeros(masks.shape)
 
     def choose(self, observations: Rows, masks: Rows) -> Ints:
-        actions, choices = masks.argmax(axis=1), np.flatnonzero(masks.sum(axis=1) > 1)
-        if len(choices) < len(masks):
-            observations, masks = observations[choices], masks[choices]
-        if len(choices):
-            actions[choices] = sample(self._logits(observations, masks), masks, self.rng, self.deterministic)[0]
+        has_choice = masks.sum(axis=1, dtype=np.int8) > 1  # a game has fewer than 128 actions
+        if len(masks) and has_choice.all():
+            return sample(self._logits(observations, masks), masks, self.rng, self.deterministic)[0]
+        actions = masks.argmax(axis=1)
+        if has_choice.any():
+            actions[has_choice] = self.choose(observations[has_choice], masks[has_choice])
         return actions
 
     def values_batch(self, observations: ArrayLike) -> Floats:

@@ -129,7 +129,9 @@ class Network(nn.Module):
         logits, again = ({"logits": answers(self, rows, seed)["logits"]} for seed in (0, 1))
         if differing(logits, again) or not logits["logits"].isfinite().all():
             return None
-        return Probe(logits["logits"].tolist(), 10 * probing.tolerance(logits["logits"]))
+        is_mixed = any(own.dtype in probing.HALVES for own in self.parameters())
+        most = probing.ROUNDED if is_mixed else probing.tolerance(logits["logits"])
+        return Probe(logits["logits"].tolist(), 10 * most)  # another machine may load it
 
     def load(self, checkpoint: Checkpoint, source: object) -> None:
         """Take a checkpoint's policy, if its weights have this network's names and shapes, or lack only standings."""

@@ -17,6 +17,7 @@ from trickgym.support.arrays import as_array
 SAMPLE_ROWS = 7  # no game has that many actions or features, so no wrong shape passes by chance
 MOVES_APART = 9
 EXACT, ROUNDED = 1e-4, 0.01  # how far the same outputs may differ: in float32 on the CPU, and otherwise
+HALVES = torch.float16, torch.bfloat16
 
 Answers = Mapping[str, Tensor]
 
@@ -66,7 +67,7 @@ def answers(network: Any, observations: Tensor, seed: int = 0) -> Answers:
 
 def tolerance(logits: Tensor) -> float:
     """Logits that lose nothing in half precision were computed in it. A GPU may round within its products."""
-    is_halved = any(torch.equal(logits.to(kind).float(), logits) for kind in (torch.float16, torch.bfloat16))
+    is_halved = any(torch.equal(logits.to(kind).float(), logits) for kind in HALVES)
     return EXACT if logits.is_cpu and not is_halved else ROUNDED
 
 

@@ -1,5 +1,6 @@
 """The suit-sharing network in torch, with a value head."""
 
+import math
 import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -54,9 +55,8 @@ class SuitLayers:
         logits, values = columns.split(self.game.num_actions, 1)
         if not every:
             return Pass(logits, values[:, 0])
-        parts = [torch.from_numpy(self.plan.values(name, tiles)[:, ::every]).flatten(0, 1) for name in self.last]
-        count = len(range(0, len(rows), every))
-        return Pass(logits, values[:, 0], torch.cat([part[:count].sum(1) for part in parts], 1))
+        parts = [torch.from_numpy(self.plan.values(name, tiles)[:, ::every]).sum(2) for name in self.last]
+        return Pass(logits, values[:, 0], torch.cat(parts, 2).flatten(0, 1)[: math.ceil(len(rows) / every)])
 
     def dense(
         self, matrices: Mapping[str, Tensor], features: Tensor, every: int = 0, constants: Tensor | None = None
