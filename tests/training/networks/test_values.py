@@ -190,3 +190,11 @@ def test_a_state_from_before_the_new_heads_still_loads(module):
     observation, _, hands = map(torch.tensor, positions(20))
     torch.testing.assert_close(new(observation, hands), old(observation, hands))
     assert [name for name, _ in new.named_parameters()][: len(state)] == list(state)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("policy-3", [-2.5021, -5.2323, -3.3238]), ("policy-3-own", [-0.0969, -0.0825, -0.0969])]
+)
+def test_stored_checkpoints_keep_their_values_and_pass_their_probes(name, values):
+    agent = trickgym.load_agent(ROOT / f"tests/golden/{name}.safetensors", POTS, trusted=True)
+    assert agent.values_batch(positions(3)[0]) == pytest.approx(values, abs=1e-3)
