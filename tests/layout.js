@@ -6,8 +6,13 @@ async ({ atOnce, size }) => {
   const shown = (selector) => [...root.querySelectorAll(selector)].filter((own) => own.checkVisibility() && !own.closest(".unseen"));
   const fault = (what, element) => faults.push(`${what}: ${element.localName}.${element.getAttribute("class")} ${element.textContent.slice(0, 40)}`);
   const around = (element) => (element && element !== root.parentElement ? [element, ...around(element.parentElement)] : []);
-  const bring = (element) => element.scrollIntoView({ block: "center" });
   const rewind = () => shown("*").concat(root).forEach((own) => (own.scrollTop = 0));
+
+  /** Only up and down, for nobody looks for the rest of a number sideways. */
+  function bring(element) {
+    element.scrollIntoView({ block: "center" });
+    for (const own of around(element)) own.scrollLeft = 0;
+  }
 
   /** The cards of a hand overlap, so their left edges count. */
   function isHit(element) {
@@ -23,7 +28,7 @@ async ({ atOnce, size }) => {
   for (const control of shown("button, a, select, summary, label.option, label.button, input[type=number]")) {
     bring(control);
     if (!isHit(control)) fault("cannot be hit", control);
-    const isOneOfMany = control.matches(".calls:has(.numbered + .numbered) .call") && innerHeight < 640;
+    const isOneOfMany = control.matches(".calls:has(.numbered .call:nth-child(8)) .call") && innerHeight < 640;
     if (control.offsetHeight < (isOneOfMany ? LEAST : TOUCH)) fault(`${control.offsetHeight} px high`, control);
   }
 

@@ -6,6 +6,8 @@ Each function yields a name for each screen, and the parts that must be in view 
 import json
 from urllib.request import Request, urlopen
 
+import trickgym
+
 LIVE = "button, a, select, .played .card, .piece, .prompt, .stake, .advice h2"
 CLICK = "(selector) => document.querySelector(selector).click()"
 
@@ -35,10 +37,12 @@ def first_page(page, address):
     yield "rules", "dialog form button"
 
 
-def a_game(page, address, name, agent, **options):
-    """The first turn of each phase and the fullest trick, each with a hint; the result, the sheet and the replay."""
-    players = options.get("players", 4)
-    wanted = {"game": name, "options": options, "seats": ["you", *[agent] * (players - 1)], "adviser": "rule"}
+def a_game(page, address, name, agent, seat=0, bid="bid 8", **options):
+    """The first turn of each phase and the fullest trick, each with a hint; the result, the sheet, the replay,
+    and a game that is watched. The person makes the `bid` whenever it is legal, and never folds."""
+    players = trickgym.game(name, **options).players
+    seats = ["you" if own == seat else agent for own in range(players)]
+    wanted = {"game": name, "options": options, "seats": seats, "adviser": "rule"}
     table = ask(f"{address}api/tables", wanted)["id"]
     route, seen = f"{address}api/tables/{table}", set()
     view = ask(route)
@@ -56,7 +60,8 @@ def a_game(page, address, name, agent, **options):
             for call in list(view["stakes"])[-1:]:
                 press(page, call, ".stake")
                 yield f"{scene}, with a stake", LIVE
-        view = ask(f"{route}/move", turn | {"move": _bold_move(view)})
+        move = next(move for move in (bid, "draw", view["legal"][0]) if move in view["legal"])
+        view = ask(f"{route}/move", turn | {"move": move})
 
     visit(page, address, f"table/{table}", ".lessons[aria-busy=false]")
     yield "result", ".bar button, .bar a, .piece, .result h2"
@@ -69,7 +74,8 @@ def a_game(page, address, name, agent, **options):
     visit(page, address, f"review/{review}/1/{fullest}?table={table}", ".replay .advice")
     yield "replay", ".bar button, .bar a, .bar select, .piece, .verdict, .prefers"
 
-
-def _bold_move(view):
-    """A bid of 8 while that is legal, so as to name trump; never a fold."""
-    return next(move for move in ("bid 8", "draw", view["legal"][0]) if move in view["legal"])
+    table = ask(f"{address}api/tables", wanted | {"seats": [agent] * players})["id"]
+    ask(f"{address}api/tables/{table}/pause", {"paused": True})
+    visit(page, address, f"table/{table}", ".live")
+    press(page, "Hint", ".advice")
+    yield "watching", ".bar button, .bar select, .piece, .advice h2"

@@ -20,8 +20,8 @@ from trickgym.core.table import Table
 
 PATIENCE = 180_000  # milliseconds; a game may have to be compiled
 LAYOUT = (ROOT / "tests/layout.js").read_text(encoding="utf-8").partition("\n\n")[2]
-# Two phones, one on its side, a laptop at 200% zoom, and one at 100%.
-SIZES = [(320, 568), (375, 553), (844, 340), (683, 325), (1366, 650)]
+# Two phones, one on its side, a laptop at 200% zoom, and two at 100%.
+SIZES = [(320, 568), (375, 553), (844, 340), (683, 325), (1024, 600), (1366, 650)]
 RUNS = [f"{'a-long-folder/' * 4}<i>{run}/policy.safetensors" for run in ("first", "second")]
 
 expect.set_options(timeout=PATIENCE)
@@ -358,7 +358,7 @@ def test_the_first_screen_remembers_and_tells_two_runs_apart(page, address):
     page.fill("[name=max_deals]", "7")
     page.reload()
     press(page, "Play")
-    expect(page.locator(".who")).to_have_text([re.compile("^/.*….*<i>second$")] * 2)
+    expect(page.locator(".who")).to_have_text([re.compile("^/.*<i>second$")] * 2)
     expect(page.locator("#heading")).to_contain_text("at most 7 deals")
 
 
@@ -580,12 +580,14 @@ def slow(*values):
 
 
 GAMES = {
-    "okinawa": {"name": "okinawa", "agent": "rule", "max_deals": 1},
+    "okinawa": {"name": "okinawa", "agent": "rule", "max_deals": 1, "seat": 3},
+    "okinawa-passing": {"name": "okinawa", "agent": "champion", "max_deals": 1, "bid": "pass"},
     "chamberlain": {"name": "chamberlain", "agent": "champion", "max_deals": 1, "exact_bid": True},
     "chamberlain-3": {"name": "chamberlain", "agent": "rule", "max_deals": 1, "players": 3},
     "pots-2": {"name": "okinawa_pots", "agent": "rule", "max_deals": 2, "players": 2},
     "pots-4": {"name": "okinawa_pots", "agent": "champion", "max_deals": 2, "matching": "lost_tricks"},
     "pots-8": {"name": "okinawa_pots", "agent": "random", "max_deals": 7, "players": 8, "pot_cap": 1_000},
+    "leduc": {"name": "leduc", "agent": "rule"},
 }
 ALWAYS = [("page", "first page"), ("page", "chamberlain"), ("page", "pots-8"), ("fox", "chamberlain")]
 EVERY_LAYOUT = [(driver, game) for driver in ("page", "fox") for game in ("first page", *GAMES)]

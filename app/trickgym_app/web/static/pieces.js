@@ -45,9 +45,12 @@ const DRAWINGS = {
   ],
 };
 
-function trump({ trump: suit, shown }) {
+/** A game with no trump, and no call that names one, shows only the cards that were turned up. */
+function trump({ trump: suit, shown, call_names }) {
+  const hasTrump = suit || call_names.some((call) => letterOf(call.split(" ").at(-1)));
+  if (!hasTrump && !shown.length) return null;
   const sign = shown.length ? shown.map(corner) : suit ? suitSign(suit) : el("i", { class: "suit" }, "?");
-  return el("div", { class: "piece trump" }, label("Trump"), el("div", { class: "sign" }, sign), el("b", {}, suit ?? "not yet"));
+  return el("div", { class: "piece trump" }, label(hasTrump ? "Trump" : "Shown"), el("div", { class: "sign" }, sign), el("b", {}, hasTrump && (suit ?? "not yet")));
 }
 
 export function board(view) {

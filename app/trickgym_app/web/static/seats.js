@@ -2,13 +2,13 @@
 
 import { corner, face, inColour, sorted } from "./cards.js";
 import { classes, el } from "./dom.js";
-import { agentName, counted } from "./words.js";
+import { counted, withoutEnding } from "./words.js";
 
-const NAME_END = 5;
+const NAME_END = 7;
 
 /** Where room is short, the first part gives way, so that both ends of the name show. */
 function agent(name) {
-  const letters = [...agentName(name)], parts = [letters.slice(0, -NAME_END), letters.slice(-NAME_END)];
+  const letters = [...withoutEnding(name)], parts = [letters.slice(0, -NAME_END), letters.slice(-NAME_END)];
   return el("p", { class: "who", title: name }, parts.map((part) => el("span", {}, part.join(""))));
 }
 

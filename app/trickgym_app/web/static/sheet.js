@@ -20,7 +20,7 @@ export function result(view) {
   const row = ({ seats, who, account, points, total, wins }) =>
     el("tr", { class: classes({ yours: seats.includes(view.you), wins }) },
       el("th", { scope: "row" }, wins && el("span", { role: "img", "aria-label": "Winner" }, "★ "), who, agents(view, seats)),
-      el("td", { class: "account" }, inColour(account.replace(/ ([×+]) /g, "\u00a0$1\u00a0"))),
+      el("td", { class: "account" }, inColour(account.replace(/ ([×+]) /g, " $1\u00a0"))),
       el("td", { class: "points" }, signed(points)),
       el("td", { class: "total" }, number(total)));
   const head = view.outcome ? ["Last deal", "Final total"] : ["This deal", "Total"];

@@ -23,9 +23,11 @@ export function sideName(view, seats) {
   return view.side_names[side] ?? seats.map((seat) => seatName(view, seat)).join(" and ");
 }
 
-/** A long name loses its middle, since two runs' paths differ most often at their ends, short of the file's usual name. */
+export const withoutEnding = (name) => name.replace(/([\\/]policy)?\.safetensors$/, "");
+
+/** A long name loses its middle, since two runs' paths differ most often at their ends. */
 export function agentName(name) {
-  const letters = [...name.replace(/[\\/]policy\.safetensors$/, "")];
+  const letters = [...withoutEnding(name)];
   return (letters.length > LONGEST_NAME ? [...letters.slice(0, NAME_START), "…", ...letters.slice(NAME_START + 1 - LONGEST_NAME)] : letters).join("");
 }
 
