@@ -438,6 +438,7 @@ def test_play_keeps_the_seats_that_were_set_by_hand(page, address):
     expect(page.locator("#error")).to_contain_text("Agents hold all the seats")
 
 
+@pytest.mark.slow
 def test_a_page_that_outlives_its_server_starts_the_agent_that_it_shows(page):
     with serving("serve", "--agent", "search:2", "--agent", "search:3") as address:
         page.goto(address)
