@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import trickgym
 
@@ -146,6 +147,12 @@ def cards_named_in(answer):
 def known_cards(state, seat):
     known = int(state.hand[seat] | state.discards[seat] | state.gone | state.shown)
     return {name for card, name in enumerate(CARDS) if known >> card & 1}
+
+
+def unpack_tensors(data):
+    """The arrays and the notes in the bytes of a checkpoint, a mixture or a run's state."""
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    return safetensors.numpy.load(data), json.loads(header["__metadata__"]["trickgym"])
 
 
 def two_ranks(script, *arguments):

@@ -11,8 +11,8 @@ import pytest
 
 import trickgym
 import trickgym_training
-from helpers import GAMES, GOLDEN, every_game
-from trickgym.support.tensors import unpack_tensors
+from helpers import GAMES, GOLDEN, every_game, unpack_tensors
+from trickgym.support import files
 from trickgym_training import load_config, train, train_seeds
 
 AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
@@ -108,11 +108,11 @@ def test_a_config_a_checkpoint_and_a_run(tmp_path):
 def test_a_version_1_run_keeps_its_weights_and_its_optimizer(tmp_path):
     folder = shutil.copytree(GOLDEN / "run-1", tmp_path / "run")
     train(folder, resume=True, progress=False)  # it is finished, so this only saves it again
-    old, new = (unpack_tensors((own / "state.safetensors").read_bytes(), "", "") for own in (GOLDEN / "run-1", folder))
-    assert (new[1]["version"], new[1]["curves"]["rule"]) == (2, old[1]["curve"])
+    old, new = (unpack_tensors((own / "state.safetensors").read_bytes()) for own in (GOLDEN / "run-1", folder))
+    assert (new[1]["version"], new[1]["curves"]["rule"]) == (3, old[1]["curve"])
     kept = {array.tobytes() for array in new[0].values()}
     assert all(array.tobytes() in kept for name, array in old[0].items() if name != "steps")
-    assert new[0]["0/optimizer/state/0/step"] == old[0]["steps"]
+    assert new[0]["0/attributes/optimizer/state/state/0/step"] == old[0]["steps"]
 
 
 def test_a_users_network_its_run_and_its_onnx_file(tmp_path):
@@ -154,12 +154,25 @@ def test_a_folder_of_seeds_carries_on(tmp_path):
     assert curves[2].seed == 2
 
 
-def test_folders_of_a_recipe_that_has_been_retuned_carry_on(tmp_path):
-    released = {"rollout_steps": 48, "minibatch": 4096, "learning_rate": 0.012, "thinning": 2}
-    small = {"steps": 1, "ppo.tables": 2, "progress": False}
-    train("okinawa", ppo=released, out=tmp_path / "seed-0", **small)
-    assert train("configs/okinawa.toml", out=tmp_path / "seed-0", resume=True, **small).steps == 96
-    assert [curve.steps[-1] for curve in train_seeds("okinawa", 2, tmp_path, deals=2, **small)] == [96, 96]
+def test_folders_of_a_recipe_that_has_been_retuned_carry_on(tmp_path, monkeypatch):
+    small, shipped = {"steps": 1, "ppo.tables": 2, "progress": False}, files.shipped
+    (tmp_path / "okinawa.toml").write_text('game = "okinawa"\n[against]\nrule = 0.25\n[ppo]\nrollout_steps = 50')
+    with monkeypatch.context() as earlier:
+        earlier.setattr(files, "shipped", lambda folder: tmp_path if folder == "configs" else shipped(folder))
+        train("okinawa", out=tmp_path / "seed-0", **small)
+    assert train("configs/okinawa.toml", out=tmp_path / "seed-0", resume=True, **small).steps == 100
+    curves = train_seeds("okinawa", 2, tmp_path, deals=2, **small)
+    assert [(curve.steps[-1], curve.familiar) for curve in curves] == [(100, True)] * 2
+
+
+@pytest.mark.parametrize("name", ["run-2", "run-2-mlp", "run-2-rnad", "run-2-own", "run-3"])
+def test_a_run_keeps_its_weights_and_its_optimizer_and_carries_on(name, tmp_path):
+    folder = shutil.copytree(GOLDEN / name, tmp_path / "run")
+    old, notes = unpack_tensors((folder / "state.safetensors").read_bytes())
+    train(folder, resume=True, trusted=True, steps=notes["steps"], progress=False)  # this only saves it again
+    kept = {array.tobytes() for array in unpack_tensors((folder / "state.safetensors").read_bytes())[0].values()}
+    assert [key for key, array in old.items() if array.tobytes() not in kept and "collector" not in key] == []
+    assert train(folder, resume=True, trusted=True, steps=512, progress=False).steps == 512
 
 
 def test_an_sb3_zip_and_its_run(tmp_path):
@@ -194,6 +207,7 @@ def write_missing():
         "run-1": small_run,
         "agents-v0.json": lambda path: path.write_text(lines(all_choices())),
         "run-2": lambda path: small_run(path, "config-1b.toml"),
+        "run-3": lambda path: small_run(path, "config-1b.toml"),
         "policy-1.onnx": lambda path: trickgym_training.export_onnx(GOLDEN / "run-2", path, trusted=True),
         "result-2.json": lambda path: trickgym.evaluate(**PARTNERS).save(path),
         "curve-2.json": trickgym.Curve(

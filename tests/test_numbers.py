@@ -9,8 +9,7 @@ import safetensors.torch
 import torch
 
 import trickgym
-from helpers import GOLDEN
-from trickgym.support.tensors import unpack_tensors
+from helpers import GOLDEN, unpack_tensors
 from trickgym_training import load_config
 
 every_agent = pytest.mark.parametrize("name", ["random", "rule", "search:2", "champion"])
@@ -77,7 +76,7 @@ def test_ragged_lists_and_floating_actions_are_refused(seen):
 
 
 def saved_as(path, change):
-    tensors, notes = unpack_tensors((GOLDEN / "run-1/policy.safetensors").read_bytes(), "", "")
+    tensors, notes = unpack_tensors((GOLDEN / "run-1/policy.safetensors").read_bytes())
     changed = {name: change(torch.tensor(own)) for name, own in tensors.items()}
     safetensors.torch.save_file(changed, path, {"trickgym": json.dumps(notes)})
     return trickgym.load_agent(path, GAME)

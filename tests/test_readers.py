@@ -18,13 +18,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import trickgym
-from helpers import CARDS, GAMES, GOLDEN, ROOT
+from helpers import CARDS, GAMES, GOLDEN, ROOT, unpack_tensors
 from trickgym import Record, TrickgymError
 from trickgym.agents.onnx import OnnxRunner
 from trickgym.agents.policy import PolicyAgent
 from trickgym.engine.cards import parse_card
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym.support.tensors import pack_tensors
 from trickgym_app import flags
 from trickgym_app.cli import make_parser
 from trickgym_app.play.position import Knowledge, table_for
@@ -33,6 +33,8 @@ from trickgym_app.web.routes import make_app
 from trickgym_training import load_config
 from trickgym_training.common.ranks import Ranks
 from trickgym_training.runs.building import build
+from trickgym_training.runs.checks import Checks
+from trickgym_training.runs.loop import Loop
 from trickgym_training.runs.state import RunState
 
 fuzz = settings(
@@ -135,7 +137,7 @@ def json_files(name):
 
 
 def tensor_files(name):
-    tensors, notes = unpack_tensors(data := (GOLDEN / name).read_bytes(), name, "file")
+    tensors, notes = unpack_tensors(data := (GOLDEN / name).read_bytes())
     return st.just(data) | damaged(data) | altered(notes).map(lambda document: pack_tensors(tensors, document))
 
 
@@ -188,8 +190,8 @@ def test_checkpoints(file, saved):
 
 @fuzzed(lambda: tensor_files("run-1/state.safetensors"))
 def test_runs(file, saved):
-    state = RunState.from_bytes(file, "the file")
-    assert RunState.from_bytes(state.to_bytes(), "its copy").config == state.config
+    state = RunState.load(saved(file))
+    assert RunState.load(saved(state.to_bytes())).config == state.config
 
 
 @fuzzed(lambda: tensor_files("run-2/policy.safetensors"))
@@ -199,11 +201,15 @@ def test_checkpoints_of_a_module(file, saved):
         assert trickgym.load_agent(saved(file), "okinawa_pots", any_options=True, trusted=True).name
 
 
-@fuzzed(lambda: tensor_files("run-2/state.safetensors"))
+def restored(state):
+    algorithm, setup = build(load_config(GOLDEN / "config-1b.toml"), Ranks(), [], None)
+    Loop(algorithm, setup, state, Checks(state, {})).restore()
+    return algorithm
+
+
+@fuzzed(lambda: tensor_files("run-2/state.safetensors") | tensor_files("run-3/state.safetensors"))
 def test_restoring_a_run(file, saved):
-    state, golden = RunState.from_bytes(file, "the file"), load_config(GOLDEN / "config-1b.toml")
-    algorithm, _ = build(golden, Ranks(), [], None)
-    state.restore(algorithm, Ranks())
+    algorithm = restored(RunState.load(saved(file)))
     algorithm.improve()
     assert all(own.isfinite().all() for own in algorithm.policy.parameters())
 
@@ -218,17 +224,15 @@ def test_restoring_a_run(file, saved):
     ],
 )
 def test_an_optimizers_stored_setting_may_be_missing_but_not_wrong(key, value, cause):
-    state = RunState.from_bytes((GOLDEN / "run-2/state.safetensors").read_bytes(), "the file")
-    algorithm, _ = build(load_config(GOLDEN / "config-1b.toml"), Ranks(), [], None)
+    state = RunState.load(GOLDEN / "run-2/state.safetensors")
     group = state.trees[0]["optimizer"]["param_groups"][0]
     if cause:
         group[key] = value
         with pytest.raises(TrickgymError, match=cause):
-            state.restore(algorithm, Ranks())
+            restored(state)
     else:
         made = group.pop(key)
-        state.restore(algorithm, Ranks())
-        assert algorithm.optimizer.param_groups[0][key] == made
+        assert restored(state).optimizer.param_groups[0][key] == made
 
 
 def onnx_files():

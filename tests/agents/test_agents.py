@@ -5,10 +5,21 @@ import pytest
 import safetensors.numpy
 
 import trickgym
-from helpers import ROOT, Script, as_params, every_game, every_setting, every_table, fill, positions, round_of
+from helpers import (
+    ROOT,
+    Script,
+    as_params,
+    every_game,
+    every_setting,
+    every_table,
+    fill,
+    positions,
+    round_of,
+    unpack_tensors,
+)
 from stubs import SIMPLE
 from trickgym.agents.sampling import sample
-from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym.support.tensors import pack_tensors
 
 BOT_SETTINGS = [
     ("okinawa", {}),
@@ -154,7 +165,7 @@ def test_a_checkpoint_is_refused_under_other_rules(policy):
     ],
 )
 def test_a_damaged_checkpoint_is_named(policy, tmp_path, damage, message):
-    tensors, notes = unpack_tensors(policy.read_bytes(), policy, "checkpoint")
+    tensors, notes = unpack_tensors(policy.read_bytes())
     damage(tensors, notes)
     (tmp_path / "bad.safetensors").write_bytes(pack_tensors(tensors, notes))
     with pytest.raises(trickgym.TrickgymError, match=message):

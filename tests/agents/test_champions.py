@@ -16,7 +16,7 @@ from trickgym_app import flags
 from trickgym_app.cli import make_parser
 from trickgym_training import load_config, train
 from trickgym_training.runs.building import opponents
-from trickgym_training.runs.recipes import differences, read_config, resumed_config
+from trickgym_training.runs.resuming import differences, read_config, resumed_config
 
 SHIPPED = sorted(shipped("checkpoints").glob("*/*.safetensors"))
 

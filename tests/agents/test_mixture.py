@@ -5,9 +5,10 @@ import gymnasium
 import pytest
 
 import trickgym
+from helpers import unpack_tensors
 from stubs import AlwaysFold, Broken
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym.support.tensors import pack_tensors
 
 POTS = "okinawa_pots"
 OWN_NETWORK = {"module": "nets:Own", "args": {}, "history": False}
@@ -149,7 +150,7 @@ def test_a_saved_mixture_plays_as_it_did(policy, tmp_path):
     ],
 )
 def test_a_damaged_or_dangerous_file_is_refused(policy, tmp_path, damage, message):
-    tensors, notes = unpack_tensors(trickgym.mixture(["rule", policy], POTS).to_bytes(), "", "mixture")
+    tensors, notes = unpack_tensors(trickgym.mixture(["rule", policy], POTS).to_bytes())
     damage(notes)
     (tmp_path / "bad.safetensors").write_bytes(pack_tensors(tensors, notes))
     with pytest.raises(trickgym.TrickgymError, match=message):

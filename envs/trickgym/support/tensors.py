@@ -1,8 +1,6 @@
 """Arrays and JSON in one safetensors file. Nothing is pickled."""
 
 import json
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -24,26 +22,15 @@ def read_tensors(path: files.PathLike, what: str, limit: int) -> Contents:
     """The arrays and the metadata that `pack_tensors` packed, from a file of at most `limit` bytes."""
     with files.naming_faults(what, path):
         files.check_size(files.as_path(path).stat().st_size, limit)
-    return _read(files.as_path(path), path, what)
-
-
-def unpack_tensors(data: bytes, source: object, what: str) -> Contents:
-    """The same from bytes. Errors speak of a `what` at `source`."""
-    with TemporaryDirectory() as folder:
-        Path(folder, "tensors").write_bytes(data)
-        return _read(Path(folder, "tensors"), source, what)
-
-
-def _read(path: Path, source: object, what: str) -> Contents:
     try:
-        with safe_open(path, "numpy") as file:
+        with safe_open(files.as_path(path), "numpy") as file:
             names, notes = file.keys(), file.metadata()
             tensors = {name: file.get_tensor(name) for name in names}
         files.check_nesting(metadata := dict(json.loads(notes["trickgym"])))
     except (SafetensorError, OSError) as error:
-        raise TrickgymError(f"{source} is not a whole safetensors file of a {what} ({error})") from error
+        raise TrickgymError(f"{path} is not a whole safetensors file of a {what} ({error})") from error
     except AttributeError as error:
-        raise TrickgymError(f"{source} has a tensor of type {error.name}; save it as F32, F16 or BF16") from error
+        raise TrickgymError(f"{path} has a tensor of type {error.name}; save it as F32, F16 or BF16") from error
     except (KeyError, TypeError, ValueError, RecursionError) as error:
-        raise TrickgymError(f"{source} has no readable trickgym metadata, so it is not a {what}") from error
+        raise TrickgymError(f"{path} has no readable trickgym metadata, so it is not a {what}") from error
     return {name: own.astype(np.float32) if own.dtype == bfloat16 else own for name, own in tensors.items()}, metadata

@@ -6,15 +6,15 @@ import torch
 
 import trickgym
 from trickgym.core.table import Table
-from trickgym_training import EpsilonGreedy, Replay, Transitions, load_config
+from trickgym_training import EpsilonGreedy, Replay, load_config
 from trickgym_training.common.advantages import thin_out
+from trickgym_training.common.packing import Columns
 from trickgym_training.common.ranks import Ranks
-from trickgym_training.common.transitions import Columns
 from trickgym_training.runs.building import build
 
 
-def setup_of(name, against=(), rollout_steps=5, tables=8, **changes):
-    config = load_config(name, threads=1, against={}, ppo={"tables": tables, "rollout_steps": rollout_steps}, **changes)
+def setup_of(name, against=(), rollout_steps=5, tables=8, threads=1, **changes):
+    config = load_config(name, threads=threads, ppo={"tables": tables, "rollout_steps": rollout_steps}, **changes)
     algorithm, setup = build(config, Ranks(), against, None)
     return algorithm.policy, setup
 
@@ -65,19 +65,68 @@ def expected_transitions(game, state, moves, holds):
 def test_each_seat_gets_its_own_transitions_across_rollouts(name, options, against):
     policy, setup = setup_of(name, against, tables=3, **options)
     collector = setup.collector()
-    (tables,), game = collector.tables, setup.game
-    first = tables.batch.states.copy()
-    rows = np.concatenate([collector.collect(policy).rows for _ in range(30)])
+    first, game = collector.tables.states.numpy().copy(), setup.game
+    moves, batches = [], []
+    for _ in range(30):
+        batches.append(collector.collect(policy))
+        rollout = batches[-1].store
+        moves += rollout.action[rollout.carry : rollout.last].tolist()
+    found = collector.columns.unpack(np.concatenate([collector.columns.pack(batch) for batch in batches]))
     for number in range(3):
         holds = game.sides[0] if against else range(game.players)
-        expected = expected_transitions(game, first[[number]], [moves[number] for moves in tables.moves], holds)
-        found = Transitions(collector.columns, rows[rows["table"] == number])
+        expected = expected_transitions(game, first[[number]], [step[number] for step in moves], holds)
         assert any(transition["end"] and transition["reward"] for transition in expected)
         for seat in holds:
-            own, wanted = found[found.seat == seat], [own for own in expected if own["seat"] == seat]
+            own = found[(found.seat == seat) & (found.table == number)]
+            wanted = [transition for transition in expected if transition["seat"] == seat]
             assert len(own) >= len(wanted) - 1 > 5  # the last may wait for the move after the rollout
             for column in wanted[0]:
                 np.testing.assert_allclose(getattr(own, column), [one[column] for one in wanted[: len(own)]], atol=1e-6)
+
+
+def test_the_transitions_are_the_same_on_any_number_of_threads_and_in_tensors_that_serve_again():
+    def packed(threads, keeps):
+        policy, setup = setup_of("okinawa_pots", threads=threads)
+        collector, kept, rows = setup.collector(hands=True, whole_episodes=True), [], []
+        for _ in range(12):
+            kept.append(collector.collect(policy))
+            if not keeps:
+                rows.append(collector.columns.pack(kept.pop()))
+        return np.concatenate(rows or [collector.columns.pack(batch) for batch in kept])
+
+    assert np.array_equal(packed(threads=1, keeps=True), packed(threads=3, keeps=False))
+
+
+def test_any_agent_may_play_for_the_learner():
+    _, setup = setup_of("okinawa_pots", rollout_steps=20)
+    rule = trickgym.load_agent("rule", setup.game)
+    batch = setup.collector().collect((rule, 1), ("random", 1))
+    by_rule, at_random = batch[batch.behaviour == 0], batch[batch.behaviour == 1]
+    assert by_rule.action.tolist() == rule.act_batch(by_rule.observation, by_rule.mask).tolist() != []
+    torch.testing.assert_close(at_random.log_prob.exp(), 1 / at_random.mask.sum(1))
+
+
+class Witness:
+    """It folds whenever it may, and fails if it is shown a second game or a second seat."""
+
+    def __init__(self, game):
+        self.game, self.deals, self.dealer = game, 0, None
+
+    def act(self, observation):
+        seen = self.game.decode(observation)
+        assert seen["deals"] > self.deals or (seen["deals"] == self.deals and self.dealer in (None, seen["dealer"]))
+        self.deals, self.dealer = seen["deals"], seen["dealer"]
+        return int(np.flatnonzero(observation["action_mask"])[-1])
+
+
+def test_each_opposing_seat_draws_its_own_opponent_for_a_game():
+    policy, setup = setup_of("okinawa_pots", rollout_steps=40, tables=64, max_deals=2)
+    collector = setup.collector()
+    for _ in range(2):
+        batch = collector.collect(policy, against=[(Witness, 3), (setup.frozen_copy(policy), 1)])
+    assert batch.seat.unique().tolist() == [0]
+    assert int(collector.tables.games_ended.min()) > 3
+    assert float((collector.tables.lots[:, 1:4] < 0.75).float().mean()) == pytest.approx(0.75, abs=0.1)
 
 
 def test_whole_episodes_give_each_move_its_deals_payoff():
@@ -116,7 +165,7 @@ def made_up(**columns):
     rows = np.zeros(len(next(iter(columns.values()))), kind.dtype)
     for name, values in columns.items():
         rows[name] = values
-    return Transitions(kind, rows)
+    return kind.unpack(rows.view(np.uint8).reshape(len(rows), -1))
 
 
 def test_advantages_against_a_worked_example():
@@ -132,12 +181,16 @@ def test_advantages_against_a_worked_example():
     second = (10 + 4 - 2) + 0.5 * third
     assert batch.advantages(0.5).tolist() == [(2 - 1) + 0.5 * second, second, -100 - 3, third, 7 - 5]
     assert batch.sum_ahead(batch.value, whole_table=True).tolist() == [10, 9, 7, 4, 5]
+    assert batch.following(batch.value).tolist() == [2, 4, 0, 0, 0]
+    with pytest.raises(ValueError, match="the order that collect gave"):
+        batch[[4, 0]].advantages(0.5)
 
 
 def test_thinning_skips_decisions_and_biases_nothing():
     rng = np.random.default_rng(0)
     advantages = rng.exponential(size=400_000) - 0.5
-    weights = thin_out(advantages, 2, rng)
+    torch.manual_seed(0)
+    weights = thin_out(torch.tensor(advantages), 2).numpy()
     assert 0.3 < (weights > 0).mean() < 0.6
     for figure in (advantages, advantages**2, advantages < 0):
         assert np.average(figure, weights=weights) == pytest.approx(figure.mean(), rel=0.01)
@@ -145,11 +198,15 @@ def test_thinning_skips_decisions_and_biases_nothing():
 
 def test_a_ring_keeps_the_latest_and_a_reservoir_a_uniform_sample():
     batch, rng = made_up(value=np.arange(20_000)), np.random.default_rng(0)
-    ring, reservoir = (Replay(batch.columns, 2_000, kind, rng) for kind in (False, True))
+    ring, reservoir = (Replay(batch.store.columns, 2_000, kind, rng) for kind in (False, True))
     assert len(ring.sample(10)) == 0
     for start in range(0, 20_000, 3_000):
         ring.add(batch[start : start + 3_000])
         reservoir.add(batch[start : start + 3_000])
-    assert sorted(ring.rows["value"]) == list(range(18_000, 20_000))
-    assert np.histogram(reservoir.rows["value"], 4, (0, 20_000))[0] == pytest.approx([500] * 4, abs=60)
-    assert ring.rows.itemsize < batch.columns.game.observation_size / 3  # two observations, in a third of one's bytes
+    assert sorted(batch.store.columns.unpack(ring.rows).value.tolist()) == list(range(18_000, 20_000))
+    assert np.histogram(batch.store.columns.unpack(reservoir.rows).value.numpy(), 4, (0, 20_000))[0] == pytest.approx(
+        [500] * 4, abs=60
+    )
+    assert (
+        ring.rows.shape[1] < batch.store.columns.game.observation_size / 3
+    )  # two observations, in a third of one's bytes

@@ -13,13 +13,15 @@ import torch
 
 import stubs
 import trickgym
-from helpers import two_ranks
+from helpers import two_ranks, unpack_tensors
+from nets import TINY
 from trickgym.networks.checkpoint import Checkpoint
-from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym.support.tensors import pack_tensors
 from trickgym_app.cli import main
 from trickgym_training import train
 from trickgym_training.algorithms.ppo import PPO
-from trickgym_training.common import collector
+from trickgym_training.common.ranks import Ranks
+from trickgym_training.runs.building import build
 from trickgym_training.runs.folder import claim
 from trickgym_training.runs.state import RunState
 
@@ -51,7 +53,7 @@ def unbroken(recipe, tmp_path_factory):
 
 
 def state_of(folder):
-    return RunState.from_bytes((folder / "state.safetensors").read_bytes(), folder)
+    return RunState.load(folder / "state.safetensors")
 
 
 def fail_at_rollout(monkeypatch, number, fault, learner=PPO):
@@ -103,8 +105,7 @@ def test_sigterm_saves_and_says_how_to_resume(recipe, unbroken, tmp_path, monkey
     assert train(tmp_path, resume=True, progress=False).agent.fingerprint == unbroken.agent.fingerprint
 
 
-def test_an_error_in_the_callback_leaves_the_last_save_and_new_tables_change_nothing(recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr(collector, "LONGEST_STAGE", 200)
+def test_an_error_in_the_callback_leaves_the_last_save(recipe, tmp_path):
     whole = train(recipe, out=tmp_path / "whole", checks=3, progress=False)
     with pytest.raises(ZeroDivisionError):
         train(recipe, out=tmp_path / "cut", checks=3, callback=lambda event: 1 / (event.steps < 18_000), progress=False)
@@ -129,11 +130,48 @@ def test_resuming_a_finished_run_writes_its_policy_again_from_its_state(unbroken
     assert train(tmp_path, resume=True, progress=False).policy.read_bytes() == unbroken.policy.read_bytes()
 
 
-def test_a_run_resumes_against_an_opponent_that_does_not_repeat_itself(recipe, tmp_path, monkeypatch, caplog):
+def test_tables_that_are_damaged_start_again_and_none_with_a_wrong_seat_is_played(recipe, tmp_path):
+    config = train(recipe, steps=1, out=tmp_path, progress=False).config
+    collector, stored = (build(config, Ranks(), [], None)[0].collector for _ in range(2))
+    stored.tables.states["turn"][5] = 99
+    with pytest.raises(ValueError, match="turn is not from 0 to 7"):
+        collector.load_state_dict(stored.state_dict())
+    stored.tables.states["turn"][5] = 0
+    state = stored.state_dict()
+    stored.tables.states["pots"][5] = 12_345
+    collector.load_state_dict(state | {"steps": 7})
+    assert (collector.steps, int(collector.tables.states["pots"].max())) == (7, 5)
+
+
+@pytest.mark.parametrize("failing_save", [1, 2])
+@pytest.mark.parametrize("failing_file", ["state", "policy", "step-"])
+def test_a_kill_between_the_renames_of_a_save_loses_no_snapshot_and_keeps_no_old_one(
+    failing_save, failing_file, tmp_path, monkeypatch
+):
+    small = {"ppo": TINY, "network": "mlp", "threads": 1, "checks": 1, "score_against": [], "progress": False}
+    train("okinawa_pots", steps=1_280, snapshots=5, seed=5, out=tmp_path, **small)
+    old, renames, replace = {path.name: path.read_bytes() for path in tmp_path.rglob("*.safetensors")}, [], os.replace
+
+    def killed(draft, path):
+        renames.extend([path] if os.path.basename(path).startswith(failing_file) else [])  # noqa: PTH119
+        return interrupt(None) if len(renames) == failing_save else replace(draft, path)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "replace", killed)
+        train("okinawa_pots", steps=768, snapshots=3, out=tmp_path, overwrite=True, **small)
+    run = train(tmp_path, resume=True, progress=False)
+    notes = [Checkpoint.load(path).training for path in run.snapshots]
+    if (failing_save, failing_file) == (1, "state"):
+        assert {path.name: path.read_bytes() for path in run.snapshots}.items() <= old.items()
+        assert len(notes) == 5
+    else:
+        assert [(own["steps"], own["config"]["seed"]) for own in notes] == [(256, 0), (512, 0), (768, 0)]
+
+
+def test_a_run_resumes_against_an_opponent_that_does_not_repeat_itself(recipe, tmp_path, monkeypatch):
     monkeypatch.setattr(stubs, "Shared", stubs.RandomCards(trickgym.game("okinawa_pots")), raising=False)
     train(recipe, steps=1, against={"stubs:Shared": 1}, threads=1, out=tmp_path, progress=False)
     assert train(tmp_path, steps=4_000, resume=True, trusted=True, progress=False).steps == 6_144
-    assert "new tables start" in caplog.text
 
 
 def test_an_sb3_run_resumes(tmp_path, monkeypatch):
@@ -180,19 +218,24 @@ def test_what_cannot_be_resumed(unbroken, tmp_path):
         train(unbroken.folder, resume=True)
     assert unbroken.policy.read_bytes() == before
 
-    tensors, notes = unpack_tensors((unbroken.folder / "state.safetensors").read_bytes(), "", "")
+    tensors, notes = unpack_tensors((unbroken.folder / "state.safetensors").read_bytes())
 
     def changed(name, change):
         return pack_tensors(tensors | {name: change(tensors[name]).copy()}, notes)
 
     for data, message in [
         (pack_tensors(tensors, notes)[:-9], "not a whole safetensors file"),
-        (pack_tensors(tensors, notes | {"version": 3}), "upgrade"),
-        (changed("0/policy/module.matrices.value", lambda own: own[1:]), "size mismatch for module.matrices.value"),
-        (changed("0/policy/module.matrices.value", lambda own: own * np.nan), "needs finite module.matrices.value"),
-        (changed("0/optimizer/state/0/left", lambda own: own[1:, 1:]), "the optimizer needs left"),
-        (changed("0/collector/moves/0", lambda own: own[:, 1:]), "one for each table"),
-        (changed("0/collector/waiting/0", lambda own: own + 99), "a seat that the game lacks"),
+        (pack_tensors(tensors, notes | {"version": 4}), "upgrade"),
+        (
+            changed("0/attributes/policy/state/module.matrices.value", lambda own: own[1:]),
+            "size mismatch for module.matrices.value",
+        ),
+        (
+            changed("0/attributes/policy/state/module.matrices.value", lambda own: own * np.nan),
+            "needs finite module.matrices.value",
+        ),
+        (changed("0/attributes/optimizer/state/state/0/left", lambda own: own[1:, 1:]), "the optimizer needs left"),
+        (changed("0/attributes/collector/state/waiting", lambda own: own + 99), "a seat that the game lacks"),
     ]:
         (tmp_path / "state.safetensors").write_bytes(data)
         with pytest.raises(trickgym.TrickgymError, match=message):
@@ -247,7 +290,7 @@ from trickgym_training.algorithms.ppo import PPO
 seen, improve, write = {"writes": 0}, PPO.improve, files.write_together
 
 def spy(self):
-    seen["decks"] = self.collector.tables[0].batch.states["deck"].copy()
+    seen["decks"] = self.collector.tables.states["deck"].numpy().copy()
     improve(self)
     seen["weights"] = self.policy.module.matrices["suit_out"].detach().numpy().copy()  # before the ranks compare notes
 

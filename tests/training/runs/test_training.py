@@ -114,7 +114,7 @@ def test_a_misspelt_keyword(keyword, message):
 def test_a_rollout_that_cannot_fit_in_memory_is_refused_with_its_size(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "free_memory", lambda: 2**30)
     with pytest.raises(
-        trickgym.TrickgymError, match=r"1,048,576 decisions, the run needs about \d\.\d GiB.*1\.0 GiB is free"
+        trickgym.TrickgymError, match=r"1,048,576 decisions would take \d\.\d GiB of memory, and 1\.0 GiB is free"
     ):
         train("okinawa_pots", ppo={"tables": 2**13, "rollout_steps": 128}, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
@@ -201,11 +201,11 @@ def test_a_config_as_people_save_it(tmp_path):
         ('game = "okinawa"\nppo = 3', "ppo should be a table"),
         ('game = "okinawa"\n[ppo]\nlearning_rat = 0.1', r"key in \[ppo\].*did you mean 'learning_rate'"),
         ('game = "okinawa"\n[ppo]\ntables = "many"', "ppo.tables should be a valid integer, not 'many'"),
-        ('game = "okinawa"\n[ppo]\ntables = 100000', "at most 4,194,304"),
+        ('game = "okinawa"\n[ppo]\ntables = 100000\nrollout_steps = 100', "at most 4,194,304"),
         ('game = "okinawa"\n[options]\nplayers = 3', "unknown okinawa option 'players'"),
         ('game = "chamberlain"\nsettings = [{players = 3}, {players = 5}]', "from 3 to 4, not 5"),
         ('game = "okinawa"\nsettings = [{}, {reward = "win"}]', "the same reward"),
-        ('game = "okinawa"\n[against]\nrule = 0.7\nrandom = 0.7', "add up to 1 or less"),
+        ('game = "okinawa"\n[against]\nrule = 0.7\nrandom = -1', "against.random should be greater than or equal to 0"),
     ],
 )
 def test_a_broken_config_is_named_and_leaves_no_folder(tmp_path, text, message):

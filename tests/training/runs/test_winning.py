@@ -14,7 +14,7 @@ from trickgym.networks.standings import Standings, standings_size
 from trickgym_app.cli import main
 from trickgym_training import export_onnx, train
 from trickgym_training.common.tables import Tables
-from trickgym_training.common.win_rewards import WinRewards
+from trickgym_training.common.win_rewards import win_rewards
 
 SMALL = {"tables": 64, "rollout_steps": 16, "minibatch": 256}
 QUICK = {"reward": "win", "threads": 1, "checks": 1, "progress": False}
@@ -71,13 +71,13 @@ def test_a_deal_pays_for_beating_the_rival_who_matters():
     before["score"], before["deals"] = [0, 0, -20, -20], 10
     after = before.copy()
     after["score"], after["deals"] = [[0, -4, -20, -20], [0, 0, -24, -20]], 11
-    rewards = WinRewards(game, before).pay(np.arange(2), after, np.zeros(2, bool), np.zeros((2, 4), int))
+    rewards = win_rewards(game, before, after, np.zeros((2, 4), int))
     assert rewards[0, 0] > 0.5 > abs(rewards[1, 0]) * 10
     assert rewards[1, 2] < 0  # its race is lost, so it plays for points
 
 
 def test_tables_start_at_all_stages_of_a_game():
-    states = Tables([trickgym.game("okinawa", reward="win")], [], 256, 0, False).batch.states
+    states = Tables([trickgym.game("okinawa", reward="win")], 256, 0, False, torch.device("cpu")).states.numpy()
     assert states["deals"].min() == 0
     assert states["deals"].max() > 25
     assert len(np.unique(states["deck"], axis=0)) == 256

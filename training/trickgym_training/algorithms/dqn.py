@@ -8,10 +8,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from trickgym_training.algorithms.base import Figures, Setup
+from trickgym_training.algorithms.base import Setup
 from trickgym_training.common import masked, settings
 from trickgym_training.common.behaviours import EpsilonGreedy
 from trickgym_training.common.transitions import Transitions
+from trickgym_training.common.update import Figures
 
 
 class DQN:

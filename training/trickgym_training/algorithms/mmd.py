@@ -15,10 +15,11 @@ from pydantic import Field
 from torch import Tensor
 
 from trickgym.kit import CARDS
-from trickgym_training.algorithms.base import Figures, Setup
+from trickgym_training.algorithms.base import Setup
 from trickgym_training.common import masked, settings
 from trickgym_training.common.advantages import with_advantages
 from trickgym_training.common.transitions import Transitions
+from trickgym_training.common.update import Figures
 
 VALUE_WEIGHT = 0.5
 
@@ -36,22 +37,22 @@ class MMD:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
-        self.policy = setup.network(sees_hands=True)
+        self.policy = setup.network(sees_hands=setup.can_see_hands)
         self.optimizer = setup.optimizer(self.policy)
         self.collector = setup.collector(hands=True)
 
     def improve(self) -> None:
         setup, settings = self.setup, self.settings
         rollout = self.collector.collect(self.policy)
-        batch, spread = with_advantages(rollout, settings.gae_lambda, settings.thinning, setup.rng)
+        batch, spread = with_advantages(rollout, settings.gae_lambda, settings.thinning)
         batch = batch.having(last_log_probs=masked.log_softmax(setup.predict(self.policy, batch), batch.mask))
         temperature = math.exp(setup.between(math.log(settings.temperature), math.log(settings.final_temperature)))
         for minibatch in setup.minibatches(batch, settings.epochs):
             setup.minimize(self.optimizer, lambda part: self.loss(part, spread, temperature), minibatch)
 
-    def loss(self, batch: Transitions, spread: float, temperature: float) -> tuple[Tensor, Figures]:
+    def loss(self, batch: Transitions, spread: Tensor, temperature: float) -> tuple[Tensor, Figures]:
         logits, values = self.policy(batch.observation, batch.hands)
-        log_probs = masked.log_softmax(logits, batch.mask)
+        log_probs = masked.log_softmax(self.setup.as_played(self.policy, batch, logits), batch.mask)
         gain = (masked.pick(log_probs, batch.action) - batch.log_prob).exp() * batch.advantage
         entropy = masked.entropy(log_probs)  # the divergence from a uniform magnet is a constant less this
         step = (masked.probabilities(log_probs) * (log_probs - batch.last_log_probs)).sum(-1)

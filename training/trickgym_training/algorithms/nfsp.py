@@ -10,11 +10,12 @@ serves all seats; and exploration falls linearly.
 from pydantic import Field
 from torch import Tensor
 
-from trickgym_training.algorithms.base import Figures, Setup
+from trickgym_training.algorithms.base import Setup
 from trickgym_training.algorithms.dqn import DQN, q_loss
 from trickgym_training.common import masked, settings
 from trickgym_training.common.behaviours import EpsilonGreedy
 from trickgym_training.common.transitions import Transitions
+from trickgym_training.common.update import Figures
 
 BEST_RESPONSE = 0  # its place among the behaviours
 

@@ -9,10 +9,11 @@ from pydantic import Field
 from torch import Tensor
 
 from trickgym.kit import CARDS
-from trickgym_training.algorithms.base import Figures, Setup
+from trickgym_training.algorithms.base import Setup
 from trickgym_training.common import masked, settings
 from trickgym_training.common.advantages import with_advantages
 from trickgym_training.common.transitions import Transitions
+from trickgym_training.common.update import Figures
 
 VALUE_WEIGHT = 0.5
 
@@ -32,22 +33,24 @@ class PPO:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
-        self.policy = setup.network(sees_hands=True)
+        self.policy = setup.network(sees_hands=setup.can_see_hands)
         self.optimizer = setup.optimizer(self.policy)
         self.collector = setup.collector(hands=True)
 
     def improve(self) -> None:
+        self.learn(self.collector.collect(self.policy))
+
+    def learn(self, rollout: Transitions) -> None:
         setup, settings = self.setup, self.settings
-        rollout = self.collector.collect(self.policy)
-        batch, spread = with_advantages(rollout, settings.gae_lambda, settings.thinning, setup.rng)
+        batch, spread = with_advantages(rollout, settings.gae_lambda, settings.thinning)
         for minibatch in setup.minibatches(batch, settings.epochs):
             setup.minimize(self.optimizer, lambda part: self.loss(part, spread), minibatch)
 
-    def loss(self, batch: Transitions, spread: float) -> tuple[Tensor, Figures]:
+    def loss(self, batch: Transitions, spread: Tensor) -> tuple[Tensor, Figures]:
         """The value's errors are scaled as the advantages were, by their `spread`."""
         settings = self.settings
         logits, values = self.policy(batch.observation, batch.hands)
-        log_probs = masked.log_softmax(logits, batch.mask)
+        log_probs = masked.log_softmax(self.setup.as_played(self.policy, batch, logits), batch.mask)
         log_ratio = masked.pick(log_probs, batch.action) - batch.log_prob
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)

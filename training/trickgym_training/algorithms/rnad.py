@@ -13,9 +13,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from trickgym_training.algorithms.base import Figures, Setup
+from trickgym_training.algorithms.base import Setup
 from trickgym_training.common import masked, settings
 from trickgym_training.common.transitions import Transitions
+from trickgym_training.common.update import Figures
 
 LARGEST_FORCE = 100.0  # on one logit; it bounds the importance weight of a very unlikely move
 
@@ -30,7 +31,7 @@ class RNaD:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
-        self.policy = setup.network(sees_hands=True)
+        self.policy = setup.network(sees_hands=setup.can_see_hands)
         self.regulariser, self.iteration = setup.frozen_copy(self.policy), 0
         self.optimizer = setup.optimizer(self.policy)
         self.collector = setup.collector(hands=True, whole_episodes=True)

@@ -1,21 +1,46 @@
-"""How a network's outputs become moves while it gathers transitions."""
+"""Who chooses the moves while transitions are gathered: networks, and agents of any other kind."""
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from trickgym.agents.sampling import sample
-from trickgym.engine.rng import Rng
+from trickgym.agents.players import Player
+from trickgym.engine.bits import count, lowest, nth
+from trickgym.engine.cards import CARDS
+from trickgym.engine.flow import read_mask
+from trickgym.engine.jit import RowKernel, compiled
+from trickgym.engine.rng import Rng, below, uniform
 from trickgym.support.arrays import Ints, Rows
+from trickgym.support.errors import TrickgymError
+from trickgym_training.common.rollout import Rollout
+from trickgym_training.common.tables import Tables
+from trickgym_training.device.launch import launch
+
+SOFTMAX = -1.0  # in the place of an epsilon
 
 
-class Moves(NamedTuple):
-    action: Ints
-    log_prob: np.ndarray
-    value: np.ndarray
+@dataclass(frozen=True)
+class Turn:
+    """Some tables that wait for one behaviour, at a step of a rollout. `rows` is `numbers`, as a slice if it can be."""
+
+    tables: Tables
+    rollout: Rollout
+    step: int
+    numbers: Tensor
+    rows: slice | Tensor
+
+    def choose(self, outputs: Tensor, values: Tensor, epsilon: float = SOFTMAX) -> None:
+        """Draw a legal action at each table from its row of `outputs`, and note it."""
+        rollout, wanted = self.rollout, (len(self.numbers), self.rollout.mask.shape[2])
+        if outputs.shape != wanted or values.shape != wanted[:1]:
+            found = f"{tuple(outputs.shape)} and {tuple(values.shape)}"
+            raise TrickgymError(f"a behaviour must give logits of shape {wanted} and a value for each row, not {found}")
+        outputs, values = (part.to(rollout.value).contiguous() for part in (outputs, values))
+        notes = rollout.mask, rollout.action, rollout.log_prob, rollout.value
+        launch(_choose, None, wanted[0], self.step, self.numbers, outputs, values, epsilon, self.tables.luck, *notes)
 
 
 @dataclass(frozen=True)
@@ -24,13 +49,14 @@ class Softmax:
 
     network: nn.Module
 
-    def act(self, observations: Rows, hands: Rows | None, masks: Rows, rng: Rng) -> Moves:
-        inputs = [torch.from_numpy(rows) for rows in (observations, hands) if rows is not None]
-        outputs, values = (part.float().cpu().numpy() for part in self.network(*inputs))
-        return Moves(*self.choose(outputs, masks, rng), values)
+    def act(self, turn: Turn) -> None:
+        turn.choose(*self.outputs(turn))
 
-    def choose(self, outputs: np.ndarray, masks: Rows, rng: Rng) -> tuple[Ints, np.ndarray]:
-        return sample(outputs, masks, rng)
+    def outputs(self, turn: Turn) -> tuple[Tensor, Tensor]:
+        rollout = turn.rollout
+        inputs = (rollout.observation, rollout.hands) if rollout.columns.hands else (rollout.observation,)
+        logits, values = self.network(*(column[turn.step, turn.rows] for column in inputs))
+        return logits, values
 
 
 @dataclass(frozen=True)
@@ -39,10 +65,85 @@ class EpsilonGreedy(Softmax):
 
     epsilon: float
 
-    def choose(self, outputs: np.ndarray, masks: Rows, rng: Rng) -> tuple[Ints, np.ndarray]:
-        others = self.epsilon / masks.sum(axis=1, keepdims=True, dtype=np.float32)
-        logits = np.log(others.clip(min=1e-30)).repeat(masks.shape[1], axis=1)
-        logits[np.arange(len(masks)), sample(outputs, masks, rng, greedy=True)[0]] = np.log(
-            1 - self.epsilon + others[:, 0]
-        )
-        return sample(logits, masks, rng)
+    def __post_init__(self) -> None:
+        if not 0 <= self.epsilon <= 1:
+            raise TrickgymError(f"epsilon must be from 0 to 1, not {self.epsilon!r}")
+
+    def act(self, turn: Turn) -> None:
+        turn.choose(*self.outputs(turn), float(self.epsilon))
+
+
+class OnHost:
+    """An agent that takes NumPy arrays. Its values are 0. With `has_odds` its log probabilities are noted too."""
+
+    def __init__(self, player: Player, tables: int, has_odds: bool) -> None:
+        self.player, self.has_odds, self.games_ended = player, has_odds, np.zeros(tables, np.int64)
+        player.runs_alone = True  # each thread has its own instances of a user's class, which may share its state
+
+    def act(self, turn: Turn) -> None:
+        rollout, tables, states = turn.rollout, turn.numbers.cpu().numpy(), turn.tables.states.numpy()
+        games_ended = turn.tables.games_ended.cpu().numpy()[tables]
+        self.player.forget(tables[games_ended != self.games_ended[tables]])
+        self.games_ended[tables] = games_ended
+        seen = [column[turn.step].index_select(0, turn.numbers) for column in (rollout.observation, rollout.mask)]
+        observations, masks = (column.cpu().numpy() for column in seen)
+        if self.has_odds:
+            logits = torch.tensor(self.player.weigh(states[tables], observations, masks)).log()
+        else:
+            actions = torch.tensor(self.player.choose(states, tables, observations, masks, None))
+            logits = torch.full(masks.shape, -torch.inf).scatter_(1, actions[:, None], 0)
+        turn.choose(logits, torch.zeros(len(tables)))
+
+
+@RowKernel
+def _choose(
+    row: int,
+    step: int,
+    tables: Ints,
+    outputs: np.ndarray,
+    values: np.ndarray,
+    epsilon: float,
+    luck: Rng,
+    masks: Rows,
+    actions: Ints,
+    log_probs: np.ndarray,
+    noted_values: np.ndarray,
+) -> None:
+    """Whatever the outputs hold, the action is legal."""
+    table = tables[row]
+    cards, calls = read_mask(masks[step, table])
+    best, choices = _best(outputs[row], cards, calls), count(cards) + count(calls)
+    if epsilon == SOFTMAX:
+        action, log_prob = _sample(outputs[row], cards, calls, best, luck[table])
+    else:
+        action = _nth_action(cards, calls, below(luck[table], choices)) if uniform(luck[table]) < epsilon else best
+        log_prob = math.log(epsilon / choices + (1 - epsilon) * (action == best))
+    actions[step, table], log_probs[step, table], noted_values[step, table] = action, log_prob, values[row]
+
+
+@compiled
+def _nth_action(cards: int, calls: int, place: int) -> int:
+    return nth(cards, place) if place < count(cards) else CARDS + nth(calls, place - count(cards))
+
+
+@compiled
+def _best(outputs: np.ndarray, cards: int, calls: int) -> int:
+    best = _nth_action(cards, calls, 0)
+    for first, legal in ((0, cards), (CARDS, calls)):
+        while legal:
+            action, legal = first + lowest(legal), legal & legal - 1
+            best = action if outputs[action] > outputs[best] else best
+    return best
+
+
+@compiled
+def _sample(logits: np.ndarray, cards: int, calls: int, best: int, rng: Rng) -> tuple[int, float]:
+    """An action and its log probability. Each in turn replaces the choice so far, by its share of their weights."""
+    choice, total = best, 0.0
+    for first, legal in ((0, cards), (CARDS, calls)):
+        while legal:
+            action, legal = first + lowest(legal), legal & legal - 1
+            weight = math.exp(logits[action] - logits[best])
+            total += weight
+            choice = action if uniform(rng) * total < weight else choice
+    return choice, logits[choice] - logits[best] - math.log(total)

@@ -1,6 +1,5 @@
-"""Refusing a run that is too large, before anything large is made."""
+"""The machine's memory."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,12 +8,9 @@ import numpy as np
 import psutil
 import torch
 
-from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support.errors import TrickgymError
 
-LACK_OF_MEMORY = re.compile("can't allocate memory|out of memory|not enough memory|bad_alloc")
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-COPIES_WHILE_SAVING = 3
 
 
 def free_memory() -> int:
@@ -29,43 +25,25 @@ def free_memory() -> int:
     return min(limits)
 
 
+def check_room(what: str, size: int, advice: str) -> None:
+    """The system grants more memory than it has, and kills the process later. So ask before taking `size` bytes."""
+    if size > (free := free_memory()):
+        raise TrickgymError(f"{what} would take {gib(size)} of memory, and {gib(free)} is free; {advice}")
+
+
+def gib(size: int) -> str:
+    return f"{size / 2**30:,.1f} GiB"
+
+
 @contextmanager
 def plain_memory_errors() -> Iterator[None]:
-    """torch reports a lack of memory as a `RuntimeError`. In a user's network, that is the cause of our own error."""
+    """In a user's network, torch's error is the cause of our own."""
     try:
         yield
-    except (RuntimeError, TrickgymError) as error:
-        cause = error.__cause__ if isinstance(error, TrickgymError) else error
-        if not isinstance(cause, RuntimeError) or not LACK_OF_MEMORY.search(str(cause)):
+    except (torch.OutOfMemoryError, TrickgymError) as error:
+        if not isinstance(error, torch.OutOfMemoryError) and not isinstance(error.__cause__, torch.OutOfMemoryError):
             raise
-        place = " on the GPU" * isinstance(cause, torch.OutOfMemoryError)
-        raise MemoryError(f"torch could not get the memory for a tensor{place}") from error
-
-
-class Budget:
-    """Adds up what a run will need. The state holds a copy for each of its `ranks`."""
-
-    def __init__(self, ranks: int) -> None:
-        self.ranks, self.free, self.needed, self.saved = ranks, free_memory(), 0, 0
-
-    def claim(self, what: str, advice: str, *, saved: int = 0, working: int = 0) -> None:
-        """`saved` bytes are part of the run's state, and `working` bytes are not."""
-        self.saved += saved * self.ranks
-        self.needed += saved + saved * self.ranks * COPIES_WHILE_SAVING + working
-        if self.saved > LARGEST_FILE:
-            raise TrickgymError(
-                f"with {what}, the run's state would take {_gib(self.saved)}, and at most {_gib(LARGEST_FILE)} "
-                f"can be resumed; {advice}"
-            )
-        if self.needed > self.free:
-            raise TrickgymError(
-                f"with {what}, the run needs about {_gib(self.needed)} of memory, and {_gib(self.free)} is free; "
-                f"{advice}"
-            )
-
-
-def _gib(size: int) -> str:
-    return f"{size / 2**30:,.1f} GiB"
+        raise MemoryError("torch could not get the memory for a tensor on the GPU") from error
 
 
 def keep_freed_memory() -> None:

@@ -9,16 +9,26 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch import Tensor
+from torch import Tensor, nn
 
-from trickgym.support.errors import TrickgymError, unknown
+from trickgym.support.errors import TrickgymError, check_flag, unknown
+
+CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
 class Ranks:
+    """The networks are on `device`. If the run `is_accelerated`, so are the tables."""
+
     rank: int = 0
     size: int = 1
-    device: torch.device = torch.device("cpu")  # noqa: RUF009  (it is immutable)
+    device: torch.device = CPU
+    is_accelerated: bool = False
+    host_group: Any = None  # carries the CPU's tensors, if the default group cannot
+
+    @property
+    def tables_device(self) -> torch.device:
+        return self.device if self.is_accelerated else CPU
 
     @property
     def leads(self) -> bool:
@@ -34,13 +44,26 @@ class Ranks:
     def average(self, tensor: Tensor) -> None:
         """Replace `tensor` with its mean over the ranks."""
         if self.size > 1:
-            _exchange(dist.all_reduce, tensor)
+            self._exchange(dist.all_reduce, tensor)
             tensor /= self.size
+
+    def average_gradients(self, parameters: list[Tensor]) -> None:
+        """A parameter that had no part in this rank's loss may have had one in another's."""
+        if self.size > 1 and parameters:
+            parts = [torch.zeros_like(own) if own.grad is None else own.grad.to_dense() for own in parameters]
+            self.average(flat := torch.cat([part.reshape(-1) for part in parts]))
+            for own, part in zip(parameters, flat.split([own.numel() for own in parameters]), strict=True):
+                own.grad = part.view(own.shape).to(own.dtype)
+
+    def share_weights(self, network: nn.Module) -> None:
+        """Give `network` the leader's weights."""
+        for tensor in network.state_dict().values() if self.size > 1 else ():
+            tensor.copy_(self.follow(tensor.contiguous()))
 
     def follow(self, tensor: Tensor, source: int = 0) -> Tensor:
         """Replace `tensor` with the leader's, or with that of the rank `source`."""
         if self.size > 1:
-            _exchange(dist.broadcast, tensor, source)
+            self._exchange(dist.broadcast, tensor, source)
         return tensor
 
     def number(self, own: float, source: int = 0) -> float:
@@ -62,12 +85,11 @@ class Ranks:
         self.follow(torch.frombuffer(buffer, dtype=torch.uint8), source)
         return bytes(buffer)
 
-
-def _exchange(operation: Callable[..., Any], *arguments: Any) -> None:
-    try:
-        operation(*arguments)
-    except RuntimeError as error:
-        raise TrickgymError(f"lost contact with another rank; see its own message ({error})") from error
+    def _exchange(self, operation: Callable[..., Any], tensor: Tensor, *arguments: Any) -> None:
+        try:
+            operation(tensor, *arguments, group=self.host_group if tensor.is_cpu else None)
+        except RuntimeError as error:
+            raise TrickgymError(f"an exchange with the other ranks failed; see their messages too ({error})") from error
 
 
 def is_leader() -> bool:
@@ -92,14 +114,17 @@ def has_company() -> bool:
     return dist.is_available() and (is_launched or dist.is_initialized())
 
 
-def join(device_name: str) -> Ranks:
+def join(device_name: str, accelerate: bool = False) -> Ranks:
     """Meet the other ranks, if there are any. The group lasts as long as the process: a second meeting would race."""
     device = find_device(device_name)
+    if check_flag("accelerate", accelerate) and device.type != "cuda":
+        raise TrickgymError("accelerate runs the games on a GPU; give device='cuda' (--device cuda) with it")
     if not has_company():
-        return Ranks(device=device)
+        return Ranks(device=device, is_accelerated=accelerate)
     if not dist.is_initialized():
         if device.type == "cuda":
             torch.cuda.set_device(device)
         dist.init_process_group("gloo" if device.type == "cpu" else "cpu:gloo,cuda:nccl")
         atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
-    return Ranks(dist.get_rank(), dist.get_world_size(), device)
+    host_group = None if "cpu:" in dist.get_backend_config() else dist.new_group(backend="gloo")
+    return Ranks(dist.get_rank(), dist.get_world_size(), device, accelerate, host_group)

@@ -1,10 +1,11 @@
-"""A replay buffer of transitions, with their bits packed."""
+"""A replay buffer of transitions, with their bits packed. It is kept in the host's memory."""
 
 from typing import Any
 
 import numpy as np
 
-from trickgym_training.common.transitions import Columns, Transitions
+from trickgym_training.common.packing import Columns
+from trickgym_training.common.transitions import Transitions
 
 
 class Replay:
@@ -12,13 +13,13 @@ class Replay:
 
     def __init__(self, columns: Columns, capacity: int, reservoir: bool, rng: np.random.Generator) -> None:
         self.columns, self.reservoir, self.rng = columns, reservoir, rng
-        self.rows, self.seen = np.zeros(capacity, columns.dtype), 0
+        self.rows, self.seen = np.zeros((capacity, columns.dtype.itemsize), np.uint8), 0
 
     def __len__(self) -> int:
         return min(self.seen, len(self.rows))
 
     def add(self, batch: Transitions) -> None:
-        if batch.own or batch.columns != self.columns:
+        if batch.own or batch.store.columns != self.columns:
             raise ValueError("a replay buffer keeps only the collector's own columns, without hands")
         places, capacity = self.seen + np.arange(len(batch)), len(self.rows)
         if self.reservoir:  # Vitter's algorithm R
@@ -26,18 +27,17 @@ class Replay:
             kept = np.flatnonzero(places < capacity)
         else:
             kept = np.arange(len(batch))[-capacity:]
-        self.columns.to_bytes(self.rows)[places[kept] % capacity] = self.columns.to_bytes(batch.rows.take(kept))
+        self.rows[places[kept] % capacity] = self.columns.pack(batch[kept])
         self.seen += len(batch)
 
     def sample(self, size: int) -> Transitions:
         """`size` transitions, drawn with replacement; none if it is empty."""
-        return Transitions(
-            self.columns, self.rows.take(self.rng.integers(max(len(self), 1), size=size * bool(self.seen)))
-        )
+        drawn = self.rng.integers(len(self), size=size if self.seen else 0)
+        return self.columns.unpack(self.rows.take(drawn, axis=0))
 
     def state_dict(self) -> dict[str, Any]:
-        return {"seen": self.seen, "rows": self.columns.to_bytes(self.rows[: len(self)])}
+        return {"seen": self.seen, "rows": self.rows[: len(self)]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.seen = int(state["seen"])
-        self.rows[: len(self)] = self.columns.from_bytes(state["rows"])
+        self.rows[: len(self)] = self.columns.checked(state["rows"])

@@ -1,8 +1,11 @@
 """The settings that all algorithms share. Each algorithm's section of a config adds its own."""
 
-from typing import Annotated, Literal, Self
+import tomllib
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from trickgym.support.errors import int_if_whole, tidy
 
@@ -18,19 +21,34 @@ Capacity = Annotated[int, Field(ge=16, le=2**30)]
 Weight = Annotated[float, Field(ge=0, le=1_000)]
 
 
+def as_meant(value: Any) -> Any:
+    """A number or a flag that was written in quotes, or a whole number that was written as 4.0."""
+    if isinstance(value, str) and len(value.split()) == 1:
+        with suppress(ValueError, RecursionError):
+            if isinstance(meant := tomllib.loads(f"value = {value.strip().lower()}")["value"], int | float):
+                value = meant
+    return int_if_whole(value)
+
+
 class Section(BaseModel):
     """A section of a config. It refuses unknown keys and values of another type."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
-    @field_validator("*", mode="before")
+    @field_validator("*", mode="wrap")
     @classmethod
-    def _whole(cls, value: object, field: ValidationInfo) -> object:
-        return int_if_whole(value) if cls.model_fields[str(field.field_name)].annotation in (int, int | None) else value
+    def _as_meant(cls, value: object, check: Callable[[object], object]) -> object:
+        try:
+            return check(value)
+        except ValidationError:
+            return check(as_meant(value))
 
 
 class Settings(Section):
-    """A rollout is `rollout_steps` decisions at each of `tables`. The learning rate falls linearly over the run."""
+    """A rollout is `rollout_steps` decisions at each of `tables`. The learning rate falls linearly over the run.
+
+    A key `final_NAME` ends a schedule that starts at `NAME`. Unless it is given, it keeps its proportion to that.
+    """
 
     tables: Tables = 1024
     rollout_steps: Moves = 16
@@ -48,8 +66,25 @@ class Settings(Section):
     def rollout(self) -> int:
         return self.tables * self.rollout_steps
 
+    @classmethod
+    def schedules(cls) -> list[str]:
+        return [key for key in cls.model_fields if f"final_{key}" in cls.model_fields]
+
+    def following_ends(self, before: Mapping[str, Any], given: Collection[str]) -> dict[str, Any]:
+        """The ends that are not `given`, of the schedules that started elsewhere in the settings `before`."""
+        ends = {}
+        for start in self.schedules():
+            now, first, last = getattr(self, start), before[start], before[f"final_{start}"]
+            is_moved = all(type(own) in (int, float) for own in (now, first, last)) and first not in (0, now)
+            if is_moved and f"final_{start}" not in given:
+                end = last * now / first
+                ends[f"final_{start}"] = round(end) if type(getattr(self, f"final_{start}")) is int else end
+        return ends
+
     @model_validator(mode="after")
-    def _check_rollout(self) -> Self:
+    def _check_together(self) -> Self:
         if self.rollout > LARGEST_ROLLOUT:
             raise ValueError(f"tables × rollout_steps must be at most {LARGEST_ROLLOUT:,}")
+        defaults = {key: field.default for key, field in type(self).model_fields.items()}
+        vars(self).update(self.following_ends(defaults, self.model_fields_set))
         return self

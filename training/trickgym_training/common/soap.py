@@ -99,11 +99,6 @@ def new_state(parameter: Tensor, largest_side: int = LARGEST_SIDE) -> dict[str, 
     return state
 
 
-def state_size(parameter: Tensor) -> int:
-    """About how many numbers `new_state` holds."""
-    return 2 * parameter.numel() + sum(2 * size**2 for size in _as_matrix(parameter).shape if size <= LARGEST_SIDE)
-
-
 def _as_matrix(tensor: Tensor) -> Tensor:
     return tensor.flatten(1) if tensor.ndim > 1 else tensor.reshape(1, -1)
 

@@ -1,94 +1,233 @@
-"""One thread's tables: the games, the agents in the other seats, and what each move pays."""
+"""The tables that a run plays at: their games, who holds which seat, and what each episode pays."""
 
+import hashlib
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from trickgym import Batch, Game
-from trickgym.agents.loading import AgentLike
-from trickgym.agents.opponents import CALLER, OpponentStepper
-from trickgym.agents.players import Player
 from trickgym.core.kernels import redeal
 from trickgym.core.winning import race_of
-from trickgym.engine.rng import Stream, generator, seeds
-from trickgym.support.arrays import Flags, Floats, Ints, States
-from trickgym_training.common.win_rewards import WinRewards
+from trickgym.engine import flow, game_api
+from trickgym.engine.cards import CARDS, NONE, SUITS
+from trickgym.engine.extras import write_hands, write_history
+from trickgym.engine.jit import RowKernel, compiled
+from trickgym.engine.rng import Rng, Stream, generator, seeds, uniform
+from trickgym.engine.state import GameState
+from trickgym.support.arrays import Flags, Floats, Ints, Rows, States
+from trickgym_training.common.rollout import Rollout
+from trickgym_training.common.win_rewards import win_rewards
+from trickgym_training.device.launch import launch
+from trickgym_training.device.states import TensorStates
 
 ONE_DEAL_SHARE = 0.25  # of tables play one-deal games, so that a game's last deal is familiar
 FEW_DEALS = 3  # on average, between rule bots
+LEARNER = 0  # its group in a `Lineup`
 
-Opponents = Sequence[tuple[AgentLike, float]]
+
+class Lineup(NamedTuple):
+    """Who plays, as numbered behaviours in groups. The learner's come first, and each opponent is a further group.
+
+    Each seat draws a member of its group by its lot: the learner's seats for each episode, others for each game.
+    """
+
+    seating: Tensor  # tables × seats: the group that holds the seat
+    bounds: Tensor  # groups × behaviours: a seat takes the first behaviour whose bound is above its lot
+    is_rule_bot: Tensor  # for each behaviour, whether it is an opponent that moves within the kernel
+    learners: int  # how many of the behaviours are the learner's
 
 
 class Tables:
-    """The `games` take turns at the tables. Forced moves are made without asking.
-
-    `against` gives agents, each with its share of the tables. There the learner holds one side and the agent all
-    others. At the remaining tables the learner holds every seat.
+    """The `games` take turns at the tables. Forced moves are made without asking, and finished games start again.
 
     A deal is an episode: later deals would only add noise to its returns. Its rewards are divided by its stake, which
-    leaves the best play as it is and keeps large pots from drowning out the rest. Under `reward="win"` the rewards are
-    `WinRewards`, and the tables start at all stages of a game. But a policy that `is_trained` ends some games in a
+    leaves the best play as it is and keeps large pots from drowning out the rest. Under `reward="win"` they are
+    `win_rewards`, and the tables start at all stages of a game. But a policy that `is_trained` ends some games in a
     deal or two. Such a game is one episode, whose own result is more exact than any estimate.
-
-    The seed and the learner's `moves` decide everything, so they are all that a run has to save.
     """
 
-    def __init__(
-        self, games: Sequence[Game], against: Opponents, count: int, seed: int, history: bool, is_trained: bool = False
-    ) -> None:
-        self.game = game = games[0]
-        to_win, random = game.options["reward"] == "win", generator(seed, Stream.TRAINING)
-        self.by_deal = not (to_win and is_trained and race_of(game).deals_a_game < FEW_DEALS)
-        states = game.new_states(count, seed)
-        for first, own in enumerate(games):
-            states[first :: len(games)] = own.new_states(count, seed)[first :: len(games)]
-        states["max_deals"][random.random(count) < ONE_DEAL_SHARE * (not to_win)] = 1
-        self.scale = np.ones((count, 1))
-        if game.options["reward"] == "raw":
-            self.scale[:, 0] = [game.spec.rules.scale(state) for state in states.view(np.recarray)]
-        agent_seeds = (seeds(seed, Stream.AGENTS, len(against)) >> 32).tolist()
-        players = [Player(who, game, own, threads=1) for (who, _), own in zip(against, agent_seeds, strict=True)]
-        for player in players:  # each thread has its own instances of a user's class, which may share its state
-            player.runs_alone = True
-        self.batch = Batch(game, states, autoreset=False, skip_forced=True, history=history)
-        self.stepper = OpponentStepper(self.batch, players, on_end=lambda tables: None)
-        ends = np.cumsum([share for _, share in against]) * count
-        opponents = np.searchsorted(ends, np.arange(count) + 0.5)  # for each table; past the last is self-play
-        others = np.setdiff1d(range(game.layout.seats), game.sides[0])  # the dealer is by lot
-        self.stepper.seating[:, others] = np.where(opponents < len(players), opponents, CALLER)[:, None]
-        self.batch.reset()
-        races = games if to_win and self.by_deal else []
-        self.races = [_start_anywhere(own, states[first :: len(games)], random) for first, own in enumerate(races)]
-        self.position = self.stepper.start(self.batch.observe(), np.arange(count))
-        self.episodes = np.zeros(count, np.uint32)
-        self.moves: list[np.ndarray] = []
+    def __init__(self, games: Sequence[Game], count: int, seed: int, is_trained: bool, device: torch.device) -> None:
+        self.games, self.game, self.count, self.seed, self.device = games, games[0], count, seed, device
+        self.reward = self.game.options["reward"]
+        self.by_deal = not (self.reward == "win" and is_trained and race_of(self.game).deals_a_game < FEW_DEALS)
+        self.pays_chances = self.reward == "win" and self.by_deal
+        self.reshapes_rewards = self.by_deal and (self.reward != "points" or self.game.spec.stake is not None)
+        self.start(0)
 
-    def step(self, actions: Ints) -> tuple[Floats, Flags]:
-        """Move at every table. Returns each seat's reward, and whether the episode has ended."""
-        stake = self.game.spec.stake
-        scale = self.scale * stake(self.batch.states)[:, None] if stake and self.by_deal else self.scale
-        self.position = out = self.stepper.step(actions)
-        self.moves.append(actions.astype(np.uint8))
-        ended = out.deal_done if self.by_deal else out.done
-        self.episodes += ended
-        return self._win_rewards() if self.races else out.rewards / scale, ended
+    def start(self, steps: int) -> None:
+        """Deal new games at all tables, as they are for a run that has made that many steps."""
+        games, count, seed, seats = self.games, self.count, self.seed + steps, self.game.layout.seats
+        states, random = self.game.new_states(count, seed), generator(seed, Stream.TRAINING)
+        for first, game in enumerate(games):
+            states[first :: len(games)] = game.new_states(count, seed)[first :: len(games)]
+        if self.reward != "win":
+            states["max_deals"][random.random(count) < ONE_DEAL_SHARE] = 1
+        Batch(self.game, states).reset()
+        for first, game in enumerate(games if self.pays_chances else ()):
+            _start_anywhere(game, states[first :: len(games)], random)
+        scales = [game.spec.rules.scale(states.view(np.recarray)[first]) for first, game in enumerate(games)]
+        self.scale = np.resize(scales, count) if self.reward == "raw" else np.ones(count)
+        self.states, self.deal_starts = TensorStates(states, self.device), TensorStates(states.copy(), "cpu")
+        self.luck = torch.tensor(seeds(seed, Stream.SEATING, count)[:, None]).to(self.device)  # for lots and moves
+        self.lots = torch.tensor(random.random((count, seats))).to(self.device)
+        self.episodes = torch.zeros(count, dtype=torch.int64, device=self.device)
+        self.games_ended = torch.zeros_like(self.episodes)
+        self.final_scores = torch.zeros_like(self.lots, dtype=torch.int64)  # of the latest game
+        self._unclaimed = torch.zeros_like(self.lots)  # rewards of episodes in which the learner had no decision
 
-    def _win_rewards(self) -> Floats:
-        out, turns = self.position, len(self.races)
-        rewards, ended = np.zeros_like(out.rewards), np.flatnonzero(out.deal_done)
-        for first in np.unique(ended % turns):
-            own = ended[ended % turns == first]
-            paid = self.races[first].pay(own // turns, self.batch.states[own], out.done[own], out.final_scores[own])
-            rewards[own] = paid[:, : rewards.shape[1]]
-        return rewards
+    def play_on(self, lineup: Lineup, rollout: Rollout, part: slice, step: int, moves: int) -> None:
+        """Make the moves that are noted at the step `moves`, play on to the next choices, and note those at `step`.
+
+        If the two steps are one, only the opponents' moves are made. If `moves` is `NONE`, none are.
+        """
+        arguments = [part.start, step, moves, self.by_deal, self.game.observation_size, *lineup]
+        arguments += [self.states, self.luck, self.lots, self.episodes, self.games_ended, self.final_scores]
+        arguments += [self._unclaimed, rollout.action, rollout.paid, rollout.ended, rollout.observation]
+        arguments += [rollout.mask, rollout.hands, rollout.seat, rollout.behaviour, rollout.episode]
+        launch(_play_on, self.game.spec, part.stop - part.start, *arguments)
+
+    def reshape_rewards(self, rollout: Rollout, part: slice, step: int) -> None:
+        """Turn what the game paid on the way to `step` into the learner's rewards. This is done on the host."""
+        ended = rollout.ended[step, part].cpu().numpy().nonzero()[0] + part.start
+        if not len(ended):
+            return
+        rows, starts = torch.from_numpy(ended), self.deal_starts
+        before, after = (_take(states, rows) for states in (starts, self.states))
+        starts.numpy()[ended] = after
+        if self.pays_chances:
+            rewards, scores = np.empty((len(ended), self.lots.shape[1])), self.final_scores[rows].cpu().numpy()
+            for setting, game in enumerate(self.games):
+                if (own := ended % len(self.games) == setting).any():
+                    rewards[own] = win_rewards(game, before[own], after[own], scores[own])
+        else:
+            stakes = self.game.spec.stake(before) if self.game.spec.stake else 1
+            rewards = rollout.paid[step, rows].cpu().numpy() / (self.scale[ended] * stakes)[:, None]
+        rollout.paid[step, rows] = torch.from_numpy(rewards).to(rollout.paid)
+
+    def _changing(self) -> dict[str, Tensor]:
+        counts = {"luck": self.luck.view(torch.int64), "lots": self.lots, "episodes": self.episodes}
+        return counts | {"states": self.states.bytes, "deal_starts": self.deal_starts.bytes}
+
+    def _digest(self, state: dict[str, Any]) -> str:
+        digest = hashlib.sha256(f"{self.seed} {self.states.dtype.descr}".encode())
+        for name in self._changing():
+            digest.update(state[name].cpu().numpy())
+        return digest.hexdigest()
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._changing() | {"digest": self._digest(self._changing())}
+
+    def can_load(self, state: dict[str, Any]) -> bool:
+        """Compiled code trusts a game's state, so it must be whole, this rank's own, and of the game as it is today."""
+        return state["digest"] == self._digest(state)
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, tensor in self._changing().items():
+            tensor.copy_(state[name])
+        _check_indexes(self.states.numpy(), self.game)
 
 
-def _start_anywhere(game: Game, states: States, random: np.random.Generator) -> WinRewards:
+def _take(states: TensorStates, rows: Tensor) -> States:
+    return TensorStates.from_bytes(states.bytes[rows], states.dtype).numpy()
+
+
+def _start_anywhere(game: Game, states: States, random: np.random.Generator) -> None:
     """Move newly dealt tables to standings from other games. They keep their own decks."""
     chosen = random.choice(race_of(game).standings, len(states))
     for member in ("rng", "deck", "max_deals"):
         chosen[member] = states[member]
     redeal[game.spec](chosen, np.arange(len(chosen)))
     states[:] = chosen
-    return WinRewards(game, states)
+
+
+def _check_indexes(states: States, game: Game) -> None:
+    seats = game.layout.seats
+    spans = dict.fromkeys(("dealer", "turn", "move_seat"), (0, seats - 1)) | {"winner": (NONE, seats - 1)}
+    spans |= dict.fromkeys(("trump", "led"), (NONE, SUITS - 1)) | {"players": (2, seats), "over": (0, 0)}
+    spans |= {"deck": (0, CARDS - 1), "dealt": (0, CARDS), "moves": (0, game.most_moves), "pack": (1, 2**CARDS - 1)}
+    for member, (low, high) in spans.items():
+        if not ((low <= states[member]) & (states[member] <= high)).all():
+            raise ValueError(f"a table's {member} is not from {low} to {high}")
+
+
+@RowKernel
+def _play_on(
+    row: int,
+    first: int,
+    step: int,
+    moves: int,
+    by_deal: bool,
+    features: int,
+    seating: Ints,
+    bounds: Floats,
+    is_rule_bot: Flags,
+    learners: int,
+    states: States,
+    luck: Rng,
+    lots: Floats,
+    episodes: Ints,
+    games_ended: Ints,
+    final_scores: Ints,
+    unclaimed: Floats,
+    actions: Ints,
+    paid: Floats,
+    ended: Flags,
+    observations: Rows,
+    masks: Rows,
+    hands: Rows,
+    seats: Ints,
+    behaviours: Ints,
+    noted_episodes: Ints,
+) -> None:
+    table = first + row
+    if moves == step and behaviours[step, table] < learners:
+        return
+    state, action = states[table], NONE if moves == NONE else actions[moves, table]
+    while True:
+        if action != NONE:
+            if not flow.is_legal(state, action):
+                raise ValueError("the rule bot chose an illegal action")
+            rewards = unclaimed[table] if ended[step, table] else paid[step, table]
+            if flow.advance(state, action, rewards, final_scores[table]) and (by_deal or state.over):
+                ended[step, table] = True
+                episodes[table] += 1
+                games_ended[table] += state.over
+                _begin_episode(state, seating[table], lots[table], luck[table])
+        behaviour = _drawn(bounds[seating[table, state.turn]], lots[table, state.turn])
+        action = flow.forced_move(state)
+        if action == NONE and is_rule_bot[behaviour]:
+            action = game_api.advise(state)
+        elif action == NONE:
+            break
+    seats[step, table], behaviours[step, table], noted_episodes[step, table] = state.turn, behaviour, episodes[table]
+    _observe(state, features, observations[step, table], masks[step, table], hands[step, table])
+
+
+@compiled
+def _begin_episode(state: GameState, groups: Ints, lots: Floats, rng: Rng) -> None:
+    for seat in range(len(lots)):
+        if state.over or groups[seat] == LEARNER:
+            lots[seat] = uniform(rng)
+    if state.over:
+        flow.next_deal(state, state.over)
+
+
+@compiled
+def _drawn(bounds: Floats, lot: float) -> int:
+    behaviour = 0
+    while behaviour < len(bounds) - 1 and bounds[behaviour] <= lot:
+        behaviour += 1
+    return behaviour
+
+
+@compiled
+def _observe(state: GameState, features: int, observation: Rows, mask: Rows, hands: Rows) -> None:
+    game_api.observe(state, state.turn, observation)
+    flow.write_mask(state, state.turn, mask)
+    if len(observation) > features:
+        write_history(state, state.turn, observation[features:])
+    if len(hands):
+        write_hands(state, state.turn, hands)

@@ -1,65 +1,24 @@
 """Each seat's own transitions: what it saw and did, and what it was paid until it next had to decide."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trickgym import Game
-from trickgym.engine.jit import Kernel
-
-PLAIN_COLUMNS = {
-    "action": "u1",
-    "log_prob": "f4",
-    "value": "f4",
-    "next_value": "f4",
-    "reward": "f4",
-    "end": "?",
-    "table": "u4",
-    "episode": "u4",
-    "seat": "u1",
-    "side": "u1",
-    "behaviour": "u1",
-}
+from trickgym.engine.extras import MOST_PLANES
+from trickgym.engine.jit import RowKernel
+from trickgym.support.arrays import Floats, Ints
+from trickgym_training.device.launch import launch
 
 
-@dataclass(frozen=True)
-class Columns:
-    """What a transition is stored as: one row of a structured array, with its zeros and ones packed eight to a byte."""
+class Store(Protocol):
+    """Where transitions are kept: a rollout's tensors, or packed rows."""
 
-    game: Game
-    history: bool
-    hands: bool
-    device: torch.device
+    columns: Any  # the `Columns` that it has
 
-    @cached_property
-    def bits(self) -> dict[str, int]:
-        features, actions = self.game.observation_size + self.history * self.game.history_size, self.game.num_actions
-        sizes = {"observation": features, "mask": actions, "next_observation": features, "next_mask": actions}
-        return sizes | ({"hands": self.game.hands_size} if self.hands else {})
-
-    @cached_property
-    def dtype(self) -> np.dtype:
-        packed = [(name, "u1", (-(-size // 8),)) for name, size in self.bits.items()]
-        return np.dtype([*PLAIN_COLUMNS.items(), *packed], align=True)
-
-    def to_bytes(self, rows: np.ndarray) -> np.ndarray:
-        return rows.view(np.uint8).reshape(len(rows), self.dtype.itemsize)
-
-    def from_bytes(self, stored: np.ndarray) -> np.ndarray:
-        if stored.dtype != np.uint8 or stored.shape[1:] != (self.dtype.itemsize,):
-            raise ValueError(f"transitions must be rows of {self.dtype.itemsize} bytes")
-        rows = stored.copy().view(self.dtype)[:, 0]
-        if (rows["action"] >= self.game.num_actions).any() or (rows["seat"] >= self.game.layout.seats).any():
-            raise ValueError("a transition has an action or a seat that the game lacks")
-        return rows
-
-    def join(self, parts: list[np.ndarray]) -> np.ndarray:
-        """Joining bytes is many times faster than joining structured arrays."""
-        return np.concatenate([self.to_bytes(part) for part in parts]).view(self.dtype)[:, 0]
+    def read(self, name: str, rows: Tensor) -> Tensor:
+        """A copy of those rows of a column."""
 
 
 class Transitions:
@@ -85,38 +44,40 @@ class Transitions:
     side: Tensor  # the same for partners
     behaviour: Tensor  # which of those given to `collect` chose the action
 
-    def __init__(self, columns: Columns, rows: np.ndarray, own: dict[str, Tensor] | None = None) -> None:
-        self.columns, self.rows, self.own = columns, rows, own or {}
+    def __init__(self, store: Store, rows: Tensor, own: dict[str, Tensor] | None = None) -> None:
+        self.store, self.rows, self.own = store, rows, own or {}
         vars(self).update(self.own)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getattr__(self, name: str) -> Tensor:
-        if name.startswith("_") or name not in (self.rows.dtype.names or ()):
+        if name.startswith("_") or name not in self.store.columns.names:
             raise AttributeError(f"these transitions have no column {name!r}")
-        if name in PLAIN_COLUMNS:
-            column = self.rows[name].astype(np.int64) if "u" in PLAIN_COLUMNS[name] else self.rows[name].copy()
-        else:
-            bits = np.unpackbits(self.rows[name], axis=1, count=self.columns.bits[name])
-            column = bits.view(bool if name.endswith("mask") else np.int8)
-        vars(self)[name] = torch.from_numpy(column).to(self.columns.device)
-        return vars(self)[name]
+        column = vars(self)[name] = self.stored(name).to(self.store.columns.device)
+        return column
+
+    def stored(self, name: str) -> Tensor:
+        """A column as it was collected, on the device that keeps it."""
+        return self.store.read(name, self.rows)
 
     def __getitem__(self, chosen: Any) -> "Transitions":
         """`chosen` is a slice, a list of rows, or a flag for each row."""
-        if isinstance(chosen, slice):
-            return Transitions(self.columns, self.rows[chosen], {name: own[chosen] for name, own in self.own.items()})
-        chosen = np.atleast_1d(chosen.cpu() if isinstance(chosen, Tensor) else chosen)
-        rows = np.arange(len(self))[chosen] if chosen.dtype == bool else chosen
-        places = torch.from_numpy(rows).to(self.columns.device)
-        return Transitions(self.columns, self.rows.take(rows), {name: own[places] for name, own in self.own.items()})
+        if not isinstance(chosen, slice):
+            chosen = torch.as_tensor(chosen.copy() if isinstance(chosen, np.ndarray) else chosen).to(self.rows.device)
+            if chosen.dtype == torch.bool:
+                chosen = torch.arange(len(self), device=chosen.device)[chosen]
+            chosen = chosen.reshape(-1).long()
+        own = {name: column[chosen] for name, column in self.own.items()}
+        return Transitions(self.store, self.rows[chosen], own)
 
     def having(self, **columns: Tensor) -> "Transitions":
         for name, column in columns.items():
+            if name in ("store", "rows", "own") or hasattr(Transitions, name):
+                raise ValueError(f"a column cannot be called {name}, which transitions use for something else")
             if len(column) != len(self):
                 raise ValueError(f"the column {name} has {len(column)} rows, and the transitions {len(self)}")
-        return Transitions(self.columns, self.rows, self.own | columns)
+        return Transitions(self.store, self.rows, self.own | columns)
 
     def sum_ahead(self, values: Tensor, decay: Tensor | float = 1.0, *, whole_table: bool = False) -> Tensor:
         """For each transition, its value plus `decay` times the sum of its seat's next one, within its episode.
@@ -127,36 +88,44 @@ class Transitions:
             raise ValueError(
                 f"sum_ahead takes one value for each of {len(self)} transitions, not {tuple(values.shape)}"
             )
-        sums = values.detach().cpu().numpy().astype(np.float32)
-        decays = torch.as_tensor(decay, dtype=torch.float32).cpu().expand(len(self)).contiguous().numpy()
-        tables, seats = self.rows["table"].astype(np.int64), self.rows["seat"].astype(np.int64) * (not whole_table)
-        ahead = np.zeros((tables.max(initial=0) + 1, seats.max(initial=0) + 1))
-        _sum_ahead(tables, seats, self.rows["episode"].astype(np.int64), decays, ahead, np.full(len(ahead), -1), sums)
-        return torch.from_numpy(sums).to(values.device)
+        episodes = self._episodes()
+        seats = torch.zeros_like(episodes) if whole_table else self.stored("seat")
+        sums = torch.empty_like(episodes, dtype=torch.float32).copy_(values.detach())
+        decays = torch.empty_like(sums).copy_(torch.as_tensor(decay).detach())
+        launch(_sum_ahead, None, len(self), episodes, seats, decays, sums)
+        return sums.to(values.device)
 
     def following(self, values: Tensor) -> Tensor:
         """For each transition, the value of its seat's next one in this batch and episode, or else 0."""
-        order = np.lexsort((self.rows["seat"], self.rows["episode"], self.rows["table"]))
-        keys = np.column_stack([self.rows[name][order] for name in ("table", "episode", "seat")])
-        linked, found = np.flatnonzero((keys[1:] == keys[:-1]).all(axis=1)), torch.zeros_like(values)
-        found[order[linked]] = values[order[linked + 1]]
+        keys, order = (self._episodes() * MOST_PLANES + self.stored("seat")).sort(stable=True)
+        is_linked, found = keys[1:] == keys[:-1], torch.zeros_like(values)
+        found[order[:-1][is_linked]] = values[order[1:][is_linked]]
         return found
 
     def advantages(self, gae_lambda: float) -> Tensor:
         """Generalised advantage estimates along each seat's own decisions, with no discount."""
         return self.sum_ahead(self.reward + self.next_value - self.value, gae_lambda)
 
+    def _episodes(self) -> Tensor:
+        """A number for each row's episode. `collect` gives the rows table by table, so the numbers never fall."""
+        episodes = (self.stored("table") << 32) + self.stored("episode")
+        if (episodes[1:] < episodes[:-1]).any():
+            raise ValueError("a seat's decisions can be followed only in the order that collect gave them")
+        return episodes
 
-@Kernel
-def _sum_ahead(
-    tables: np.ndarray, seats: np.ndarray, episodes: np.ndarray, decays: np.ndarray, *arrays: np.ndarray
-) -> None:
-    ahead, current, sums = arrays
-    for row in range(len(sums) - 1, -1, -1):
-        table = tables[row]
-        if current[table] != episodes[row]:
-            current[table] = episodes[row]
-            for seat in range(ahead.shape[1]):
-                ahead[table, seat] = 0
-        sums[row] += decays[row] * ahead[table, seats[row]]
-        ahead[table, seats[row]] = sums[row]
+
+@RowKernel
+def _sum_ahead(last: int, episodes: Ints, seats: Ints, decays: Floats, sums: Floats) -> None:
+    """A seat's last row of an episode walks back through that seat's others."""
+    for later in range(last + 1, len(sums)):
+        if episodes[later] != episodes[last]:
+            break
+        if seats[later] == seats[last]:
+            return
+    ahead = sums[last]
+    for row in range(last - 1, -1, -1):
+        if episodes[row] != episodes[last]:
+            break
+        if seats[row] == seats[last]:
+            sums[row] += decays[row] * ahead
+            ahead = sums[row]

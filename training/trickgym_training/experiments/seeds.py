@@ -22,8 +22,8 @@ from trickgym_training.runs.building import opponents, starting_point
 from trickgym_training.runs.checks import wins_against
 from trickgym_training.runs.config import Config
 from trickgym_training.runs.folder import STATE_FILE
-from trickgym_training.runs.migration import with_earlier_recipe
-from trickgym_training.runs.recipes import Recipe, differences, load_config, read_config
+from trickgym_training.runs.recipes import Recipe, load_config
+from trickgym_training.runs.resuming import carried_on, differences, read_config
 from trickgym_training.runs.run import train
 
 PROTOCOL_DEALS = 10_000
@@ -56,7 +56,7 @@ def train_seeds(
     if not config.score_against and not config.exploitability:
         raise TrickgymError("runs over seeds need a result: give score_against an agent")
     if stored := _stored_config(config, out):
-        config = with_earlier_recipe(config, stored)
+        config = carried_on(config, stored)
     config, start = starting_point(config, trusted)
     first = config.seed
     configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]

@@ -11,8 +11,8 @@ from torch.nn.utils.parametrize import type_before_parametrizations
 import trickgym
 from trickgym import Game, TrickgymError
 from trickgym.agents import registry
-from trickgym.agents.loading import load_checkpoint, runner_of
-from trickgym.agents.policy import PolicyAgent, checkpoint_of
+from trickgym.agents.loading import load_checkpoint
+from trickgym.agents.policy import checkpoint_of
 from trickgym.agents.shipped import is_shipped, knows
 from trickgym.networks.checkpoint import Checkpoint, covers
 from trickgym.networks.runner import Runner
@@ -50,10 +50,6 @@ class ModuleRunner(Runner):
         if self.values != "head":
             del outputs["values"]
         return {name: own.detach().cpu().numpy() for name, own in outputs.items()}
-
-
-def agent_of(name: str, checkpoint: Checkpoint, game: Game) -> PolicyAgent:
-    return PolicyAgent(runner_of(name, checkpoint), game)
 
 
 def save_agent(

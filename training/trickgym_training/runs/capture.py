@@ -1,137 +1,246 @@
-"""An algorithm's attributes as a tree of plain values and arrays, and back again. Nothing is pickled."""
+"""An algorithm's attributes as a tree. What could not be restored is refused, by its name."""
 
-import math
-from collections.abc import Iterator, Mapping
+import dataclasses
+import hashlib
+import inspect
+import io
+import pickle
+import random
+import sys
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import partial, reduce
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-Tree = Any
-Entry = tuple[list[Any], str, Any]  # a path, the kind of thing there, and its value if it is a plain one
+from trickgym import Game, TrickgymError
+from trickgym.agents.base import BatchAgent
+from trickgym.support.sources import is_library
+from trickgym_training.algorithms.base import Setup
+from trickgym_training.common.settings import Section
+from trickgym_training.common.transitions import Transitions
+from trickgym_training.runs.trees import Skipped, Tagged, Tree
 
 PLAIN = bool | int | float | str | None
+GENERATORS = np.random.Generator | np.random.RandomState | random.Random | torch.Generator
 
 
-class StateDict(dict[Any, Any]):
-    """What an object's `state_dict` gave."""
+class UnsavableError(TrickgymError):
+    def __init__(self, path: str, cause: str) -> None:
+        super().__init__(
+            f"the run could not resume, because the algorithm's attribute {path} {cause}. Keep it in a plainer form, "
+            "or give the algorithm state_dict and load_state_dict methods that save it"
+        )
 
 
-class Skipped:
-    """Stands for what is not state, such as a function or the `Setup`."""
+def class_name(kind: Any) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
 
 
-CONTAINERS: dict[str, type] = {"state": StateDict, "dict": dict, "list": list, "tuple": tuple}
+def find_class(name: str) -> Any:
+    """The class of that name, or None. Nothing is imported."""
+    module, _, names = name.partition(":")
+    found = reduce(lambda owner, name: getattr(owner, name, None), names.split("."), sys.modules.get(module))
+    return found if isinstance(found, type) else None
 
 
-def capture(algorithm: object) -> Tree:
-    return _capture(algorithm if hasattr(algorithm, "state_dict") else vars(algorithm))
+class Made:
+    """What an algorithm's `__init__` made, by path, and so what a resumed run will have to restore into."""
+
+    def __init__(self, algorithm: object) -> None:
+        self.algorithm, self.has_own_state = algorithm, hasattr(algorithm, "state_dict")
+        self.objects: dict[str, Any] = {}
+        self.marks: dict[str, object] = {}  # a module's shapes, or the digest of what cannot be looked into
+        self._survey(algorithm, "", set())
+
+    def _survey(self, value: Any, path: str, seen: set[int]) -> None:
+        if isinstance(value, PLAIN) or id(value) in seen:
+            return
+        seen.add(id(value))
+        self.objects[path] = value
+        if (parts := self.parts(value, path)) is None:
+            self.marks[path] = self.mark(value)
+        for own_path, part in (parts or {}).items():
+            self._survey(part, own_path, seen)
+
+    def parts(self, value: Any, path: str) -> dict[str, Any] | None:
+        """What a container or a holder has, by path."""
+        if isinstance(value, dict):
+            return {item_path(path, key, place): own for place, (key, own) in enumerate(value.items())}
+        if isinstance(value, list | tuple | deque):
+            return {f"{path}[{place}]": own for place, own in enumerate(value)}
+        if (attributes := self.attributes(value)) is not None:
+            return {attribute_path(path, name): own for name, own in attributes.items()}
+        return None
+
+    def attributes(self, value: Any) -> dict[str, Any] | None:
+        """Those of an object that is saved by them: the algorithm, or a holder that has no state of another form."""
+        kind = type(value)
+        if isinstance(value, BatchAgent):
+            return {"rng": value.rng}
+        if value is not self.algorithm:
+            is_users = not is_library(kind.__module__, type(self.algorithm).__module__)
+            is_holder = is_users or dataclasses.is_dataclass(kind) or kind is SimpleNamespace
+            if not is_holder or hasattr(value, "state_dict") or isinstance(value, Section | Enum | Iterator):
+                return None
+        slots = [name for name, own in inspect.getmembers(kind, inspect.ismemberdescriptor) if name[:2] != "__"]
+        return getattr(value, "__dict__", {}) | {name: getattr(value, name) for name in slots if hasattr(value, name)}
+
+    def mark(self, value: Any) -> object:
+        if isinstance(value, nn.Module):
+            is_lazy = any(map(nn.parameter.is_lazy, value.parameters()))
+            return type(value), None if is_lazy else [(key, np.shape(own)) for key, own in value.state_dict().items()]
+        is_code = inspect.isroutine(value) or isinstance(value, type | partial | Setup | Game)
+        if not is_code and not self.has_own_state and not hasattr(value, "state_dict"):
+            with suppress(Exception):  # files, locks and loggers cannot be pickled, and are no state
+                return hashlib.sha256(pickle.dumps(value)).digest()
+        return None
 
 
-def restore(algorithm: object, tree: Tree, device: torch.device) -> None:
-    _restore(algorithm if hasattr(algorithm, "state_dict") else vars(algorithm), tree, "the algorithm", device)
+def item_path(path: str, key: object, place: int) -> str:
+    return f"{path}[{key!r}]" if isinstance(key, PLAIN) else f"{path}[item {place}]"
 
 
-def _capture(live: Any) -> Tree:
-    if hasattr(live, "state_dict") and not isinstance(live, type):
-        return StateDict(_capture(live.state_dict()))
-    if isinstance(live, np.random.Generator):
-        return StateDict(live.bit_generator.state)
-    if isinstance(live, Tensor):
-        return live.detach().to("cpu", torch.float32 if live.dtype == torch.bfloat16 else None)
-    if isinstance(live, Mapping):
-        return {key: _capture(value) for key, value in live.items() if isinstance(key, str | int)}
-    if isinstance(live, list | tuple):
-        return (list if isinstance(live, list) else tuple)(map(_capture, live))
-    if isinstance(live, np.ndarray):
-        return live if live.dtype.kind in "biuf" else Skipped
-    return live.item() if isinstance(live, np.number | np.bool_) else live if isinstance(live, PLAIN) else Skipped
+def attribute_path(path: str, name: str) -> str:
+    return f"{path}.{name}".removeprefix(".")
 
 
-def _restore(live: Any, tree: Tree, name: str, device: torch.device) -> Any:
-    """What `live` should now be. Objects, tensors and dicts are changed in place."""
-    if isinstance(tree, StateDict):
-        _load(live, dict(tree), name)
-    elif isinstance(tree, dict):
-        live = live if isinstance(live, dict) else {}
-        live.update({key: _restore(live.get(key), branch, str(key), device) for key, branch in tree.items()})
-    elif isinstance(tree, list | tuple):
-        known = dict(enumerate(live)) if isinstance(live, list | tuple) else {}
-        items = [_restore(known.get(place), branch, f"{name}[{place}]", device) for place, branch in enumerate(tree)]
-        return live._make(items) if hasattr(live, "_make") else type(tree)(items)
-    elif isinstance(tree, Tensor) and isinstance(live, Tensor) and live.shape == tree.shape:
-        live.detach().copy_(tree)
-    elif tree is not Skipped:
-        return tree.to(device) if isinstance(tree, Tensor) else tree
-    return live
+def capture(made: Made) -> Tree:
+    """An algorithm with a `state_dict` of its own answers for the attributes that cannot be saved."""
+    algorithm: Any = made.algorithm
+    tree = Tagged(kind="algorithm", attributes={})
+    if made.has_own_state:
+        tree["state"] = _Capture(made, is_data=True).tree(algorithm.state_dict(), "state_dict()")
+    walk = _Capture(made)
+    walk.seen[id(algorithm)] = "", algorithm
+    for name, value in vars(algorithm).items():
+        before = walk.seen.copy(), walk.parameters.copy(), walk.optimizers.copy()
+        try:
+            tree["attributes"][name] = walk.tree(value, name)
+        except UnsavableError:
+            if not made.has_own_state or name == "policy":
+                raise
+            walk.seen, walk.parameters, walk.optimizers = before
+    for path, optimizer, node in walk.optimizers:
+        names = [[walk.parameters.get(id(own)) for own in group["params"]] for group in optimizer.param_groups]
+        if all(map(all, names)):
+            node["parameters"] = names
+        elif not made.has_own_state:
+            raise UnsavableError(path, "trains a tensor that is in none of the attributes")
+    return tree
 
 
-def _load(live: Any, state: dict[Any, Any], name: str) -> None:
-    if isinstance(live, np.random.Generator):
-        live.bit_generator.state = state
-        return
-    if not hasattr(live, "load_state_dict"):
-        raise ValueError(f"it holds {name}, which the algorithm's __init__ does not make")
-    if isinstance(live, nn.Module | torch.optim.Optimizer):
-        for path, _, value in flatten(state):
-            if isinstance(value, Tensor) and value.isnan().any():
-                raise ValueError(f"{name} needs finite {'.'.join(map(str, path))}")
-    live.load_state_dict(_optimizer_state(live, state, name) if isinstance(live, torch.optim.Optimizer) else state)
+class _Capture:
+    """One walk. In a `state_dict`, which `is_data`, nothing is restored into an object that is already there."""
 
+    def __init__(self, made: Made, is_data: bool = False) -> None:
+        self.made, self.is_data = made, is_data
+        self.seen: dict[int, tuple[str, object]] = {}
+        self.parameters: dict[int, str] = {}
+        self.optimizers: list[tuple[str, torch.optim.Optimizer, Tagged]] = []
 
-def _optimizer_state(optimizer: torch.optim.Optimizer, stored: dict[Any, Any], name: str) -> dict[Any, Any]:
-    """torch takes any settings as they come. Those that are not stored stay as the optimizer was made."""
-    own = optimizer.state_dict()
-    groups = list(zip(own["param_groups"], (own | stored)["param_groups"], strict=True))
-    for made, kept in groups:
-        for key in made.keys() & kept.keys():
-            if _form(made[key]) and _form(kept[key]) != _form(made[key]):
-                raise ValueError(f"{name} needs {key} like {made[key]!r}, not {kept[key]!r}")
-    return own | stored | {"param_groups": [made | kept | {"params": made["params"]} for made, kept in groups]}
-
-
-def _form(setting: Any) -> Any:
-    """Where a setting has finite numbers."""
-    if isinstance(setting, list | tuple):
-        return [*map(_form, setting)]
-    return isinstance(setting, Tensor) or (isinstance(setting, int | float | np.number) and math.isfinite(setting))
-
-
-def flatten(tree: Tree, path: tuple[Any, ...] = ()) -> Iterator[Entry]:
-    """Each container comes before what it holds."""
-    if kind := next((kind for kind, container in CONTAINERS.items() if isinstance(tree, container)), None):
-        yield [*path], kind, None
-        for key, branch in tree.items() if isinstance(tree, dict) else enumerate(tree):
-            yield from flatten(branch, (*path, key))
-    elif isinstance(tree, Tensor | np.ndarray):
-        yield [*path], "tensor" if isinstance(tree, Tensor) else "array", tree
-    else:
-        yield ([*path], "skipped", None) if tree is Skipped else ([*path], "plain", tree)
-
-
-def to_arrays(tree: Tree) -> tuple[dict[str, np.ndarray], list[Entry]]:
-    """The arrays by name, and all else as JSON can hold it."""
-    arrays: dict[str, np.ndarray] = {}
-    entries = []
-    for path, kind, value in flatten(tree):
-        if kind in ("tensor", "array"):
-            name = "/".join(map(str, path))
-            name += f"#{len(arrays)}" * (name in arrays)
-            arrays[name], value = np.asarray(value.numpy() if kind == "tensor" else value, order="C"), name
-        entries.append((path, kind, value))
-    return arrays, entries
-
-
-def from_arrays(arrays: Mapping[str, np.ndarray], entries: list[Entry]) -> Tree:
-    branches: dict[tuple[Any, ...], dict[Any, Tree]] = {}
-    for path, kind, value in reversed(entries):
-        if kind in CONTAINERS:
-            held = dict(reversed(branches.pop(tuple(path), {}).items()))
-            value = CONTAINERS[kind](held if kind in ("state", "dict") else held.values())
-        elif kind != "plain":
-            value = Skipped if kind == "skipped" else (torch.tensor if kind == "tensor" else np.array)(arrays[value])
-        if not path:
+    def tree(self, value: Any, path: str) -> Tree:
+        if isinstance(value, Enum):
+            return Tagged(kind="enum", type=self._class(type(value), path), value=self.tree(value.value, path))
+        if isinstance(value, np.number | np.bool_):
+            return Tagged(kind="scalar", value=np.asarray(value))
+        if isinstance(value, PLAIN):
             return value
-        branches.setdefault(tuple(path[:-1]), {})[path[-1]] = value
-    raise ValueError("its tree has no root")
+        if id(value) in self.seen:
+            return Tagged(kind="same", path=self.seen[id(value)][0])
+        if not self.is_data and not isinstance(value, tuple):
+            self.seen[id(value)] = path, value
+        if isinstance(value, Tensor) and value.layout == torch.strided and not value.is_complex():
+            self.parameters.setdefault(id(value), path)
+            data = value.detach().to("cpu", torch.float32 if value.dtype == torch.bfloat16 else None)
+            learns = value.requires_grad and value.is_leaf
+            if data.dtype == value.dtype and not learns:
+                return data
+            return Tagged(kind="tensor", data=data, is_bfloat16=data.dtype != value.dtype, learns=learns)
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            return value
+        if hasattr(value, "state_dict") and not isinstance(value, type):
+            return self._stateful(value, path)
+        if isinstance(value, dict | list | tuple | deque | set | frozenset):
+            return self._container(value, path)
+        return self._object(value, path)
+
+    def _is_made(self, value: object, path: str) -> bool:
+        return not self.is_data and type(self.made.objects.get(path)) is type(value)
+
+    def _class(self, kind: Any, path: str) -> str:
+        """The name of a class that a resumed run will have to find."""
+        if isinstance(kind, type) and kind in {find_class(class_name(kind)), *map(type, self.made.objects.values())}:
+            return class_name(kind)
+        raise UnsavableError(path, f"needs {kind!r}, which is not a class at the top level of a module")
+
+    def _container(self, value: Any, path: str) -> Tree:
+        kind = type(value)
+        if isinstance(value, set | frozenset):
+            items = [self.tree(own, f"{path}[{place}]") for place, own in enumerate(value)]
+        else:
+            items = [self.tree(own, own_path) for own_path, own in (self.made.parts(value, path) or {}).items()]
+        if kind in (list, tuple):
+            return kind(items)
+        if kind is dict and all(type(key) in (str, int) for key in value):
+            return dict(zip(value, items, strict=True))
+        node = Tagged(kind="container", type=self._class(kind, path), items=items)
+        if isinstance(value, dict):
+            node["keys"] = [self.tree(key, f"{path}[key {place}]") for place, key in enumerate(value)]
+        if isinstance(value, deque):
+            node["maxlen"] = value.maxlen
+        if isinstance(value, defaultdict) and value.default_factory and not self._is_made(value, path):
+            node["factory"] = self._class(value.default_factory, path)
+        return node
+
+    def _stateful(self, value: Any, path: str) -> Tree:
+        state = _Capture(self.made, is_data=True).tree(dict(value.state_dict()), f"{path}.state_dict()")
+        if self.is_data:
+            return state
+        if isinstance(value, nn.Module):
+            mark = self.made.mark(value)
+            is_alike = self.made.marks.get(path) in (mark, (type(value), None))
+            like = path if is_alike else next((own for own, its in self.made.marks.items() if its == mark), None)
+            if like is None:
+                raise UnsavableError(path, "is a network of a class or of shapes that __init__ does not make")
+            for name, parameter in value.named_parameters():
+                self.parameters.setdefault(id(parameter), f"{path}.{name}")
+            frozen = [name for name, own in value.named_parameters() if not own.requires_grad]
+            evaluating = [name for name, own in value.named_modules() if not own.training]
+            return Tagged(kind="module", like=like, state=state, frozen=frozen, evaluating=evaluating)
+        if not self._is_made(value, path):
+            raise UnsavableError(path, f"is a {type(value).__name__} that __init__ does not make")
+        node = Tagged(kind="stateful", state=state)
+        if isinstance(value, torch.optim.Optimizer):
+            self.optimizers.append((path, value, node))
+        return node
+
+    def _object(self, value: Any, path: str) -> Tree:
+        if isinstance(value, GENERATORS):
+            state = _Capture(self.made, is_data=True).tree(_generator_state(value), path)
+            return Tagged(kind="generator", type=self._class(type(value), path), state=state)
+        if isinstance(value, Transitions):
+            columns, own = value.store.columns, _Capture(self.made, is_data=True).tree(value.own, path)
+            return Tagged(kind="transitions", hands=columns.hands, rows=columns.pack(value), own=own)
+        is_as_made = not self.is_data and self.made.objects.get(path) is value
+        if (attributes := self.made.attributes(value)) is not None and (
+            is_as_made or not isinstance(value, BatchAgent)
+        ):
+            parts = {name: self.tree(own, attribute_path(path, name)) for name, own in attributes.items()}
+            return Tagged(kind="holder", type=self._class(type(value), path), attributes=parts)
+        is_iterator = isinstance(value, Iterator) and not isinstance(value, io.IOBase)
+        if is_iterator or not is_as_made or self.made.mark(value) != self.made.marks[path]:
+            raise UnsavableError(path, f"is a {type(value).__name__} that does not stay as __init__ made it")
+        return Skipped
+
+
+def _generator_state(generator: Any) -> Any:
+    if isinstance(generator, np.random.Generator):
+        return generator.bit_generator.state
+    return generator.getstate() if isinstance(generator, random.Random) else generator.get_state()

@@ -2,17 +2,18 @@
 
 import math
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
 
 import trickgym
 from trickgym.agents import registry as agents
-from trickgym.agents.loading import names_code
+from trickgym.agents.loading import AgentLike, names_code
 from trickgym.networks.checkpoint import MOST_SETTINGS
 from trickgym.support import imports
 from trickgym_training.algorithms import registry
-from trickgym_training.common.settings import Section, Share
+from trickgym_training.common.settings import Section, as_meant
 from trickgym_training.networks.registry import NetworkSettings
 
 MOST_STEPS = 10**15
@@ -30,13 +31,14 @@ class Keys(Section):
     steps: int | None = Field(default=None, ge=1, le=MOST_STEPS)
     seed: int = Field(default=0, ge=0, lt=2**63)
     threads: int = Field(default=2, ge=1, le=64)
-    against: dict[str, Share] = {}
+    against: dict[str, Annotated[float, BeforeValidator(as_meant), Field(ge=0)]] = {}
     score_against: list[str] = ["rule"]
     exploitability: bool = False
     checks: int = Field(default=20, ge=1, le=10_000)
     snapshots: int = Field(default=0, ge=0, le=10_000)
     network: NetworkSettings = NetworkSettings()
     agent_versions: dict[str, Annotated[int, Field(ge=0)]] = {}  # what bare names meant when the run began
+    chosen: list[str] | None = None  # which of the keys that a recipe tunes its user gave, when the run began
 
     @field_validator("algo", mode="before")
     @classmethod
@@ -51,12 +53,26 @@ class Keys(Section):
     @field_validator("score_against", mode="before")
     @classmethod
     def _one_or_several(cls, given: object) -> object:
-        agents = given if isinstance(given, list | tuple) else [given]
-        return [os.fspath(agent) if isinstance(agent, os.PathLike) else agent for agent in agents]
+        return list(given) if isinstance(given, list | tuple) else [given]
 
 
 class Config(registry.Sections, Keys):
-    """The keys above, and a section for each algorithm. A run stops at `minutes` or `steps`, whichever is first."""
+    """The keys above, and a section for each algorithm. A run stops at `minutes` or `steps`, whichever is first.
+
+    The fields that pydantic counts as set are those that the user gave, and not those from a recipe.
+    """
+
+    _objects: Mapping[str, AgentLike] = PrivateAttr(
+        default={}
+    )  # agents that were given as objects, by their names here
+
+    @property
+    def given(self) -> list[str]:
+        """The keys that a recipe tunes and that the user gave, such as "against" and "ppo.entropy"."""
+        section = getattr(self, self.section)
+        keys = section.model_fields_set if isinstance(section, Section) else section
+        own = self.model_fields_set & {"against", "gentle"}
+        return sorted([*own, *(f"{self.section}.{str(key).strip().lower()}" for key in keys)])
 
     @property
     def rules(self) -> trickgym.Game:
@@ -88,6 +104,12 @@ class Config(registry.Sections, Keys):
         """An agent's name with the version that this run means by it."""
         name, colon, effort = agent.partition(":")
         return f"{name}-v{self.agent_versions[name]}{colon}{effort}" if name in self.agent_versions else agent
+
+    def agent(self, name: str) -> AgentLike:
+        """What one of its agents' names stands for."""
+        if name.startswith("<") and name.endswith(">") and name not in self._objects:
+            raise trickgym.TrickgymError(f"{name} was given as an object, which a run cannot store; give it again")
+        return self._objects[name] if name in self._objects else self.pinned(name)
 
     def stored(self) -> dict[str, Any]:
         """As plain values, without the other algorithms' sections."""

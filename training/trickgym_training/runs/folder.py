@@ -10,7 +10,6 @@ from filelock import FileLock, Timeout
 
 from trickgym import TrickgymError
 from trickgym.agents.loading import POLICY_FILE
-from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support import files
 
 STATE_FILE, SNAPSHOTS = "state.safetensors", "snapshots/step-*.safetensors"
@@ -31,12 +30,6 @@ def new_folder(name: str) -> Path:
             raise TrickgymError(f"cannot make the folder {folder}: {error.strerror}") from error
         break
     return folder
-
-
-def read_state(folder: Path) -> bytes:
-    if not (folder / STATE_FILE).exists():
-        raise TrickgymError(f"{folder} holds no run to resume: it has no {STATE_FILE}")
-    return files.read_bytes(folder / STATE_FILE, "run's state", LARGEST_FILE)
 
 
 @contextmanager

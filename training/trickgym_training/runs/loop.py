@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,18 +11,22 @@ import numpy as np
 import torch
 from numba.core.event import TimingListener, install_listener
 
-from trickgym.agents.policy import PolicyAgent
+from trickgym import load_agent
 from trickgym.networks.checkpoint import Checkpoint
+from trickgym.support.arrays import as_array
 from trickgym.support.errors import TrickgymError, warn
 from trickgym.support.progress import progress_bar
 from trickgym_training.algorithms.base import Algorithm, Setup
-from trickgym_training.networks.agent import agent_of
+from trickgym_training.common.packing import Columns
+from trickgym_training.networks.network import Network, check_rebuilding
+from trickgym_training.runs.capture import Made
 from trickgym_training.runs.checks import Checks
 from trickgym_training.runs.state import RunState
 from trickgym_training.runs.stopping import Terminated, noting_sigterm
 from trickgym_training.runs.writer import RunWriter
 
-MOST_STEPS_UNSAVED = 2**22  # by each rank
+FEWEST_ROLLOUTS_UNSAVED, MOST_STEPS_UNSAVED = 64, 2**22  # by each rank; the first is for a GPU's large rollouts
+MOST_LOGGED = 1_000  # rollouts of a run, apart from its checks
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,10 @@ class Event:
     seconds: float
     progress: float
     metrics: dict[str, float]
-    _make_agent: Callable[[], PolicyAgent] = field(repr=False)
+    _make_agent: Callable[[], Any] = field(repr=False)
 
     @cached_property
-    def agent(self) -> PolicyAgent:
+    def agent(self) -> Any:
         """A frozen copy of the policy at this point."""
         return self._make_agent()
 
@@ -51,15 +55,31 @@ class Loop:
         self.algorithm, self.setup, self.state, self.checks = algorithm, setup, state, checks
         self.config, self.ranks = state.config, setup.ranks
         self.writer: RunWriter | None = None
-        self._saved_at, self._is_save_due = state.steps, not state.steps
+        self._saved_at, self._is_save_due, self._made = state.steps, False, Made(algorithm)
 
-    def checkpoint(self) -> Checkpoint:
-        checkpoint = self.algorithm.policy.checkpoint(self.setup.games, getattr(self.algorithm, "greedy", False))
-        checkpoint.training.update(config=self.config.stored(), steps=self.state.steps)
-        return checkpoint
+    def restore(self) -> None:
+        """Put the algorithm where the state has it."""
+        columns = Columns(self.setup.game, getattr(self.algorithm.policy, "history", False), False, self.setup.device)
+        self.state.restore(self._made, self.ranks, columns)
 
-    def agent(self) -> PolicyAgent:
-        return agent_of("policy", self.checkpoint(), self.setup.game)
+    def checkpoints(self) -> list[tuple[Checkpoint, float]]:
+        """Of the algorithm's `population` if it has one, with their weights, and else of its policy."""
+        members = getattr(self.algorithm, "population", [(self.algorithm.policy, 1.0)])
+        greedy = getattr(self.algorithm, "greedy", False)
+        notes = {"config": self.config.stored(), "steps": self.state.steps}
+        found = [(network.checkpoint(self.setup.games, greedy), weight) for network, weight in members if weight]
+        return [(replace(checkpoint, training=notes), weight) for checkpoint, weight in found]
+
+    def agent(self, checkpoints: list[tuple[Checkpoint, float]] | None = None) -> Any:
+        members = checkpoints or self.checkpoints()
+        is_mixed = hasattr(self.algorithm, "population")
+        return load_agent(members if is_mixed else members[0][0], self.setup.game, trusted=True)  # type: ignore[arg-type]
+
+    def _policy_file(self) -> bytes:
+        members = self.checkpoints()
+        if hasattr(self.algorithm, "population"):
+            return self.agent(members).to_bytes(members[0][0].training)
+        return members[0][0].to_bytes()
 
     def run(self, writer: RunWriter | None, callback: Callback | None, show: bool) -> None:
         """Train from the state to its config's limit. The clock leaves out compiling."""
@@ -73,7 +93,7 @@ class Loop:
                 return time.perf_counter() - (compiling.duration if compiling.done else 0)
 
             start, done = clock() - state.seconds, config.progress(state.steps, state.seconds)
-            if done >= 1:  # so that the policy is the state's, whatever stopped the last save
+            if state.steps:  # to finish the last save, whatever stopped it
                 self._save()
             with progress_bar(f"Training seed {config.seed}", 1, show) as advance:
                 advance(done)
@@ -104,7 +124,9 @@ class Loop:
             raise TrickgymError(
                 f"improve of the algorithm {name} made no decisions: it must call its collector's collect"
             )
-        figures = setup.mean_figures() | {str(key): torch.as_tensor(value).item() for key, value in (own or {}).items()}
+        figures = setup.update.mean_figures() | {
+            str(key): torch.as_tensor(value).item() for key, value in (own or {}).items()
+        }
         weights = [own.detach() for network in [self.algorithm.policy, *setup.networks] for own in network.parameters()]
         if not math.isfinite(sum(own.sum(dtype=torch.float32) for own in weights)):
             raise TrickgymError(
@@ -116,33 +138,50 @@ class Loop:
 
     def _after_rollout(self, before: float, done: float, figures: dict[str, float], callback: Callback | None) -> bool:
         """Check, log and save, as each is due. Returns whether the callback lets the run go on."""
-        state, writer = self.state, self.writer
-        is_check, is_snapshot = (int(done * n) > int(before * n) for n in (self.config.checks, self.config.snapshots))
-        for network in self.setup.networks if is_check and self.ranks.size > 1 else ():
-            for tensor in network.state_dict().values():  # ranks on unlike processors round differently
-                tensor.copy_(self.ranks.follow(tensor.contiguous()))
-        if writer:
+        state, config, writer = self.state, self.config, self.writer
+        is_check, is_snapshot, is_logged = (
+            int(done * times) > int(before * times) for times in (config.checks, config.snapshots, MOST_LOGGED)
+        )
+        for network in self.setup.networks if is_check else ():  # ranks on unlike processors round differently
+            self.ranks.share_weights(network)
+        if writer and (is_check or is_logged or not before):
             figures |= self.checks.measure(self.agent()) if is_check else {}
             writer.log(figures)
-        if writer and not before and self.config.snapshots > math.ceil(1 / done):
-            warn(f"a rollout gives at most one snapshot, so this run will keep fewer than {self.config.snapshots}")
-        is_first = not self._saved_at
-        self._is_save_due |= is_check or state.steps - self._saved_at >= MOST_STEPS_UNSAVED * self.ranks.size
-        if is_first or is_snapshot or done >= 1 or (self._is_save_due and getattr(self.algorithm, "can_save", True)):
-            self._save(is_snapshot, is_last=done >= 1)
+        if not before and config.snapshots > (rollouts := math.ceil(1 / done - 1e-9)):
+            problem = f"a rollout gives at most one snapshot, and this run has about {rollouts:,}"
+            if config.minutes is None:
+                raise TrickgymError(f"{problem}; ask for fewer snapshots, or for fewer {config.section}.tables")
+            warn(f"{problem}, if it keeps the pace of its first")
+        if is_snapshot:
+            state.snapshot_steps = state.steps
+        most_unsaved = max(MOST_STEPS_UNSAVED, FEWEST_ROLLOUTS_UNSAVED * self.setup.settings.rollout) * self.ranks.size
+        self._is_save_due |= is_check or state.steps - self._saved_at >= most_unsaved
+        if not before or is_snapshot or done >= 1 or (self._is_save_due and getattr(self.algorithm, "can_save", True)):
+            self._save(is_last=done >= 1)
         answer = None
         if callback and writer:
-            make_agent = partial(agent_of, "policy", self.checkpoint(), self.setup.game)
+            make_agent = partial(self.agent, self.checkpoints())
             answer = callback(Event(state.steps, state.seconds, done, figures, make_agent))
-        if not self.ranks.any(isinstance(answer, bool | np.bool_) and not answer):
+        if not self.ranks.any(_says_stop(answer)):
             return True
         if writer:
             writer.log(self.checks.measure(self.agent()))
         self._save()
         return False
 
-    def _save(self, is_snapshot: bool = False, is_last: bool = True) -> None:
-        self.state.keep(self.algorithm, self.ranks)
+    def _save(self, is_last: bool = True) -> None:
+        policy = self.algorithm.policy
+        if isinstance(policy, Network) and not policy.is_built_in:
+            check_rebuilding(policy)
+        self.state.keep(self._made, self.ranks)
         if self.writer:
-            self.writer.save(self.checkpoint(), getattr(self.algorithm, "extra_files", dict)(), is_snapshot, is_last)
+            self.writer.save(self._policy_file(), getattr(self.algorithm, "extra_files", dict)(), is_last)
         self._saved_at, self._is_save_due = self.state.steps, False
+
+
+def _says_stop(answer: object) -> bool:
+    """Whether a callback has returned false, as Python, NumPy or torch has it."""
+    flags = as_array("a callback's answer", answer) if isinstance(answer, torch.Tensor) else answer
+    if isinstance(flags, np.ndarray) and flags.dtype == bool and flags.size != 1:
+        raise TrickgymError(f"a callback must return one flag, to go on or not, and not {flags.size}")
+    return isinstance(flags, bool | np.bool_ | np.ndarray) and np.asarray(flags).dtype == bool and not flags

@@ -1,5 +1,6 @@
 """Configs from TOML files, from keywords and from stored runs."""
 
+import itertools
 import os
 import tomllib
 from collections.abc import Mapping
@@ -7,22 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import trickgym
+from trickgym.agents.loading import AgentLike, name_of
 from trickgym.core.registry import specs
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, tidy, unknown
-from trickgym.support.imports import require_trust
 from trickgym_training.algorithms import registry
+from trickgym_training.common.settings import Section, Settings
 from trickgym_training.networks import registry as networks
 from trickgym_training.networks.registry import NetworkSettings
 from trickgym_training.runs.config import Config
-from trickgym_training.runs.migration import with_earlier_recipe
 from trickgym_training.runs.validation import naming_faults, validate, with_tidy_keys
 
 LARGEST_FILE = 2**20
 DEFAULT_MINUTES = 10.0
-FREE_ON_RESUMING = ("minutes", "steps", "threads", "checks", "snapshots")
 MERGED = ("options", "network", *registry.SECTIONS)  # a change to one of these keeps its other keys
-RUN_KEYWORDS = ("out", "overwrite", "resume", "device", "progress", "callback", "trusted")
+RUN_KEYWORDS = ("out", "overwrite", "resume", "device", "accelerate", "progress", "callback", "trusted")
 
 Recipe = str | os.PathLike[str] | Config
 
@@ -30,57 +30,76 @@ Recipe = str | os.PathLike[str] | Config
 def load_config(recipe: Recipe, **changes: Any) -> Config:
     """The config for a game's name, a TOML file or a config, with `changes` to its keys or its rule options.
 
-    A game's name stands for its shipped recipe for the algorithm. Giving `minutes` or `steps` replaces both of the
-    recipe's limits, a rule option holds for all its settings, and `"ppo.entropy"` names a key in a section.
+    What is not given comes from the game's shipped recipe for the algorithm. Giving `minutes` or `steps` replaces both
+    of the recipe's limits, a rule option holds for all its settings, and `"ppo.entropy"` names a key in a section.
     """
     changes = {key: value for key, value in changes.items() if value is not None}
     algo = registry.name_of(changes["algo"]) if "algo" in changes else None
-    values = (recipe if isinstance(recipe, Config) else _read(recipe, algo)).stored()
+    base = recipe if isinstance(recipe, Config) else _read(recipe, algo)
     for key in [key for key in changes if key.partition(".")[0] not in Config.model_fields]:
-        _check_option(key, values["game"])
+        _check_option(key, base.game)
         changes[f"options.{key}"] = changes.pop(key)
-    values = _changed(values, changes)
-    if values.get("minutes") is None and values.get("steps") is None:
-        values["minutes"] = DEFAULT_MINUTES
-    return validate(values)
+    objects = dict(base._objects)
+    if "against" in changes:
+        changes["against"] = _shares(changes["against"], objects)
+    if judges := changes.get("score_against"):
+        changes["score_against"] = [_name(own, objects) for own in _listed(judges)]
+    if base.minutes is None and base.steps is None and not changes.keys() & {"minutes", "steps"}:
+        changes["minutes"] = DEFAULT_MINUTES
+    config = _with_changes(base, changes)
+    config._objects = objects
+    return config
 
 
-def read_config(stored: dict[str, Any]) -> Config:
-    """The config that a run has stored. The first release noted no versions of agents, and had no standings."""
-    config = validate(stored, "its config is broken: ")
-    settled: dict[str, Any] = {"agent_versions": dict.fromkeys(config.bare_agents, 0) | config.agent_versions}
-    if config.network.module == "suit" and config.rules.options["reward"] == "win" and not config.network.standings:
-        settled["network"] = config.network.model_copy(update={"standings": False})
-    return config.model_copy(update=settled)
+def _listed(agents: Any) -> list[Any]:
+    return list(agents) if isinstance(agents, list | tuple) else [agents]
 
 
-def resumed_config(stored: Config, recipe: Recipe, changes: dict[str, Any], trusted: bool) -> Config:
-    """The config to carry on with. A game's name, or nothing, stands for the stored config."""
-    if names_a_game(recipe):
-        named = load_config(stored.model_copy(update={"against": {}, "score_against": []}), **changes).code
-        named = [name for name in named if name != stored.algo or changes.get("algo")]
-        named = [name for name in named if name != stored.network.module or changes.get("network")]
-        if not trusted and (code := [name for name in stored.code if name not in named]):
-            raise TrickgymError(
-                f"resuming would import {code[0]}; if you trust the run, pass trusted=True (--trust), or name it again"
-            )
-        recipe, changes = stored, changes | {"game": recipe or None}
-    wanted = with_earlier_recipe(load_config(recipe, **changes), stored)
-    if stored.start_from:
-        if stored.network.module in stored.code and stored.network.module != wanted.network.module:
-            require_trust(trusted, f"resuming would import {stored.network.module}")
-        wanted = wanted.model_copy(update={"network": stored.network})
-    if found := differences(stored, wanted, FREE_ON_RESUMING):
-        raise TrickgymError(f"a resumed run may change only {', '.join(FREE_ON_RESUMING)}; {found}")
-    return wanted
+def _shares(pool: Any, objects: dict[str, AgentLike]) -> dict[str, Any]:
+    """From an agent, a list of them, or weights as a dict or as pairs."""
+    pairs = pool.items() if isinstance(pool, Mapping) else _listed(pool)
+    shares: dict[str, Any] = {}
+    for agent, weight in (own if isinstance(own, tuple | list) and len(own) == 2 else (own, 1) for own in pairs):
+        name = _name(agent, objects)
+        shares[name] = shares[name] + weight if name in shares else weight
+    return shares
 
 
-def differences(before: Config, now: Config, free: tuple[str, ...] = ()) -> str:
-    return "; ".join(
-        f"{key} was {getattr(before, key)!r}, and is now {getattr(now, key)!r}"
-        for key in Config.model_fields
-        if key not in free and getattr(before, key) != getattr(now, key)
-    )
+def _name(agent: Any, objects: dict[str, AgentLike]) -> str:
+    """An agent as a config names it. One that is an object is kept in `objects`."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    stem = " ".join([name_of(agent), (getattr(agent, "fingerprint", None) or "")[:8]]).strip()
+    names = (f"<{stem} #{number}>" if number > 1 else f"<{stem}>" for number in itertools.count(1))
+    return next(name for name in names if objects.setdefault(name, agent) is agent)
+
+
+def _with_changes(base: Config, changes: Mapping[str, Any], are_given: bool = True) -> Config:
+    values, given = _changed(base.stored(), changes), _changed(base.model_dump(exclude_unset=True), changes)
+    if any(key.partition(".")[0] in (base.section, "against", "gentle") for key in changes):
+        values["chosen"] = None
+    config = validate(values)
+    given = with_tidy_keys(given)
+    before, section = getattr(base, config.section), getattr(config, config.section)
+    if isinstance(section, Settings):
+        ends = section.following_ends(before.model_dump(), _keys(given.get(config.section)))
+        config = config.model_copy(update={config.section: section.model_copy(update=ends)})
+    mark_given(config, given if are_given else base.model_dump(exclude_unset=True))
+    return config
+
+
+def _keys(section: object) -> set[str]:
+    if isinstance(section, Section):
+        return section.model_fields_set
+    return {str(tidy(key)) for key in section} if isinstance(section, Mapping) else set()
+
+
+def mark_given(config: Config, given: Mapping[str, Any]) -> None:
+    """Leave only the keys of `given`, and of its sections, as those that the user has set."""
+    config.model_fields_set.intersection_update(given)
+    for name, section in config:
+        if isinstance(section, Section):
+            section.model_fields_set.intersection_update(_keys(given.get(name)))
 
 
 def names_a_game(recipe: Recipe) -> bool:
@@ -102,7 +121,7 @@ def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         *(options if isinstance(options, Mapping) else ()),
         *(key.partition(".")[2] for key in changes if key.startswith("options.")),
     ]:
-        values["settings"] = _without(str(tidy(key)), values["settings"])
+        values["settings"] = _without(str(tidy(key)), values.get("settings", []))
     for key, value in sorted(changes.items(), key=lambda change: ("." in change[0], change[0] != "network.module")):
         if key == "network" and not isinstance(value, Mapping | NetworkSettings):
             value = {"module": value}
@@ -110,7 +129,7 @@ def _changed(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             key, value = "network", {"module": value}
         if key == "network" and isinstance(value, Mapping) and "module" in value:
             module = networks.name_of(value["module"])
-            values[key] = values[key] if values[key]["module"] == module else {}
+            values[key] = values.get(key, {}) if values.get(key, {}).get("module", module) == module else {}
         merges = key in MERGED and isinstance(value, Mapping)
         values = _with_value(values, key.split("."), {**values.get(key, {}), **value} if merges else value)
     return values
@@ -130,29 +149,37 @@ def _without(option: str, settings: list[dict[str, Any]]) -> list[dict[str, Any]
 
 
 def _read(recipe: str | os.PathLike[str], algo: str | None, within: tuple[Path, ...] = ()) -> Config:
-    """A game with no shipped recipe gets the defaults. `configs/NAME` finds a shipped one from any folder."""
+    """A file builds on what it `extends`, or else on its game's recipe. `configs/NAME` finds a shipped one anywhere."""
     path, shipped = files.as_path(recipe), files.shipped("configs")
     if names_a_game(recipe):
-        ending = "" if algo in (None, registry.DEFAULT) else f"_{algo}"
-        path = shipped / f"{trickgym.Game.as_written(recipe, {}).name}{ending}.toml"
-        if ":" in ending or not path.exists():
-            return validate({"game": recipe})
+        if (path := _recipe_file(recipe, algo)) is None:
+            return validate({"game": recipe}).model_copy(update={"algo": algo or registry.DEFAULT})
     elif path.parent == Path("configs") and not path.exists() and (shipped / path.name).exists():
         path = shipped / path.name
-    prefix, written = f"the config {path} is broken: ", _parse(path)
-    with naming_faults(prefix):
+    written = _parse(path)
+    with naming_faults(f"the config {path} is broken: "):
         values = with_tidy_keys(written, "extends")
-        if (base := values.pop("extends", None)) is not None:
-            inherited = _base(base, path, values.get("algo", algo), within)
-            is_other = registry.section_of(registry.name_of(values.get("algo", inherited.algo))) != inherited.section
-            values = _changed(
-                {key: own for key, own in inherited.stored().items() if not is_other or key != inherited.section},
-                values,
-            )
-    return validate(values, prefix)
+        if "against" in values:
+            values["against"] = _shares(values["against"], {})
+        own_algo = registry.name_of(values["algo"]) if "algo" in values else algo
+        if (extended := values.pop("extends", None)) is not None:
+            base = _base(extended, path, own_algo, within)
+        else:
+            base = validate({key: values[key] for key in values.keys() & {"game"}})
+            if (tuned := _recipe_file(base.game, own_algo)) and not tuned.samefile(path):
+                base = _read(tuned, own_algo)
+        if "algo" in values and registry.section_of(str(own_algo)) != base.section:
+            base = base.model_copy(update={base.section: registry.SECTIONS[base.section][1]})
+        return _with_changes(base, values, are_given=not path.parent.samefile(shipped))
 
 
-def _base(name: object, path: Path, algo: object, within: tuple[Path, ...]) -> Config:
+def _recipe_file(game: object, algo: str | None) -> Path | None:
+    ending = "" if algo in (None, registry.DEFAULT) else f"_{algo}"
+    path = files.shipped("configs") / f"{trickgym.Game.as_written(game, {}).name}{ending}.toml"
+    return path if ":" not in ending and path.exists() else None
+
+
+def _base(name: object, path: Path, algo: str | None, within: tuple[Path, ...]) -> Config:
     """What the file at `path` extends. Another file is sought beside it first."""
     if not isinstance(name, str):
         raise TrickgymError(f"extends must be a game's name or a TOML file, not {name!r}")
@@ -160,7 +187,7 @@ def _base(name: object, path: Path, algo: object, within: tuple[Path, ...]) -> C
         raise TrickgymError("it extends itself, or too long a chain of files")
     beside = path.parent / files.as_path(name.strip())
     recipe = beside if beside.is_file() else str(tidy(name)) if names_a_game(name.strip()) else name.strip()
-    return _read(recipe, None if algo is None else registry.name_of(algo), (*within, path.resolve()))
+    return _read(recipe, algo, (*within, path.resolve()))
 
 
 def _parse(path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,18 +16,21 @@ from trickgym.agents.loading import POLICY_FILE, AgentLike
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag
+from trickgym_training.common.lineup import Opponents
 from trickgym_training.common.memory import keep_freed_memory, plain_memory_errors
 from trickgym_training.common.ranks import Ranks, join
-from trickgym_training.common.tables import Opponents
 from trickgym_training.common.workers import torch_threads
-from trickgym_training.runs.building import build, opponents, starting_point
+from trickgym_training.networks.network import Network
+from trickgym_training.runs.building import build, opponents, sized_for_a_gpu, starting_point
 from trickgym_training.runs.checks import Checks
 from trickgym_training.runs.config import Config
-from trickgym_training.runs.folder import SNAPSHOTS, STATE_FILE, claim, new_folder, read_state
+from trickgym_training.runs.folder import SNAPSHOTS, STATE_FILE, claim, new_folder
 from trickgym_training.runs.loop import Callback, Loop
-from trickgym_training.runs.recipes import Recipe, load_config, resumed_config
+from trickgym_training.runs.recipes import Recipe, load_config
+from trickgym_training.runs.resuming import resumed_config
 from trickgym_training.runs.state import Points, RunState
 from trickgym_training.runs.stopping import Terminated
+from trickgym_training.runs.trees import StateDict
 from trickgym_training.runs.writer import RunWriter
 
 
@@ -64,6 +67,7 @@ def train(
     overwrite: bool = False,
     resume: bool = False,
     device: str = "cpu",
+    accelerate: bool = False,
     progress: bool = True,
     callback: Callback | None = None,
     trusted: bool = False,
@@ -75,26 +79,24 @@ def train(
     and `network`, or rule options. `callback` gets an `Event` after each rollout, and ends the run by returning False.
 
     With `resume`, the run in `out` carries on from its last save; `recipe` may then be that folder itself.
+    `accelerate` runs the games on the GPU too, and the built-in networks compiled and in bfloat16.
     `trusted` lets a stored run or a checkpoint import the code that it names.
     """
     if check_flag("resume", resume) & check_flag("overwrite", overwrite):
         raise TrickgymError("give resume or overwrite, not both")
     check_flag("trusted", trusted)
-    ranks = join(device)
+    ranks = join(device, accelerate)
     if resume:
         out, state = _stored_run(recipe, out, changes, trusted, ranks)
         start = None
     else:
         config, start = starting_point(load_config(recipe, **changes), trusted)
-        state = RunState(config)
+        state = RunState(sized_for_a_gpu(config) if accelerate else config)
     config = state.config
     against = opponents(config, "train", trusted)
     shares = [(against[name], share) for name, share in config.against.items()]
     judges = opponents(config, "score", trusted)
-    is_strict = not resume and any(key.partition(".")[0] == config.section for key in changes)
-    return Trainer(state, ranks, shares, judges, start, is_strict=is_strict).fit(
-        out, overwrite or resume, progress, callback, trusted
-    )
+    return Trainer(state, ranks, shares, judges, start).fit(out, overwrite or resume, progress, callback, trusted)
 
 
 def _stored_run(
@@ -106,9 +108,15 @@ def _stored_run(
         given = "" if isinstance(recipe, Config) else f" ({recipe} is not a folder)"
         raise TrickgymError(f"say which run to resume: give its folder, as --out or in place of the game{given}")
     folder = files.as_path(out)
-    state = RunState.from_bytes(ranks.data(read_state(folder) if ranks.leads else b""), folder / STATE_FILE)
+    state = RunState.load(folder / STATE_FILE, ranks)
     state.config = resumed_config(state.config, recipe, changes, trusted)
     return folder, state
+
+
+def _recover_policy(policy: object, state: RunState, folder: Path) -> None:
+    """State 2 holds only what an algorithm's own `state_dict` gave, which may have left the policy out."""
+    if isinstance(state.trees[0], StateDict) and isinstance(policy, Network):
+        policy.load(Checkpoint.load(folder / POLICY_FILE), folder / POLICY_FILE)
 
 
 @dataclass
@@ -124,7 +132,6 @@ class Trainer:
     judges: Mapping[str, AgentLike]
     start: Checkpoint | None
     is_resumable: bool = True
-    is_strict: bool = False  # the user has just given settings, so one that the algorithm has no use for is refused
 
     def fit(
         self,
@@ -141,16 +148,18 @@ class Trainer:
         keep_freed_memory()
         uses_gpus = ranks.device.type == "cuda" or torch.cuda.is_initialized()
         with plain_memory_errors(), torch.random.fork_rng(range(torch.cuda.device_count() * uses_gpus)):
-            algorithm, setup = build(state.config, ranks, self.against, self.start, self.is_strict)
-            if state.trees:
-                state.restore(algorithm, ranks)
+            algorithm, setup = build(state.config, ranks, self.against, self.start)
             loop = Loop(algorithm, setup, state, Checks(state, self.judges))
             chosen = new_folder(setup.game.name) if out is None and ranks.leads else out or ""
             folder = Path(os.fsdecode(ranks.data(os.fsencode(files.as_path(chosen)))))
+            if state.trees:
+                _recover_policy(algorithm.policy, state, folder)
+                loop.restore()
             with claim(folder, may_hold_a_run) if ranks.leads else nullcontext(), torch_threads(setup.torch_threads):
                 writer = RunWriter(folder, state, self.is_resumable) if ranks.leads else None
                 try:
-                    loop.run(writer, callback, check_flag("progress", progress) and ranks.leads)
+                    with closing(writer) if writer else nullcontext():
+                        loop.run(writer, callback, check_flag("progress", progress) and ranks.leads)
                 except (KeyboardInterrupt, Terminated) as stop:
                     if writer and writer.has_saved and self.is_resumable:
                         stop.add_note(hint := self._how_to_resume(folder, trusted))
@@ -165,5 +174,6 @@ class Trainer:
         words += ["--trust"] * bool(trusted or self.state.config.code)
         if ranks.device.type != "cpu":  # under torchrun, each rank finds its own GPU
             words += ["--device", ranks.device.type if ranks.size > 1 else str(ranks.device)]
+        words += ["--accelerate"] if ranks.is_accelerated else []
         command = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
         return f"Carry on{' under torchrun' if ranks.size > 1 else ''} with: {command}"

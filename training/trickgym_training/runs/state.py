@@ -1,20 +1,27 @@
 """All that a run needs to carry on, as a safetensors file. Nothing is pickled."""
 
+import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from trickgym import TrickgymError
+from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support.errors import check_version, whole_number
-from trickgym.support.tensors import pack_tensors, unpack_tensors
+from trickgym.support.tensors import Contents, pack_tensors, read_tensors
+from trickgym_training.common.packing import Columns
 from trickgym_training.common.ranks import Ranks
-from trickgym_training.runs import capture
+from trickgym_training.runs.capture import Made, capture
 from trickgym_training.runs.config import MOST_STEPS, Config
 from trickgym_training.runs.migration import tree_of_version_1
-from trickgym_training.runs.recipes import read_config
+from trickgym_training.runs.restore import restore
+from trickgym_training.runs.resuming import read_config
+from trickgym_training.runs.trees import Tree, from_arrays, to_arrays
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Points = list[tuple[int, float]]  # steps, and a check's figure there
 
@@ -27,20 +34,21 @@ class RunState:
     steps: int = 0
     seconds: float = 0.0
     curves: dict[str, Points] = field(default_factory=dict)
-    trees: list[capture.Tree] = field(default_factory=list)
+    trees: list[Tree] = field(default_factory=list)
+    snapshot_steps: int | None = None  # those of the latest snapshot
+    outdated: dict[str, str] = field(default_factory=dict)  # an earlier run's files that are to go, with their digests
 
-    def keep(self, algorithm: object, ranks: Ranks) -> None:
+    def keep(self, made: Made, ranks: Ranks) -> None:
         """Every rank calls this, and sends the others its own."""
-        self.trees = [capture.capture(algorithm)]
+        self.trees = [capture(made)]
         if ranks.size > 1:
-            arrays, entries = capture.to_arrays(self.trees[0])
-            own = pack_tensors(arrays, {"tree": entries})
-            unpacked = [unpack_tensors(ranks.data(own, rank), rank, "rank's state") for rank in range(ranks.size)]
-            self.trees = [capture.from_arrays(arrays, notes["tree"]) for arrays, notes in unpacked]
+            arrays, entries = to_arrays(self.trees[0])
+            shared = (_shared((arrays, {"tree": entries}), ranks, rank) for rank in range(ranks.size))
+            self.trees = [from_arrays(arrays, notes["tree"]) for arrays, notes in shared]
 
-    def restore(self, algorithm: object, ranks: Ranks) -> None:
+    def restore(self, made: Made, ranks: Ranks, columns: Columns) -> None:
         try:
-            capture.restore(algorithm, self.trees[ranks.rank % len(self.trees)], ranks.device)
+            restore(made, self.trees[ranks.rank % len(self.trees)], columns)
         except (LookupError, TypeError, ValueError, RuntimeError, AttributeError, OverflowError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
             raise TrickgymError(
@@ -48,30 +56,43 @@ class RunState:
             ) from error
 
     def to_bytes(self) -> bytes:
-        arrays, entries = capture.to_arrays(self.trees)
+        arrays, entries = to_arrays(self.trees)
         progress = {"steps": self.steps, "seconds": self.seconds, "curves": self.curves, "ranks": entries}
+        progress |= {"snapshot_steps": self.snapshot_steps, "outdated": self.outdated}
         return pack_tensors(
             arrays, {"format": "run", "version": FORMAT_VERSION, "config": self.config.stored(), **progress}
         )
 
     @classmethod
-    def from_bytes(cls, data: bytes, source: object) -> "RunState":
-        arrays, stored = unpack_tensors(data, source, "run's state")
+    def load(cls, source: Path, ranks: Ranks = Ranks()) -> "RunState":  # noqa: B008  (it is immutable)
+        """The leader reads the file, and sends the other ranks what it holds."""
+        if ranks.leads and not source.exists():
+            raise TrickgymError(f"{source.parent} holds no run to resume: it has no {source.name}")
+        contents = read_tensors(source, "run's state", LARGEST_FILE) if ranks.leads else ({}, {})
+        arrays, stored = _shared(contents, ranks, 0) if ranks.size > 1 else contents
         try:
             check_version(stored, "run", FORMAT_VERSION)
             config, steps = read_config(stored["config"]), _steps(stored["steps"])
             if stored["version"] == 1:
                 curves, trees = {"rule": stored["curve"]}, [tree_of_version_1(config, steps, arrays)]
             else:
-                curves, trees = stored["curves"], list(capture.from_arrays(arrays, stored["ranks"]))
+                curves, trees = stored["curves"], list(from_arrays(arrays, stored["ranks"]))
             if not 0 <= stored["seconds"] < np.inf or not trees:
                 raise TrickgymError(f"it holds {stored['seconds']} seconds of {len(trees)} ranks")
             curves = {name: [(_steps(at), float(figure)) for at, figure in own] for name, own in curves.items()}
-            return cls(config, steps, stored["seconds"], curves, trees)
+            snapshot_steps, outdated = stored.get("snapshot_steps"), dict(stored.get("outdated", {}))
+            return cls(config, steps, stored["seconds"], curves, trees, snapshot_steps, outdated)
         except KeyError as error:
             raise TrickgymError(f"cannot resume from {source}: it lacks {error}") from error
         except (TypeError, ValueError, OverflowError, AttributeError) as error:
             raise TrickgymError(f"cannot resume from {source}: {error}") from error
+
+
+def _shared(contents: Contents, ranks: Ranks, source: int) -> Contents:
+    """Those of the rank `source`."""
+    arrays, notes = contents if ranks.rank == source else ({}, {})
+    packed = ranks.data(safetensors.numpy.save(arrays), source), ranks.data(json.dumps(notes).encode(), source)
+    return safetensors.numpy.load(packed[0]), json.loads(packed[1])
 
 
 def _steps(value: Any) -> int:

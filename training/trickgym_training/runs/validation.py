@@ -13,7 +13,7 @@ from trickgym.evaluation.exact.solvable import one_deal
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, known_keys, tidy
 from trickgym_training.algorithms import registry
-from trickgym_training.common.settings import Section, Settings
+from trickgym_training.common.settings import Section, Settings, as_meant
 from trickgym_training.runs.config import Config
 
 
@@ -62,10 +62,12 @@ def _with_plain_names(config: Config) -> Config:
     def options(written: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
         own = {str(tidy(key)) for key in written}
         together = {key: value for key, value in shared.items() if tidy(key) not in own} | written
-        checked = trickgym.Game.as_written(config.game, together).options
+        meant = {key: as_meant(value) for key, value in together.items()}
+        checked = trickgym.Game.as_written(config.game, meant).options
         return {str(tidy(key)): checked[str(tidy(key))] for key in written}
 
-    against = {tidy_agent(name): share for name, share in config.against.items()}
+    total = sum(config.against.values())  # weights that add up to more than 1 leave no tables for self-play
+    against = {tidy_agent(name): own / total if total > 1 + 1e-9 else own for name, own in config.against.items()}
     if len(against) < len(config.against):
         raise TrickgymError("an agent is given twice in [against]")
     plain = {
@@ -82,8 +84,6 @@ def _check_together(config: Config) -> None:
     for name, (_, default) in registry.SECTIONS.items():
         if name != config.section and getattr(config, name) != default:
             raise TrickgymError(f"algo {config.algo} reads [{config.section}], so [{name}] would have no effect")
-    if sum(config.against.values()) > 1 + 1e-9:
-        raise TrickgymError("the shares of tables in [against] must add up to 1 or less")
     if len({game.options["reward"] for game in config.games}) > 1:
         raise TrickgymError("all settings must have the same reward")
     if config.exploitability:

@@ -2,7 +2,9 @@
 
 import io
 from collections import deque
-from typing import cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar, cast
 
 import numpy as np
 import torch
@@ -35,7 +37,7 @@ class SelfPlay:
     SB3's tables cannot be saved, so they and the pool start again after each save.
     """
 
-    unused_settings = ("call_entropy", "thinning")
+    fixed_settings: ClassVar = {"call_entropy": 1, "thinning": 0, "optimizer": "adam"}
 
     def __init__(self, setup: Setup) -> None:
         _check(setup)
@@ -52,7 +54,6 @@ class SelfPlay:
             clip_range=ppo.clip,
             max_grad_norm=1.0,
             policy_kwargs=setup.network_settings.shape._asdict(),
-            seed=setup.seed % 2**32,
             device=setup.device,
         )
         self.model.set_logger(Logger(None, []))
@@ -89,18 +90,20 @@ class SelfPlay:
         if not self.rollouts:
             self.snapshots.clear()
             self._take_snapshot()
-            model.set_random_seed(int(setup.rng.integers(2**32)))
+            self.env.seed(int(setup.rng.integers(2**32)))
             model.set_env(self.env)  # so that the tables start again
         model.ent_coef = setup.between(ppo.entropy, ppo.final_entropy)
-        model.lr_schedule = ConstantSchedule(setup.learning_rate())
-        model.learn(ppo.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        model.lr_schedule = ConstantSchedule(rate := setup.schedule.learning_rate())
+        with _numpy_seeded(int(setup.rng.integers(2**32))):
+            model.learn(ppo.rollout, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         self.rollouts += 1
         setup.other_steps += ppo.rollout
         setup.other_rewards = (setup.other_rewards or 0) + int(np.count_nonzero(model.rollout_buffer.rewards))
         if self.rollouts % SNAPSHOT_EVERY == 0:
             self._take_snapshot()
         logged = model.logger.name_to_value
-        return {name: logged[key] for name, key in FIGURES.items()} | {"policy/entropy": -logged["train/entropy_loss"]}
+        own = {"policy/entropy": -logged["train/entropy_loss"], "schedule/learning_rate": rate}
+        return {name: logged[key] for name, key in FIGURES.items()} | own
 
     def _take_snapshot(self) -> None:
         self.snapshots.append(as_agent(self.model))
@@ -112,9 +115,22 @@ class SelfPlay:
         return {"model.zip": archive.getvalue()}
 
 
+@contextmanager
+def _numpy_seeded(seed: int) -> Iterator[None]:
+    """SB3 shuffles its minibatches with NumPy's global generator, which is the caller's."""
+    before = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(before)  # noqa: NPY002
+
+
 def _check(setup: Setup) -> None:
     if setup.ranks.size > 1:
         raise TrickgymError("algo sb3 runs in one process; use algo ppo under torchrun")
+    if setup.ranks.is_accelerated:
+        raise TrickgymError("algo sb3 steps its games on the host; leave accelerate out, or use algo ppo")
     if len(setup.games) > 1:
         raise TrickgymError("algo sb3 trains one setting at a time; give options in place of settings")
     if setup.network_settings.module != "suit":

@@ -1,0 +1,89 @@
+"""From the behaviours and opponents that a rollout is given, to who acts in which seat."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from trickgym import Game
+from trickgym.agents.loading import AgentLike, resolve
+from trickgym.agents.mixture import Mixture
+from trickgym.agents.players import Player
+from trickgym.engine.rng import Stream, seeds
+from trickgym.support.errors import TrickgymError
+from trickgym_training.common.behaviours import OnHost, Softmax
+from trickgym_training.common.tables import LEARNER, Lineup
+
+MOST_LEARNERS = 256  # a stored transition names its behaviour in one byte
+
+Behaviour = nn.Module | Softmax | AgentLike
+Group = Sequence[tuple[Behaviour, float]]  # with weights
+Opponents = Sequence[tuple[Behaviour, float]]  # with their shares of the tables
+Actor = Softmax | OnHost
+Members = list[tuple[list[Actor], float]]  # each has an actor for each thread, and its share of its group
+
+
+class Roster:
+    """Keeps the agents of one rollout for the next, with what they remember."""
+
+    def __init__(self, game: Game, tables: int, threads: int, device: torch.device) -> None:
+        self.game, self.tables, self.threads, self.device = game, tables, threads, device
+        self._agents: dict[Any, tuple[Behaviour, Members]] = {}
+
+    def line_up(
+        self, learners: Group, opponents: Sequence[tuple[Group, float]], seed: int
+    ) -> tuple[Lineup, list[list[Actor]]]:
+        """Each group of `opponents` has its share of the tables, where the learner holds one side and it all others.
+
+        At the remaining tables the learner holds every seat. Each thread gets its list of actors, whose agents are
+        seeded from `seed`, so that a resumed run draws what an unbroken one does.
+        """
+        known, self._agents = self._agents, {}
+        groups = [self._group(learners, known, True), *(self._group(own, known, False) for own, _ in opponents)]
+        if len(groups[LEARNER]) > MOST_LEARNERS:
+            raise TrickgymError(f"collect takes at most {MOST_LEARNERS} behaviours, not {len(groups[LEARNER])}")
+        members = [actors for group in groups for actors, _ in group]
+        hosts = [actor for actors in members for actor in actors if isinstance(actor, OnHost)]
+        for host, own in zip(hosts, seeds(seed, Stream.AGENTS, len(hosts)).tolist(), strict=True):
+            host.player.reseed(own >> 32)
+
+        bounds, first = np.zeros((len(groups), len(members))), 0
+        for row, group in zip(bounds, groups, strict=True):
+            row[first : first + len(group)] = np.cumsum([share for _, share in group])
+            first += len(group)
+            row[first - 1 :] = 1
+        ends = np.cumsum([share for _, share in opponents]) * self.tables
+        holders = np.searchsorted(ends, np.arange(self.tables) + 0.5) + 1  # past the last group is self-play
+        seating = np.repeat(np.where(holders < len(groups), holders, LEARNER)[:, None], self.game.layout.seats, axis=1)
+        seating[:, self.game.sides[0]] = LEARNER  # the dealer is by lot
+        is_rule_bot = np.array([isinstance(own[0], OnHost) and own[0].player.is_rule_bot for own in members])
+        is_rule_bot[: len(groups[LEARNER])] = False
+        seats, odds, bots = (torch.from_numpy(own).to(self.device) for own in (seating, bounds, is_rule_bot))
+        return Lineup(seats, odds, bots, len(groups[LEARNER])), [list(own) for own in zip(*members, strict=True)]
+
+    def _group(self, given: Group, known: dict[Any, tuple[Behaviour, Members]], learns: bool) -> Members:
+        weights = np.array([weight for _, weight in given], float)
+        if not (weights >= 0).all() or not 0 < weights.sum() < np.inf:
+            raise TrickgymError(f"collect takes a behaviour, or several with weights of 0 or more, not {weights}")
+        group: Members = []
+        for (behaviour, _), weight in zip(given, weights / weights.sum(), strict=True):
+            key = behaviour if isinstance(behaviour, str) else id(behaviour), learns
+            self._agents[key] = self._agents.get(key) or known.get(key) or (behaviour, self._members(behaviour, learns))
+            group += [(actors, weight * share) for actors, share in self._agents[key][1]]
+        return group
+
+    def _members(self, behaviour: Behaviour, learns: bool) -> Members:
+        """A mixture's members are seated by the tables' own lots, which a run saves."""
+        if isinstance(behaviour, nn.Module) and not hasattr(behaviour, "act"):
+            behaviour = Softmax(behaviour)
+        if isinstance(behaviour, Softmax):
+            return [([behaviour] * self.threads, 1.0)]
+        agent: Any = resolve(behaviour, self.game, 0)  # type: ignore[arg-type]
+        if isinstance(agent, Mixture):
+            members = zip(agent.members, agent.weights, strict=True)
+            return [(actors, weight * share) for own, weight in members for actors, share in self._members(own, learns)]
+        has_odds = learns and hasattr(agent, "probabilities_batch")
+        players = [Player(agent, self.game, 0, threads=1) for _ in range(self.threads)]
+        return [([OnHost(player, self.tables, has_odds) for player in players], 1.0)]

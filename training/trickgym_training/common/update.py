@@ -1,0 +1,147 @@
+"""From a batch and a loss to a step of the optimizer."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trickgym.support.errors import TrickgymError
+from trickgym_training.common.optimizers import RunAdam, RunSoap
+from trickgym_training.common.ranks import Ranks
+from trickgym_training.common.schedule import Schedule
+from trickgym_training.common.transitions import Transitions
+from trickgym_training.common.workers import side_by_side
+from trickgym_training.networks.network import Network
+from trickgym_training.networks.probing import evaluating
+
+LARGEST_GRADIENT = 1.0
+WARM_UP_UPDATES = 20
+
+Figures = Mapping[str, Tensor | float]
+Loss = Callable[[Transitions], Tensor | tuple[Tensor, Figures]]
+
+
+class Update:
+    """The learning half of a rollout. The `threads` each take a part of every batch."""
+
+    def __init__(self, schedule: Schedule, ranks: Ranks, threads: int) -> None:
+        self.schedule, self.settings, self.ranks, self.threads = schedule, schedule.settings, ranks, threads
+        self.begin_rollout()
+
+    def begin_rollout(self) -> None:
+        self._figures: list[Figures] = []
+        self._rate: float | None = None
+        self._has_one_mode: set[nn.Module] = set()
+
+    def mean_figures(self) -> dict[str, float]:
+        """The means of what `minimize` was told in this rollout, and the latest learning rate. The run logs them."""
+        names = dict.fromkeys(name for figures in self._figures for name in figures)
+        means = {name: float(np.mean([float(own[name]) for own in self._figures if name in own])) for name in names}
+        return means if self._rate is None else means | {"schedule/learning_rate": self._rate}
+
+    def optimizer(self, network: nn.Module, scale: float = 1.0) -> torch.optim.Optimizer:
+        """The config's optimizer, at `scale` times its learning rate.
+
+        Each `step` first averages the gradients over the ranks, clips their norm and sets the learning rate. A rate
+        that you set yourself, by hand or with a scheduler, is left as it is. Frozen parameters learn once they thaw.
+        """
+        parameters = list(network.parameters())
+        if not parameters:
+            raise TrickgymError(f"the network {type(getattr(network, 'module', network)).__name__} has no parameters")
+        new = {*network.critic_parameters()} if isinstance(network, Network) else {*parameters}
+        groups = [  # stored runs have the frozen ones last, or not at all
+            {"params": sorted((own for own in parameters if (own in new) == is_new), key=_is_frozen), "is_new": is_new}
+            for is_new in (False, True)
+        ]
+        rate = scale * self.settings.learning_rate
+        if self.settings.optimizer == "soap":
+            return RunSoap(self.prepare, scale, groups, lr=rate, threads=self.threads)
+        return RunAdam(self.prepare, scale, groups, lr=rate, betas=(0.9, 0.99), foreach=True)
+
+    def prepare(self, optimizer: torch.optim.Optimizer) -> None:
+        """What comes between the gradients and the step."""
+        parameters = _learning(optimizer)
+        self.ranks.average_gradients(parameters)
+        for parameter in parameters:
+            if parameter.grad is not None and parameter.grad.is_sparse:
+                parameter.grad = parameter.grad.to_dense()
+        nn.utils.clip_grad_norm_(parameters, LARGEST_GRADIENT)
+        updates = max((int(state["step"]) for state in optimizer.state.values() if state), default=0)
+        for group in optimizer.param_groups:
+            if group["lr"] == group["scheduled"] and "initial_lr" not in group:  # torch's schedulers add that key
+                rate = self.schedule.learning_rate(group["is_new"]) * min((updates + 1) / WARM_UP_UPDATES, 1)
+                group["lr"] = group["scheduled"] = group["scale"] * rate
+        self._rate = next(float(group["lr"]) for group in optimizer.param_groups if group["params"])
+
+    def updates(self, samples_a_decision: float = 1.0) -> range:
+        """One for each minibatch that it takes to learn from that many samples for each decision of a rollout."""
+        return range(max(round(samples_a_decision * self.settings.rollout / self.settings.minibatch), 1))
+
+    def minibatches(self, batch: Transitions, epochs: int = 1) -> Iterator[Transitions]:
+        """`batch` in a new order for each epoch, in as many parts as a whole rollout has minibatches."""
+        for _ in range(epochs):
+            for rows in torch.randperm(len(batch), device=batch.rows.device).tensor_split(len(self.updates())):
+                yield batch[rows]
+
+    def minimize(self, optimizer: torch.optim.Optimizer, loss: Loss, batch: Transitions) -> None:
+        """One step down `loss(batch)`, which is a mean over the rows, or that and a dict of figures to log."""
+        parameters = _learning(optimizer)
+        if self.ranks.any(not len(batch)) or not parameters:
+            return
+
+        @torch.enable_grad()
+        def slopes(part: Transitions) -> tuple[Sequence[Tensor | None], Figures]:
+            value, figures = found if isinstance(found := loss(part), tuple) else (found, {"loss/total": found})
+            figures = {name: own.detach() if isinstance(own, Tensor) else own for name, own in figures.items()}
+            return torch.autograd.grad(value * (len(part) / len(batch)), parameters, allow_unused=True), figures
+
+        gradients, figures = zip(*side_by_side(slopes, self._parts(batch)), strict=True)
+        optimizer.zero_grad()
+        for parameter, *shares in zip(parameters, *gradients, strict=True):
+            if used := [share for share in shares if share is not None]:  # two parameters may be given one tensor
+                parameter.grad = sum(used[1:], used[0]) if used[1:] else used[0].clone()
+        self._figures += figures
+        optimizer.step()
+
+    def predict(self, network: nn.Module, batch: Transitions) -> Tensor:
+        """A network's logits for a whole batch, with no gradient."""
+        return self.outputs(network, batch, hands=False)[0]
+
+    def outputs(self, network: nn.Module, batch: Transitions, hands: bool) -> tuple[Tensor, Tensor]:
+        """Its logits and its values likewise. With `hands`, its critic is shown them."""
+
+        @torch.no_grad()
+        def run(part: Transitions) -> list[tuple[Tensor, Tensor]]:
+            size = self.settings.minibatch
+            pieces = (part[start : start + size] for start in range(0, max(len(part), 1), size))
+            return [network(own.observation, own.hands) if hands else network(own.observation) for own in pieces]
+
+        with evaluating(network):
+            found = [pair for pairs in side_by_side(run, self._parts(batch)) for pair in pairs]
+        return torch.cat([pair[0] for pair in found]), torch.cat([pair[1] for pair in found])
+
+    def as_played(self, network: Network, batch: Transitions, logits: Tensor) -> Tensor:
+        """`logits`, moved to where they are in `eval` mode, with their own gradient.
+
+        A ratio to the policy that played must not count dropout's noise, or a batch's own statistics, as a change.
+        """
+        if network.is_built_in or network in self._has_one_mode:
+            return logits
+        with evaluating(network), torch.no_grad():
+            shift = network(batch.observation)[0] - logits
+        if not shift.any():
+            self._has_one_mode.add(network)
+        return logits + shift.nan_to_num(0)  # where a network itself rules an action out, both are infinite
+
+    def _parts(self, batch: Transitions) -> list[Transitions]:
+        count = max(min(self.threads, len(batch)), 1)
+        return [batch[len(batch) * part // count : len(batch) * (part + 1) // count] for part in range(count)]
+
+
+def _is_frozen(parameter: Tensor) -> bool:
+    return not parameter.requires_grad
+
+
+def _learning(optimizer: torch.optim.Optimizer) -> list[Tensor]:
+    return [own for group in optimizer.param_groups for own in group["params"] if own.requires_grad]
