@@ -18,6 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_run(parser)
     parser.add_argument("--resume", action="store_true", help="carry on the run in --out, or in a folder given as GAME")
     flags.add_training(parser)
+    about = "with --device cuda, run the games on the GPU too; this has not yet been tried on one"
+    parser.add_argument("--accelerate", action="store_true", help=about)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,7 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
     from trickgym_training.experiments.seeds import is_familiar
 
     done = train(
-        arguments.recipe, **flags.recipe_changes(arguments, "resume", "device", "trusted", *flags.TRAINING, *flags.RUN)
+        arguments.recipe,
+        **flags.recipe_changes(arguments, "resume", "device", "accelerate", "trusted", *flags.TRAINING, *flags.RUN),
     )
     if not is_leader():
         return

@@ -13,8 +13,8 @@ from trickgym.networks.checkpoint import Checkpoint
 from trickgym.networks.standings import Standings, standings_size
 from trickgym_app.cli import main
 from trickgym_training import export_onnx, train
-from trickgym_training.common.tables import Tables
-from trickgym_training.common.win_rewards import win_rewards
+from trickgym_training.rollouts.tables import Tables
+from trickgym_training.rollouts.win_rewards import win_rewards
 
 SMALL = {"tables": 64, "rollout_steps": 16, "minibatch": 256}
 QUICK = {"reward": "win", "threads": 1, "checks": 1, "progress": False}

@@ -7,17 +7,18 @@ import numpy as np
 
 from trickgym import Game, TrickgymError
 from trickgym.networks.checkpoint import LARGEST_FILE, Checkpoint
-from trickgym_training.common.collector import Collector
-from trickgym_training.common.lineup import Opponents
 from trickgym_training.common.memory import check_room, gib
-from trickgym_training.common.packing import Columns
 from trickgym_training.common.ranks import Ranks
-from trickgym_training.common.replay import Replay
-from trickgym_training.common.schedule import Schedule
-from trickgym_training.common.tables import Tables
-from trickgym_training.common.update import Figures, Update
+from trickgym_training.learning.schedule import Schedule
+from trickgym_training.learning.update import Figures, Update
+from trickgym_training.networks.acceleration import accelerated
 from trickgym_training.networks.network import Network, frozen_copy, make_network
 from trickgym_training.networks.registry import NetworkSettings
+from trickgym_training.rollouts.collector import Collector
+from trickgym_training.rollouts.lineup import Opponents, Roster
+from trickgym_training.rollouts.packing import Columns
+from trickgym_training.rollouts.replay import Replay
+from trickgym_training.rollouts.tables import Tables
 
 
 class Algorithm(Protocol):
@@ -104,11 +105,12 @@ class Setup:
         self._check_resumable(f"a network of {gib(size // 3)}", size)
         self.ranks.share_weights(network)
         self.networks.append(network)
-        return network
+        return accelerated(network) if self.ranks.is_accelerated else network
 
     def frozen_copy(self, network: Network) -> Network:
         """A copy that does not learn, such as a target network. Renew it with `load_state_dict`."""
-        return frozen_copy(network)
+        copy = frozen_copy(network)
+        return accelerated(copy) if self.ranks.is_accelerated and isinstance(copy, Network) else copy
 
     def collector(self, *, hands: bool = False, whole_episodes: bool = False) -> Collector:
         """Tables for self-play and the config's opponents. `hands` adds all seats' cards to the transitions."""
@@ -118,7 +120,8 @@ class Setup:
             check_room(f"a rollout of {settings.rollout:,} decisions", size, "choose fewer tables or rollout_steps")
         seed = int(self.rng.integers(2**62, size=self.ranks.size)[self.ranks.rank])
         tables = Tables(self.games, settings.tables, seed, self.schedule.weights != "new", device)
-        collector = Collector(tables, self.against, columns, settings.rollout_steps, self.workers, whole_episodes)
+        roster = Roster(tables, self.against, self.workers, self.ranks.is_accelerated and not columns.history)
+        collector = Collector(tables, roster, columns, settings.rollout_steps, whole_episodes)
         self.collectors.append(collector)
         return collector
 

@@ -16,10 +16,11 @@ from torch import Tensor
 
 from trickgym.kit import CARDS
 from trickgym_training.algorithms.base import Setup
-from trickgym_training.common import masked, settings
-from trickgym_training.common.advantages import with_advantages
-from trickgym_training.common.transitions import Transitions
-from trickgym_training.common.update import Figures
+from trickgym_training.common import settings
+from trickgym_training.learning import masked
+from trickgym_training.learning.advantages import with_advantages
+from trickgym_training.learning.update import Figures
+from trickgym_training.rollouts.transitions import Transitions
 
 VALUE_WEIGHT = 0.5
 

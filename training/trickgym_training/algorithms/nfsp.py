@@ -12,10 +12,11 @@ from torch import Tensor
 
 from trickgym_training.algorithms.base import Setup
 from trickgym_training.algorithms.dqn import DQN, q_loss
-from trickgym_training.common import masked, settings
-from trickgym_training.common.behaviours import EpsilonGreedy
-from trickgym_training.common.transitions import Transitions
-from trickgym_training.common.update import Figures
+from trickgym_training.common import settings
+from trickgym_training.learning import masked
+from trickgym_training.learning.update import Figures
+from trickgym_training.rollouts.behaviours import EpsilonGreedy
+from trickgym_training.rollouts.transitions import Transitions
 
 BEST_RESPONSE = 0  # its place among the behaviours
 

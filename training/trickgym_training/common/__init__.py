@@ -1,1 +1,1 @@
-"""What algorithms are written from."""
+"""What all of training stands on: settings, ranks, threads and memory."""

@@ -11,11 +11,11 @@ from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files, imports
 from trickgym_training.algorithms import registry
 from trickgym_training.algorithms.base import Algorithm, Setup
-from trickgym_training.common.lineup import Opponents
 from trickgym_training.common.ranks import Ranks
-from trickgym_training.common.schedule import Schedule
 from trickgym_training.common.settings import LARGEST_ROLLOUT, Settings
+from trickgym_training.learning.schedule import Schedule
 from trickgym_training.networks.registry import NetworkSettings
+from trickgym_training.rollouts.lineup import Opponents
 from trickgym_training.runs.config import MOST_STEPS, Config
 from trickgym_training.runs.validation import algorithm_settings
 

@@ -24,7 +24,7 @@ from trickgym.agents.base import BatchAgent
 from trickgym.support.sources import is_library
 from trickgym_training.algorithms.base import Setup
 from trickgym_training.common.settings import Section
-from trickgym_training.common.transitions import Transitions
+from trickgym_training.rollouts.transitions import Transitions
 from trickgym_training.runs.trees import Skipped, Tagged, Tree
 
 PLAIN = bool | int | float | str | None

@@ -17,8 +17,8 @@ from trickgym.support.arrays import as_array
 from trickgym.support.errors import TrickgymError, warn
 from trickgym.support.progress import progress_bar
 from trickgym_training.algorithms.base import Algorithm, Setup
-from trickgym_training.common.packing import Columns
 from trickgym_training.networks.network import Network, check_rebuilding
+from trickgym_training.rollouts.packing import Columns
 from trickgym_training.runs.capture import Made
 from trickgym_training.runs.checks import Checks
 from trickgym_training.runs.state import RunState

@@ -152,8 +152,9 @@ def _read(recipe: str | os.PathLike[str], algo: str | None, within: tuple[Path, 
     """A file builds on what it `extends`, or else on its game's recipe. `configs/NAME` finds a shipped one anywhere."""
     path, shipped = files.as_path(recipe), files.shipped("configs")
     if names_a_game(recipe):
-        if (path := _recipe_file(recipe, algo)) is None:
-            return validate({"game": recipe}).model_copy(update={"algo": algo or registry.DEFAULT})
+        if (tuned := _recipe_file(recipe, algo)) is None:
+            return validate({"game": recipe, "algo": algo or registry.DEFAULT})
+        path = tuned
     elif path.parent == Path("configs") and not path.exists() and (shipped / path.name).exists():
         path = shipped / path.name
     written = _parse(path)

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trickgym_training.common.optimizers import fitted_state
-from trickgym_training.common.packing import Columns
+from trickgym_training.learning.optimizers import fitted_state
 from trickgym_training.networks.network import frozen_copy
+from trickgym_training.rollouts.packing import Columns
 from trickgym_training.runs.capture import GENERATORS, Made, attribute_path, class_name, find_class, item_path
 from trickgym_training.runs.trees import Skipped, StateDict, Tagged, Tree, flatten
 
@@ -112,7 +112,7 @@ class _Restore:
         return kind
 
     def _tagged(self, live: Any, node: Tagged, path: str) -> Any:
-        kind = self._class(node["type"]) if "type" in node else type(live)
+        kind: Any = self._class(node["type"]) if "type" in node else type(live)
         live = live if type(live) is kind else None
         match node["kind"]:
             case "same":
@@ -155,8 +155,8 @@ class _Restore:
         return self._fill(container, node["items"], path, keys)
 
     def _module(self, node: Tagged, path: str) -> nn.Module:
-        module = self.made.objects.get(node["like"])
-        if not isinstance(module, nn.Module):
+        module: Any = self.made.objects.get(node["like"])
+        if not hasattr(module, "named_parameters"):
             raise ValueError(f"it holds the network {path}, which the algorithm's __init__ does not make")
         module = self._note(module if node["like"] == path else frozen_copy(module), path)
         _load(module, self.data(node["state"]), path)

@@ -18,9 +18,10 @@ def read_config(stored: dict[str, Any]) -> Config:
     settled: dict[str, Any] = {"agent_versions": dict.fromkeys(config.bare_agents, 0) | config.agent_versions}
     if config.network.module == "suit" and config.rules.options["reward"] == "win" and not config.network.standings:
         settled["network"] = config.network.model_copy(update={"standings": False})
-    config = config.model_copy(update=settled | {"chosen": config.chosen or []})
-    tuned = {key.partition(".")[2]: None for key in config.chosen if key.startswith(f"{config.section}.")}
-    given = {key: own for key, own in stored.items() if key not in ("against", "gentle") or key in config.chosen}
+    chosen = config.chosen or []
+    config = config.model_copy(update=settled | {"chosen": chosen})
+    tuned = {key.partition(".")[2]: None for key in chosen if key.startswith(f"{config.section}.")}
+    given = {key: own for key, own in stored.items() if key not in ("against", "gentle") or key in chosen}
     mark_given(config, given | {config.section: tuned})
     return config
 

@@ -16,11 +16,11 @@ from trickgym.agents.loading import POLICY_FILE, AgentLike
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag
-from trickgym_training.common.lineup import Opponents
 from trickgym_training.common.memory import keep_freed_memory, plain_memory_errors
 from trickgym_training.common.ranks import Ranks, join
 from trickgym_training.common.workers import torch_threads
 from trickgym_training.networks.network import Network
+from trickgym_training.rollouts.lineup import Opponents
 from trickgym_training.runs.building import build, opponents, sized_for_a_gpu, starting_point
 from trickgym_training.runs.checks import Checks
 from trickgym_training.runs.config import Config

@@ -12,8 +12,8 @@ from trickgym import TrickgymError
 from trickgym.networks.checkpoint import LARGEST_FILE
 from trickgym.support.errors import check_version, whole_number
 from trickgym.support.tensors import Contents, pack_tensors, read_tensors
-from trickgym_training.common.packing import Columns
 from trickgym_training.common.ranks import Ranks
+from trickgym_training.rollouts.packing import Columns
 from trickgym_training.runs.capture import Made, capture
 from trickgym_training.runs.config import MOST_STEPS, Config
 from trickgym_training.runs.migration import tree_of_version_1

@@ -10,16 +10,15 @@ import numpy as np
 import torch
 
 from trickgym.engine.cards import NONE
-from trickgym.support.errors import TrickgymError
-from trickgym_training.common.behaviours import Softmax, Turn
-from trickgym_training.common.lineup import Actor, Behaviour, Opponents, Roster
-from trickgym_training.common.packing import Columns
-from trickgym_training.common.rollout import Rollout
-from trickgym_training.common.tables import Lineup, Tables
-from trickgym_training.common.transitions import Transitions
 from trickgym_training.common.workers import side_by_side
 from trickgym_training.device.launch import check
 from trickgym_training.networks.probing import evaluating
+from trickgym_training.rollouts.behaviours import Softmax, Turn
+from trickgym_training.rollouts.lineup import Actor, Behaviour, Roster
+from trickgym_training.rollouts.packing import Columns
+from trickgym_training.rollouts.rollout import Rollout
+from trickgym_training.rollouts.tables import Lineup, Tables
+from trickgym_training.rollouts.transitions import Transitions
 
 
 class Collector:
@@ -29,13 +28,11 @@ class Collector:
     with the next one. With `whole_episodes`, all of an episode's transitions wait for its end.
     """
 
-    def __init__(
-        self, tables: Tables, against: Opponents, columns: Columns, length: int, threads: int, whole_episodes: bool
-    ) -> None:
-        self.tables, self.against, self.columns, self.length = tables, against, columns, length
+    def __init__(self, tables: Tables, roster: Roster, columns: Columns, length: int, whole_episodes: bool) -> None:
+        self.tables, self.roster, self.columns, self.length = tables, roster, columns, length
         self.whole_episodes, self.count, self.device = whole_episodes, tables.count, tables.device
-        self.parts = [slice(*ends) for ends in pairwise(self.count * part // threads for part in range(threads + 1))]
-        self.roster = Roster(columns.game, self.count, threads, self.device)
+        ends = (self.count * part // roster.threads for part in range(roster.threads + 1))
+        self.parts = [slice(*pair) for pair in pairwise(ends)]
         self.steps = 0  # the decisions made, by this rank
         self.ends = 0  # the transitions that have ended an episode with a reward
         self.waiting = columns.unpack(np.zeros((0, columns.dtype.itemsize), np.uint8))
@@ -50,11 +47,8 @@ class Collector:
         Given several, each with its weight, every seat draws one for each episode. With `against`, they hold one
         side, and every other seat draws one of those opponents for each game.
         """
-        if against and self.against:
-            raise TrickgymError("this algorithm chooses its own opponents; leave against out of its config")
         learners = [own if isinstance(own, tuple) else (own, 1.0) for own in behaviours]
-        opponents = [(against, 1.0)] if against else [([(agent, 1.0)], share) for agent, share in self.against]
-        lineup, actors = self.roster.line_up(learners, opponents, self.tables.seed + self.steps)
+        lineup, actors = self.roster.line_up(learners, against, self.tables.seed + self.steps)
         rollout = self._next_rollout()
         with ExitStack() as modes:
             for network in {actor.network for actor in actors[0] if isinstance(actor, Softmax)}:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from trickgym_training.common.packing import Columns
-from trickgym_training.common.transitions import Transitions
+from trickgym_training.rollouts.packing import Columns
+from trickgym_training.rollouts.transitions import Transitions
 
 
 class Replay:

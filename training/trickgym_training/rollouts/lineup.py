@@ -7,14 +7,17 @@ import numpy as np
 import torch
 from torch import nn
 
-from trickgym import Game
 from trickgym.agents.loading import AgentLike, resolve
 from trickgym.agents.mixture import Mixture
 from trickgym.agents.players import Player
+from trickgym.agents.policy import checkpoint_of
 from trickgym.engine.rng import Stream, seeds
+from trickgym.networks.checkpoint import ModuleShape
 from trickgym.support.errors import TrickgymError
-from trickgym_training.common.behaviours import OnHost, Softmax
-from trickgym_training.common.tables import LEARNER, Lineup
+from trickgym_training.networks.acceleration import accelerated
+from trickgym_training.networks.network import network_of
+from trickgym_training.rollouts.behaviours import EpsilonGreedy, OnHost, Softmax
+from trickgym_training.rollouts.tables import LEARNER, Lineup, Tables
 
 MOST_LEARNERS = 256  # a stored transition names its behaviour in one byte
 
@@ -26,20 +29,26 @@ Members = list[tuple[list[Actor], float]]  # each has an actor for each thread, 
 
 
 class Roster:
-    """Keeps the agents of one rollout for the next, with what they remember."""
+    """Keeps the agents of one rollout for the next, with what they remember.
 
-    def __init__(self, game: Game, tables: int, threads: int, device: torch.device) -> None:
-        self.game, self.tables, self.threads, self.device = game, tables, threads, device
+    Each of the `opponents` has its share of the tables, where the learner holds one side and it all others. At the
+    remaining tables the learner holds every seat. With `uses_torch`, the built-in networks' checkpoints play in torch,
+    on the tables' device.
+    """
+
+    def __init__(self, tables: Tables, opponents: Opponents, threads: int, uses_torch: bool) -> None:
+        self.game, self.tables, self.device = tables.game, tables.count, tables.device
+        self.opponents, self.threads, self.uses_torch = opponents, threads, uses_torch
         self._agents: dict[Any, tuple[Behaviour, Members]] = {}
 
-    def line_up(
-        self, learners: Group, opponents: Sequence[tuple[Group, float]], seed: int
-    ) -> tuple[Lineup, list[list[Actor]]]:
-        """Each group of `opponents` has its share of the tables, where the learner holds one side and it all others.
+    def line_up(self, learners: Group, against: Group, seed: int) -> tuple[Lineup, list[list[Actor]]]:
+        """Any that the algorithm is `against` share all the tables. Each thread gets its own list of actors.
 
-        At the remaining tables the learner holds every seat. Each thread gets its list of actors, whose agents are
-        seeded from `seed`, so that a resumed run draws what an unbroken one does.
+        The agents are seeded from `seed`, so that a resumed run draws what an unbroken one does.
         """
+        if against and self.opponents:
+            raise TrickgymError("this algorithm chooses its own opponents; leave against out of its config")
+        opponents = [(against, 1.0)] if against else [([(agent, 1.0)], share) for agent, share in self.opponents]
         known, self._agents = self._agents, {}
         groups = [self._group(learners, known, True), *(self._group(own, known, False) for own, _ in opponents)]
         if len(groups[LEARNER]) > MOST_LEARNERS:
@@ -80,10 +89,13 @@ class Roster:
             behaviour = Softmax(behaviour)
         if isinstance(behaviour, Softmax):
             return [([behaviour] * self.threads, 1.0)]
-        agent: Any = resolve(behaviour, self.game, 0)  # type: ignore[arg-type]
+        agent: Any = resolve(behaviour, self.game, 0)
         if isinstance(agent, Mixture):
             members = zip(agent.members, agent.weights, strict=True)
             return [(actors, weight * share) for own, weight in members for actors, share in self._members(own, learns)]
+        if self.uses_torch and (checkpoint := checkpoint_of(agent)) and not isinstance(checkpoint.shape, ModuleShape):
+            network = accelerated(network_of(checkpoint, agent.name).to(self.device))
+            return self._members(EpsilonGreedy(network, 0) if agent.deterministic else network, learns)
         has_odds = learns and hasattr(agent, "probabilities_batch")
         players = [Player(agent, self.game, 0, threads=1) for _ in range(self.threads)]
         return [([OnHost(player, self.tables, has_odds) for player in players], 1.0)]

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from trickgym.support.errors import TrickgymError
-from trickgym_training.common.optimizers import RunAdam, RunSoap
 from trickgym_training.common.ranks import Ranks
-from trickgym_training.common.schedule import Schedule
-from trickgym_training.common.transitions import Transitions
 from trickgym_training.common.workers import side_by_side
+from trickgym_training.learning.optimizers import RunAdam, RunSoap
+from trickgym_training.learning.schedule import Schedule
 from trickgym_training.networks.network import Network
 from trickgym_training.networks.probing import evaluating
+from trickgym_training.rollouts.transitions import Transitions
 
 LARGEST_GRADIENT = 1.0
 WARM_UP_UPDATES = 20

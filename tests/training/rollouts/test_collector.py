@@ -7,9 +7,9 @@ import torch
 import trickgym
 from trickgym.core.table import Table
 from trickgym_training import EpsilonGreedy, Replay, load_config
-from trickgym_training.common.advantages import thin_out
-from trickgym_training.common.packing import Columns
 from trickgym_training.common.ranks import Ranks
+from trickgym_training.learning.advantages import thin_out
+from trickgym_training.rollouts.packing import Columns
 from trickgym_training.runs.building import build
 
 

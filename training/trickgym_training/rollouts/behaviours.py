@@ -15,9 +15,9 @@ from trickgym.engine.jit import RowKernel, compiled
 from trickgym.engine.rng import Rng, below, uniform
 from trickgym.support.arrays import Ints, Rows
 from trickgym.support.errors import TrickgymError
-from trickgym_training.common.rollout import Rollout
-from trickgym_training.common.tables import Tables
 from trickgym_training.device.launch import launch
+from trickgym_training.rollouts.rollout import Rollout
+from trickgym_training.rollouts.tables import Tables
 
 SOFTMAX = -1.0  # in the place of an epsilon
 

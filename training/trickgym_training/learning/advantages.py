@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from trickgym_training.common.transitions import Transitions
+from trickgym_training.rollouts.transitions import Transitions
 
 LEAST_PROBABILITY = 0.125  # that thinning keeps a decision
 

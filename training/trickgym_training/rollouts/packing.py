@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from trickgym import Game
-from trickgym_training.common.transitions import Transitions
+from trickgym_training.rollouts.transitions import Transitions
 
 PLAIN_COLUMNS = {
     "action": "u1",

@@ -9,9 +9,9 @@ from torch import Tensor
 from trickgym.engine.cards import NONE
 from trickgym.engine.jit import RowKernel
 from trickgym.support.arrays import Flags, Floats, Ints
-from trickgym_training.common.packing import Columns
-from trickgym_training.common.transitions import Transitions
 from trickgym_training.device.launch import launch
+from trickgym_training.rollouts.packing import Columns
+from trickgym_training.rollouts.transitions import Transitions
 
 CARRIED = ("observation", "mask", "hands", "action", "log_prob", "value", "episode", "seat", "behaviour")
 

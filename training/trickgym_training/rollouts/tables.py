@@ -18,10 +18,10 @@ from trickgym.engine.jit import RowKernel, compiled
 from trickgym.engine.rng import Rng, Stream, generator, seeds, uniform
 from trickgym.engine.state import GameState
 from trickgym.support.arrays import Flags, Floats, Ints, Rows, States
-from trickgym_training.common.rollout import Rollout
-from trickgym_training.common.win_rewards import win_rewards
 from trickgym_training.device.launch import launch
 from trickgym_training.device.states import TensorStates
+from trickgym_training.rollouts.rollout import Rollout
+from trickgym_training.rollouts.win_rewards import win_rewards
 
 ONE_DEAL_SHARE = 0.25  # of tables play one-deal games, so that a game's last deal is familiar
 FEW_DEALS = 3  # on average, between rule bots

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from trickgym_training.common.soap import Soap
+from trickgym_training.learning.soap import Soap
 
 
 class RunOptimizer(Optimizer):

@@ -1,0 +1,1 @@
+"""From transitions to new weights: losses' parts, schedules, optimizers and the update."""

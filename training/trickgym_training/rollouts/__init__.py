@@ -1,0 +1,1 @@
+"""Playing at many tables, and keeping what each seat saw and did."""
