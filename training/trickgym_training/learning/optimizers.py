@@ -48,7 +48,8 @@ def fitted_state(optimizer: Optimizer, stored: dict[str, Any]) -> dict[str, Any]
     A state of an earlier release may lack settings, and the last parameters of a group. Those stay as they were made.
     """
     own = optimizer.state_dict()
-    groups, states = [], {}
+    groups: list[dict[str, Any]] = []
+    states: dict[int, Any] = {}
     for made, kept in zip(own["param_groups"], (own | stored)["param_groups"], strict=True):
         for key in (made.keys() & kept.keys()) - {"params"}:
             if _form(made[key]) and _form(kept[key]) != _form(made[key]):

@@ -77,7 +77,9 @@ def _with_plain_names(config: Config) -> Config:
         "start_from": config.start_from and tidy_agent(config.start_from),
         "score_against": list(dict.fromkeys(map(tidy_agent, config.score_against))),
     }
-    return config.model_copy(update=plain | {"against": against})
+    tidied = config.model_copy(update=plain | {"against": against})
+    tidied.model_fields_set.intersection_update(config.model_fields_set)
+    return tidied
 
 
 def _check_together(config: Config) -> None:
