@@ -1,11 +1,14 @@
 """The examples that need no heavy packages."""
 
+import importlib
 import re
 import runpy
 import sys
 from pathlib import Path
 
 import pytest
+
+import trickgym
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -60,6 +63,19 @@ def test_a_minari_dataset_is_cloned_and_trained_on(output_of, monkeypatch):
     assert min(cloned, tuned) > before + 3
 
 
+def test_a_search_of_1000_positions_at_once_takes_under_100_lines(monkeypatch):
+    assert len((EXAMPLES / "own_search.py").read_text().splitlines()) < 100
+    monkeypatch.syspath_prepend(EXAMPLES)
+    example = importlib.import_module("own_search")
+    policy, batch = example.trained_policy(8_192), trickgym.make_batch(example.GAME, 1_000, seed=0)
+    out = batch.reset()
+    for _ in range(40):
+        out = batch.step(policy.act_batch(out.observation, out.action_mask))
+    moves = example.Searcher(policy).act_batch(out.observation, out.action_mask)
+    assert out.action_mask[range(1_000), moves].all()
+    assert (moves != policy.act_batch(out.observation, out.action_mask)).any()
+
+
 @pytest.mark.slow
-def test_a_users_own_search_is_ahead_of_the_rule_bot(output_of):
-    assert means(output_of("own_search.py"))[0] > 0
+def test_a_users_own_search_beats_its_bare_policy(output_of):
+    assert float(re.search(r"Against the bare policy: .*95%: (\S+) to", output_of("own_search.py"))[1]) > 0
