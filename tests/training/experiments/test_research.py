@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -276,3 +276,21 @@ def test_a_mixtures_members_are_familiar_and_each_judge_keeps_its_own_curve(tmp_
 def test_an_exploiter_takes_weights(tmp_path):
     found = exploit("okinawa_pots", {"rule": 3, "random": 1}, deals=4, out=tmp_path, **TINY)
     assert found.gain.opponent == "mixture(rule-v0 0.75, random-v0 0.25)"
+
+
+def test_seeds_know_an_opponent_that_is_given_as_an_object(tmp_path):
+    def run(bot):
+        return train_seeds("okinawa_pots", 2, tmp_path, deals=2, against=bot, score_against=[bot], **TINY)
+
+    first = run(Picker(0))
+    assert first[0].familiar and run(Picker(0)) == first
+    with pytest.raises(trickgym.TrickgymError, match="<Picker> has changed"):
+        run(Picker(-1))
+
+
+@dataclass
+class Picker:
+    place: int
+
+    def act(self, observation):
+        return observation["action_mask"].nonzero()[0][self.place]

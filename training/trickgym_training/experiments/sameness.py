@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ def same_code(folder: Path, config: Config, start: Checkpoint | None, trusted: b
     try:
         yield
     finally:  # running may fill a global, such as a cache, and that is no edit
-        note({name: mark for name, mark in _fingerprints(config, start, trusted).items() if name in config.code})
+        after = _fingerprints(config, start, trusted)
+        note({name: mark for name, mark in after.items() if not files.as_path(name).exists()})
 
 
 def _fingerprints(config: Config, start: Checkpoint | None, trusted: bool) -> dict[str, str]:
@@ -48,12 +50,17 @@ def _fingerprints(config: Config, start: Checkpoint | None, trusted: bool) -> di
             marks[name] = code_fingerprint(imports.find(name, what))
     for name in [*config.against, *config.score_against]:
         if not registry.find(name):
-            marks[name] = agent_identity(name, config.rules, trusted=trusted)
+            agent = config.agent(name)
+            marks[name] = agent_identity(agent, config.rules, trusted=trusted) or _object_fingerprint(agent)
     if start:
         marks[f"the first policy, {config.start_from},"] = sorted(start.weights.items())
     if game := game_identity(config.rules):
         marks[f"the game {config.rules.name}"] = game
     return {name: Reach().digest(mark) for name, mark in marks.items()}
+
+
+def _object_fingerprint(agent: Any) -> str:
+    return code_fingerprint(partial(type(agent), getattr(agent, "members", agent)))
 
 
 def _read(stored: dict[str, Any]) -> dict[str, list[str]]:

@@ -16,6 +16,7 @@ from trickgym.evaluation.match import match_length
 from trickgym.evaluation.measures import EXPLOITABILITY, POINTS, WINS
 from trickgym.support import files
 from trickgym.support.errors import whole_number
+from trickgym.support.imports import require_trust
 from trickgym_training.common.ranks import join
 from trickgym_training.experiments.sameness import same_code
 from trickgym_training.runs.building import opponents, starting_point
@@ -55,30 +56,23 @@ def train_seeds(
         raise TrickgymError("runs over seeds need a fixed number of steps and no minutes; give steps (--steps)")
     if not config.score_against and not config.exploitability:
         raise TrickgymError("runs over seeds need a result: give score_against an agent")
-    if stored := _stored_config(config, out):
-        config = carried_on(config, stored)
+    folder, count = files.as_path(out), whole_number("seeds", seeds, 2, 1_000)
+    stored = {run: read_config(own) for run in sorted(folder.glob("seed-*")) if (own := stored_config(run))}
+    if stored:
+        named, config = config.code, carried_on(config, next(iter(stored.values())))
+        for name in sorted({*config.code} - {*named}):
+            require_trust(trusted, f"carrying on in {folder} would import {name}")
     config, start = starting_point(config, trusted)
-    first = config.seed
-    configs = [config.model_copy(update={"seed": first + n}) for n in range(whole_number("seeds", seeds, 2, 1_000))]
-    for folder in files.as_path(out).glob("seed-*"):
-        if (seed := folder.name.removeprefix("seed-")).isdecimal():
-            _check_folder(config.model_copy(update={"seed": int(seed)}), out)
-    with same_code(files.as_path(out), config, start, trusted):
+    for run, own in stored.items():
+        _check_same(own, config, run)
+    configs = [config.model_copy(update={"seed": config.seed + n}) for n in range(count)]
+    with same_code(folder, config, start, trusted):
         return [one_seed(own, out, method, deals, progress=progress, device=device, trusted=trusted) for own in configs]
 
 
-def _folder(config: Config, out: files.PathLike) -> Path:
-    return files.as_path(out) / f"seed-{config.seed}"
-
-
-def _stored_config(config: Config, out: files.PathLike) -> Config | None:
-    stored = stored_config(_folder(config, out))
-    return read_config(stored) if stored else None
-
-
-def _check_folder(config: Config, out: files.PathLike) -> None:
-    if (stored := _stored_config(config, out)) and (found := differences(stored, config, ("threads",))):
-        raise TrickgymError(f"{_folder(config, out)} holds a run of another config ({found}); choose another folder")
+def _check_same(stored: Config, config: Config, run: Path) -> None:
+    if found := differences(stored, config, ("seed", "threads")):
+        raise TrickgymError(f"{run} holds a run of another config ({found}); choose another folder")
 
 
 def _is_by_wins(config: Config, out: files.PathLike) -> bool:
@@ -91,9 +85,10 @@ def one_seed(
     config: Config, out: files.PathLike, method: str | None = None, deals: int = PROTOCOL_DEALS, **running: Any
 ) -> Curve:
     """Finish the config's run and its curves under `out`, and return the first. `running` is for `train`."""
-    config = starting_point(config, running.get("trusted", False))[0]
-    _check_folder(config, out)
-    folder, rules, trusted = _folder(config, out), config.rules, running.get("trusted", False)
+    folder, trusted = files.as_path(out) / f"seed-{config.seed}", running.get("trusted", False)
+    config, rules = starting_point(config, trusted)[0], config.rules
+    if stored := stored_config(folder):
+        _check_same(read_config(stored), config, folder)
     names = [EXPLOITABILITY] * config.exploitability + config.score_against
     stems = [re.sub(r"[^A-Za-z0-9_.-]+", "_", name) for name in names[1:]]
     stems = [f"{stem}-{place}" if stem in stems[:place] else stem for place, stem in enumerate(stems)]
@@ -132,7 +127,7 @@ def is_familiar(opponent: str, config: Config, trusted: bool) -> bool:
     """Whether a run of `config` trains against that agent, under any name or path, alone or in a mixture."""
 
     def marks(name: str) -> set[str]:
-        agent = resolve(config.pinned(name), config.rules, 0, trusted=trusted)
+        agent = resolve(config.agent(name), config.rules, 0, trusted=trusted)
         if isinstance(agent, Mixture):
             return {getattr(member, "fingerprint", None) or name_of(member) for member in agent.members}
         return {getattr(agent, "fingerprint", None) or registry.versioned(config.pinned(name))}
