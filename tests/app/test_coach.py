@@ -154,6 +154,13 @@ def test_the_probabilities_on_show_are_those_of_the_agents_own_moves():
     assert [chance for _, chance in coach.rank_moves(Player(Uniform(), table.game, 0), table)] == [0.25] * 4
 
 
+@pytest.mark.slow
+def test_a_move_of_the_equilibrium_is_no_mistake(capsys):
+    assert main(["advise", "leduc", "--hand", "KC", "--dealer", "1", "--json"]) == 0
+    call = next(move for move in json.loads(capsys.readouterr().out)["moves"] if move["move"] == "call")
+    assert (call["probability"] > 0.01, call["cost"] > 1, call["is_mistake"]) == (True, True, False)
+
+
 def test_the_expert_plays_but_the_champion_advises():
     game = trickgym.game("okinawa")
     assert (best_agent(game), usual_adviser(game)) == ("expert", "champion")

@@ -22,6 +22,7 @@ from trickgym_app.play.words import legal_actions, name_move
 # many noisy values is flattered, which is why two standard errors are too few.
 SURE_ERRORS, LEAST_COST = 3.0, 0.1
 SMALL_GAP = 0.5  # points, within which two moves are about equal
+LEAST_SHARE = 0.01  # of an equilibrium, below which a move is left over from solving
 MOST_LESSONS = 3
 
 Ranking = list[tuple[int, float]]  # legal actions and their probabilities, likeliest first
@@ -118,12 +119,19 @@ def move_values(table: Table) -> dict[int, Value]:
 @lru_cache(maxsize=1_024)
 def _search(seen: _Seen) -> dict[int, Value]:
     points = seen.searcher().move_values(seen.arrays())
-    values = {}
+    values, sound = {}, _equilibrium_moves(seen)
     for action in np.flatnonzero(seen.arrays()["action_mask"]).tolist():
         cost = float(np.nanmax(points) - points[action])
-        is_mistake = cost > max(SURE_ERRORS * float(points.gap_errors[action]), LEAST_COST)
+        is_mistake = action not in sound and cost > max(SURE_ERRORS * float(points.gap_errors[action]), LEAST_COST)
         values[action] = Value(float(points[action]), float(points.errors[action]), cost, is_mistake)
     return values
+
+
+def _equilibrium_moves(seen: _Seen) -> list[int]:
+    """Those that a solved game's equilibrium makes. They are no mistakes, whatever they cost against a fixed policy."""
+    if "nash" not in registry.names(seen.game):
+        return []
+    return np.flatnonzero(trickgym.load_agent("nash", seen.game).probabilities(seen.arrays()) >= LEAST_SHARE).tolist()
 
 
 def _best(values: dict[int, Value]) -> int:
