@@ -60,7 +60,9 @@ def _fingerprints(config: Config, start: Checkpoint | None, trusted: bool) -> di
 
 
 def _object_fingerprint(agent: Any) -> str:
-    return code_fingerprint(partial(type(agent), getattr(agent, "members", agent)))
+    """Of its code and of what it holds, or of a mixture's members."""
+    kind: Any = type(agent)
+    return code_fingerprint(partial(kind, getattr(agent, "members", agent)))
 
 
 def _read(stored: dict[str, Any]) -> dict[str, list[str]]:
