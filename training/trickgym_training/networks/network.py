@@ -54,7 +54,7 @@ class Network(nn.Module):
         self.settings, self.game = settings, game
         self.history = bool(getattr(module, "history", False))
         self.is_built_in = type(module) in BUILT_IN.values()
-        self.sees_hands: bool = self.module.sees_hands if self.is_built_in else sees_hands
+        self.sees_hands = bool(self.module.sees_hands) if self.is_built_in else sees_hands
         device = next((own.device for own in (*module.parameters(), *module.buffers())), None)
         kinds = {own.dtype for own in module.parameters() if own.is_floating_point()}
         place = torch.zeros(0, dtype=kinds.pop() if len(kinds) == 1 else torch.float32, device=device)

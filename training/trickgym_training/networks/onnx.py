@@ -38,9 +38,8 @@ def export_onnx(
 ) -> None:
     """Write a run, a checkpoint or a champion as an ONNX file, which maps any number of observations to logits.
 
-    Any value head and further outputs go in too.
-    A champion needs its `game`, and any unusual rule `options` that the file is for. The file is played and compared
-    with the policy before it is written.
+    Any value head and further outputs go in too. A champion needs its `game`, and any unusual rule `options` that the
+    file is for. The file is played and compared with the policy before it is written.
     """
     require("onnx", "onnx", "onnxscript", "onnxruntime")
     if files.as_path(path).suffix.lower() != ".onnx":
