@@ -8,12 +8,14 @@ import sys
 import tarfile
 from pathlib import Path
 
-RELEASE = "84b2f98"
+RELEASE = "0d95721"
 CHECKOUT = Path(__file__).resolve().parent.parent
 
 
 def released_tree(commit: str) -> Path:
-    """The commit's files. The folder is kept, and with it what has been compiled."""
+    """The commit's files. The folder is kept, and with it what has been compiled. A folder stands for itself."""
+    if Path(commit).is_dir():
+        return Path(commit).resolve()
     folder = CHECKOUT / "runs" / f"release-{commit}"
     if not folder.exists():
         archive = subprocess.run(["git", "archive", commit], cwd=CHECKOUT, check=True, capture_output=True).stdout

@@ -11,9 +11,11 @@ import nets
 import trickgym
 from helpers import GAMES, ROOT, every_game, python, two_ranks
 from trickgym_app.cli import main
-from trickgym_training import MLP, SuitNetwork, exploit, save_agent, train
+from trickgym_training import MLP, SuitNetwork, exploit, load_config, save_agent, train
 from trickgym_training.algorithms.registry import BUILT_IN, name_of, section_of
+from trickgym_training.common.ranks import Ranks, join
 from trickgym_training.networks.probing import sample_observations
+from trickgym_training.runs.building import build
 from trickgym_training.sb3 import SuitPolicy, TrickVecEnv, as_agent, export
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -72,6 +74,29 @@ def test_a_run_moves_between_devices(algo, devices, tmp_path):
     last = train(tmp_path, resume=True, device=devices[1], progress=False)
     assert first.steps < last.steps == 4_096
     assert last.agent.fingerprint != first.agent.fingerprint
+
+
+@every_game
+@pytest.mark.parametrize("reward", ["points", "win"])
+def test_tables_on_the_gpu_give_the_transitions_of_those_on_the_cpu(name, reward):
+    def transitions(ranks):
+        config = load_config(name, reward=reward, ppo=nets.TINY | {"rollout_steps": 64}, threads=1)
+        collector = build(config, ranks, [("rule", 0.25), ("random", 0.25)], None)[0].collector
+        batches = [collector.collect("rule") for _ in range(3)]
+        return [(batch.advantages(0.5).cpu(), torch.tensor(collector.columns.pack(batch))) for batch in batches]
+
+    torch.testing.assert_close(transitions(join("cuda", accelerate=True)), transitions(Ranks()))
+
+
+@pytest.mark.parametrize("algo", ["ppo", "rnad", "nfsp"])
+def test_an_accelerated_run_learns_resumes_exactly_and_moves_to_the_cpu(algo, tmp_path):
+    fast = {"device": "cuda", "accelerate": True}
+    settings = {"algo": algo, "steps": 600_000, "against": {"champion": 0.25}} | QUIET | fast
+    whole = train("okinawa_pots", out=tmp_path / "whole", **settings)
+    assert trickgym.evaluate("okinawa_pots", whole.policy, "random", deals=500).low > 3
+    train("okinawa_pots", out=tmp_path / "cut", callback=lambda event: event.progress < 0.5, **settings)
+    assert train(tmp_path / "cut", resume=True, progress=False, **fast).agent.fingerprint == whole.agent.fingerprint
+    assert train(tmp_path / "cut", resume=True, steps=700_000, progress=False).steps >= 700_000
 
 
 SHARED = """

@@ -3,7 +3,9 @@
 Each move's value is fitted to the return of its episode, and play is ε-greedy.
 
 Departures from the paper: the network gives all actions' values at once, where DouZero's takes an action as an
-input; one network serves all seats; playing and learning take turns; and ε falls linearly.
+input; one network serves all seats; playing and learning take turns; and ε falls linearly. An episode is learnt from
+once it ends, so its first moves may be an older policy's. As in DouZero, whose actors lag too, nothing corrects for
+that: a return is a sample of the value of the move, whichever policy chose it, for the play that followed.
 """
 
 from torch import Tensor

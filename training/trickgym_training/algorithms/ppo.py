@@ -1,11 +1,12 @@
 """Proximal policy optimisation (Schulman et al., 2017), with action masks, by self-play.
 
 Departures from the paper: there is no discount; the critic sees all hands, if the network lets it; most decisions
-with a small advantage are skipped, by importance sampling; and calls may get more entropy than cards.
+with a small advantage are skipped, by importance sampling; calls may get more entropy than cards; and the policy that
+the run leaves may have averaged weights. Advantages are scaled for a whole rollout, and not centred, where the
+reference code does both for each minibatch.
 """
 
 import torch
-from pydantic import Field
 from torch import Tensor
 
 from trickgym.kit import CARDS
@@ -13,6 +14,7 @@ from trickgym_training.algorithms.base import Setup
 from trickgym_training.common import settings
 from trickgym_training.learning import masked
 from trickgym_training.learning.advantages import with_advantages
+from trickgym_training.learning.averaging import Average
 from trickgym_training.learning.update import Figures
 from trickgym_training.rollouts.transitions import Transitions
 
@@ -20,38 +22,35 @@ VALUE_WEIGHT = 0.5
 
 
 class PPO:
-    class Settings(settings.Settings):
-        rollout_steps: settings.Moves = 48
-        minibatch: settings.Minibatch = 4096
-        learning_rate: settings.Rate = 0.012
-        epochs: settings.Epochs = 1
-        entropy: settings.Share = 0.03
-        final_entropy: settings.Share = 0.002
+    class Settings(settings.PolicyGradient):
+        entropy: settings.Share = 0.2
+        final_entropy: settings.Share = 0.06
         call_entropy: settings.Weight = 1.0  # multiplies the entropy's weight wherever a call is legal
-        gae_lambda: settings.Share = 0.8
         clip: settings.Rate = 0.2
-        thinning: float = Field(default=2.0, ge=0, le=100)
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
-        self.policy = setup.network(sees_hands=setup.can_see_hands)
-        self.optimizer = setup.optimizer(self.policy)
+        self.learner = setup.network(sees_hands=setup.can_see_hands)
+        self.average = Average(self.learner, self.settings.averaging)
+        self.policy = self.average.network
+        self.optimizer = setup.optimizer(self.learner)
         self.collector = setup.collector(hands=True)
 
     def improve(self) -> None:
-        self.learn(self.collector.collect(self.policy))
+        self.learn(self.collector.collect(self.learner))
 
     def learn(self, rollout: Transitions) -> None:
         setup, settings = self.setup, self.settings
         batch, spread = with_advantages(rollout, settings.gae_lambda, settings.thinning)
         for minibatch in setup.minibatches(batch, settings.epochs):
             setup.minimize(self.optimizer, lambda part: self.loss(part, spread), minibatch)
+        self.average.follow()
 
     def loss(self, batch: Transitions, spread: Tensor) -> tuple[Tensor, Figures]:
         """The value's errors are scaled as the advantages were, by their `spread`."""
         settings = self.settings
-        logits, values = self.policy(batch.observation, batch.hands)
-        log_probs = masked.log_softmax(self.setup.as_played(self.policy, batch, logits), batch.mask)
+        logits, values = self.learner(batch.observation, batch.hands)
+        log_probs = masked.log_softmax(self.setup.as_played(self.learner, batch, logits), batch.mask)
         log_ratio = masked.pick(log_probs, batch.action) - batch.log_prob
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)

@@ -1,12 +1,14 @@
 """Regularised Nash dynamics (Perolat et al., 2022), the method of DeepNash, by self-play.
 
-A move costs its seat  eta × log(π / π_reg),  and the other sides gain that. Neural replicator dynamics (NeuRD) takes
-the policy to this regularised game's equilibrium, which then becomes the next π_reg.
+A decision costs its seat  eta × KL(π ‖ π_reg),  and the other sides gain that. Neural replicator dynamics (NeuRD)
+takes the policy to this regularised game's equilibrium, whose averaged weights then become the next π_reg. Episodes
+are learnt from once they end, so V-trace corrects for the moves that an older policy made.
 
-Departures from the paper: each rollout is learnt from at once, so λ-returns on the acting network's values stand
-in for V-trace and its target network. π_reg changes in one step, with no blending, a fixed number of times in a run.
-With more than two sides, the others share the gain equally. The final policy is not thresholded or rounded. The
-critic sees all hands, if the network lets it.
+Departures from the paper and from OpenSpiel's code: V-trace uses the live network's values, clips all its ratios at 1,
+and has a λ. π_reg changes in one step, with no blending, a fixed number of times in a run. A logit's force is clipped
+at 100, not 10,000, because the gradient's norm is clipped too, and one rare move would drown out its minibatch. With
+more than two sides, the others share the gain equally. The final policy is not thresholded or rounded. The critic sees
+all hands, if the network lets it, and decisions may be thinned, as in our PPO.
 """
 
 import torch
@@ -16,25 +18,26 @@ from torch import Tensor
 from trickgym_training.algorithms.base import Setup
 from trickgym_training.common import settings
 from trickgym_training.learning import masked
+from trickgym_training.learning.advantages import thin_out
+from trickgym_training.learning.averaging import Average
 from trickgym_training.learning.update import Figures
 from trickgym_training.rollouts.transitions import Transitions
 
-LARGEST_FORCE = 100.0  # on one logit; it bounds the importance weight of a very unlikely move
+LARGEST_FORCE = 100.0
 
 
 class RNaD:
-    class Settings(settings.Settings):
-        epochs: settings.Epochs = 1
+    class Settings(settings.PolicyGradient):
         eta: settings.Weight = 0.1
         iterations: int = Field(default=10, ge=1, le=10**6)  # how many regularised games a run solves
         logit_threshold: float = Field(default=5.0, gt=0)  # no logit is pushed further than this from the mean
-        gae_lambda: settings.Share = 0.8
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
-        self.policy = setup.network(sees_hands=setup.can_see_hands)
-        self.regulariser, self.iteration = setup.frozen_copy(self.policy), 0
-        self.optimizer = setup.optimizer(self.policy)
+        self.learner = setup.network(sees_hands=setup.can_see_hands)
+        self.average = Average(self.learner, self.settings.averaging)
+        self.policy, self.regulariser, self.iteration = self.average.network, setup.frozen_copy(self.learner), 0
+        self.optimizer = setup.optimizer(self.learner)
         self.collector = setup.collector(hands=True, whole_episodes=True)
 
     def improve(self) -> None:
@@ -42,14 +45,28 @@ class RNaD:
         if (iteration := int(setup.progress * settings.iterations)) != self.iteration:
             self.regulariser.load_state_dict(self.policy.state_dict())
             self.iteration = iteration
-        batch = self.collector.collect(self.policy)
-        regular = masked.log_softmax(setup.predict(self.regulariser, batch), batch.mask)
-        costs = settings.eta * (batch.log_prob - masked.pick(regular, batch.action))
-        errors = batch.reward + self.transfers(batch, costs) + batch.next_value - batch.value
-        advantages = batch.sum_ahead(errors, settings.gae_lambda)
-        batch = batch.having(regular=regular, target=batch.value + advantages, surprise=advantages + costs)
-        for minibatch in setup.minibatches(batch, settings.epochs):
+        batch = self.with_targets(self.collector.collect(self.learner))
+        weights = thin_out(batch.surprise, settings.thinning)
+        for minibatch in setup.minibatches(batch.having(weight=weights)[weights > 0], settings.epochs):
             setup.minimize(self.optimizer, self.loss, minibatch)
+        self.average.follow()
+
+    def with_targets(self, batch: Transitions) -> Transitions:
+        """V-trace: each value's `target`, and the `surprise`, by how much each move did better than its value."""
+        settings = self.settings
+        logits, values = self.setup.update.outputs(self.learner, batch, hands=True)
+        log_probs = masked.log_softmax(logits, batch.mask)
+        regular = masked.log_softmax(self.setup.predict(self.regulariser, batch), batch.mask)
+        costs = settings.eta * masked.divergence(log_probs, regular)
+        errors = batch.reward + self.transfers(batch, costs) + batch.following(values) - values
+
+        log_ratios = masked.pick(log_probs, batch.action) - batch.log_prob
+        ahead = batch.sum_ahead(log_ratios, whole_table=True)
+        between = ahead - batch.following(ahead)  # of all seats' moves, from a decision up to its seat's next
+        ratios, others_ratios = (own.clamp(max=0).exp() for own in (between, between - log_ratios))
+        advantages = batch.sum_ahead(ratios * errors, settings.gae_lambda * ratios)
+        surprise = others_ratios * (errors + costs + settings.gae_lambda * batch.following(advantages))
+        return batch.having(regular=regular, target=values + advantages, surprise=surprise)
 
     def transfers(self, batch: Transitions, costs: Tensor) -> Tensor:
         """What all seats' costs bring a seat, from each of its decisions up to its next."""
@@ -60,7 +77,8 @@ class RNaD:
         return ahead - batch.following(ahead)
 
     def loss(self, batch: Transitions) -> tuple[Tensor, Figures]:
-        logits, values = self.policy(batch.observation, batch.hands)
+        logits, values = self.learner(batch.observation, batch.hands)
+        logits = self.setup.as_played(self.learner, batch, logits)
         centred = logits - (logits * batch.mask).sum(-1, keepdim=True) / batch.mask.sum(-1, keepdim=True)
         with torch.no_grad():
             log_probs = masked.log_softmax(logits, batch.mask)
@@ -69,10 +87,7 @@ class RNaD:
             force = action_values - (masked.probabilities(log_probs) * action_values).sum(-1, keepdim=True)
             may_move = batch.mask & (centred * force.sign() < self.settings.logit_threshold)
             force = force.clamp(-LARGEST_FORCE, LARGEST_FORCE) * may_move
-        policy_loss, value_loss = -(centred * force).sum(-1).mean(), (values - batch.target).square().mean()
-        figures = {
-            "loss/policy": policy_loss,
-            "loss/value": value_loss,
-            "policy/entropy": masked.entropy(log_probs).mean(),
-        }
-        return policy_loss + value_loss, figures
+        shares = batch.weight / batch.weight.sum()
+        policy_loss, value_loss = -(centred * force).sum(-1) @ shares, (values - batch.target).square() @ shares
+        figures = {"loss/policy": policy_loss, "loss/value": value_loss}
+        return policy_loss + value_loss, figures | {"policy/entropy": masked.entropy(log_probs) @ shares}

@@ -18,6 +18,7 @@ Moves = Annotated[int, Field(ge=1, le=2**14)]
 Minibatch = Annotated[int, Field(ge=16, le=2**20)]
 Epochs = Annotated[int, Field(ge=1, le=100)]
 Capacity = Annotated[int, Field(ge=16, le=2**30)]
+Momentum = Annotated[float, Field(ge=0, lt=1)]
 Weight = Annotated[float, Field(ge=0, le=1_000)]
 
 
@@ -55,6 +56,7 @@ class Settings(Section):
     minibatch: Minibatch = 1024
     learning_rate: Rate = 0.003
     final_learning_rate: Share = 1e-4
+    momentum: Momentum = 0.9
     optimizer: Literal["soap", "adam"] = "soap"
 
     @field_validator("optimizer", mode="before")
@@ -88,3 +90,18 @@ class Settings(Section):
         defaults = {key: field.default for key, field in type(self).model_fields.items()}
         vars(self).update(self.following_ends(defaults, self.model_fields_set))
         return self
+
+
+class PolicyGradient(Settings):
+    """The defaults are for a game that has no recipe, and may need mixing: many small steps, and averaged weights."""
+
+    tables: Tables = 512
+    rollout_steps: Moves = 4
+    minibatch: Minibatch = 2048
+    learning_rate: Rate = 0.002
+    final_learning_rate: Share = 0.0002
+    momentum: Momentum = 0.0  # any would feed the circling
+    epochs: Epochs = 1
+    gae_lambda: Share = 0.8
+    thinning: float = Field(default=2.0, ge=0, le=100)
+    averaging: Share = 0.1

@@ -20,6 +20,11 @@ def entropy(log_probs: Tensor) -> Tensor:
     return -(probabilities(log_probs) * log_probs).sum(-1)
 
 
+def divergence(log_probs: Tensor, other_log_probs: Tensor) -> Tensor:
+    """KL(the first policy ‖ the other)."""
+    return (probabilities(log_probs) * (log_probs - other_log_probs)).sum(-1)
+
+
 def argmax(values: Tensor, mask: Tensor) -> Tensor:
     """The legal action with the highest value."""
     return torch.where(mask, values, -torch.inf).argmax(-1)

@@ -1,6 +1,9 @@
 """SOAP (Vyas et al., 2024): Adam, run in the eigenbases of each layer's gradient statistics.
 
 An observation's features are strongly correlated, so plain Adam spends most of each step on a few directions.
+
+Departures from the paper: a gradient enters the statistics before it is projected, so the first step is not skipped;
+and each refresh finds the eigenvectors anew, where the paper makes one power iteration.
 """
 
 from collections.abc import Callable

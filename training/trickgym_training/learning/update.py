@@ -54,10 +54,10 @@ class Update:
             {"params": sorted((own for own in parameters if (own in new) == is_new), key=_is_frozen), "is_new": is_new}
             for is_new in (False, True)
         ]
-        rate = scale * self.settings.learning_rate
+        rate, betas = scale * self.settings.learning_rate, (self.settings.momentum, 0.99)
         if self.settings.optimizer == "soap":
-            return RunSoap(self.prepare, scale, groups, lr=rate, threads=self.threads)
-        return RunAdam(self.prepare, scale, groups, lr=rate, betas=(0.9, 0.99), foreach=True)
+            return RunSoap(self.prepare, scale, groups, lr=rate, betas=betas, threads=self.threads)
+        return RunAdam(self.prepare, scale, groups, lr=rate, betas=betas, foreach=True)
 
     def prepare(self, optimizer: torch.optim.Optimizer) -> None:
         """What comes between the gradients and the step."""

@@ -66,14 +66,14 @@ def _with_first_policy(config: Config, trusted: bool) -> tuple[Config, Checkpoin
 def sized_for_a_gpu(config: Config) -> Config:
     """Many more tables, and larger minibatches, unless the user gave those. Replay buffers gain nothing by them."""
     settings = getattr(config, config.section)
-    if not isinstance(settings, Settings) or hasattr(settings, "buffer"):
+    if not isinstance(settings, Settings) or hasattr(settings, "buffer") or "tables" in settings.model_fields_set:
         return config
     most = min(LARGEST_ROLLOUT, (config.steps or MOST_STEPS) // FEWEST_ROLLOUTS) // settings.rollout
     times = max(min(GPU_TABLES // settings.tables, most), 1)
-    sizes = {"tables": settings.tables * times, "minibatch": settings.minibatch * max(times // 4, 1)}
-    given = settings.model_fields_set
-    sized = settings.model_construct(given, **dict(settings) | {k: own for k, own in sizes.items() if k not in given})
-    return config.model_copy(update={config.section: sized})
+    sizes = {"tables": settings.tables * times}
+    if "minibatch" not in settings.model_fields_set:
+        sizes["minibatch"] = settings.minibatch * max(times // 4, 1)
+    return config.model_copy(update={config.section: settings.model_copy(update=sizes)})
 
 
 def opponents(config: Config, purpose: Literal["train", "score"], trusted: bool) -> dict[str, AgentLike]:

@@ -6,6 +6,7 @@ from trickgym.support.errors import TrickgymError
 from trickgym.support.imports import require_trust
 from trickgym_training.common.settings import Settings
 from trickgym_training.runs.config import Config
+from trickgym_training.runs.migration import with_unstored_settings
 from trickgym_training.runs.recipes import Recipe, load_config, mark_given, names_a_game
 from trickgym_training.runs.validation import validate
 
@@ -14,7 +15,7 @@ FREE_ON_RESUMING = ("minutes", "steps", "threads", "checks", "snapshots")
 
 def read_config(stored: dict[str, Any]) -> Config:
     """The config that a run has stored, with what earlier releases did not note."""
-    config = validate(stored, "its config is broken: ")
+    config = validate(with_unstored_settings(stored), "its config is broken: ")
     settled: dict[str, Any] = {"agent_versions": dict.fromkeys(config.bare_agents, 0) | config.agent_versions}
     if config.network.module == "suit" and config.rules.options["reward"] == "win" and not config.network.standings:
         settled["network"] = config.network.model_copy(update={"standings": False})

@@ -1,0 +1,57 @@
+"""What `accelerate` does, as far as it can be held to the CPU's results without a GPU."""
+
+import numpy as np
+import pytest
+import torch
+
+import trickgym
+from devices import assemble, simulated_gpu
+from nets import TINY
+from trickgym_training import EpsilonGreedy, load_config
+from trickgym_training.common.ranks import Ranks
+from trickgym_training.runs.building import build, sized_for_a_gpu, starting_point
+from trickgym_training.runs.run import Trainer
+from trickgym_training.runs.state import RunState
+
+
+def rollouts(name, **options):
+    """Two tables, one of them against the rule bot, with two behaviours."""
+    config = load_config(name, threads=1, ppo={"tables": 2, "rollout_steps": 4}, **options)
+    algorithm, _ = build(config, Ranks(), [("rule", 0.5)], None)
+    behaviours = algorithm.policy, EpsilonGreedy(algorithm.policy, 0.5)
+    batches = [algorithm.collector.collect(*behaviours) for _ in range(3)]
+    names = "table", "observation", "hands", "action", "log_prob", "reward", "next_mask", "behaviour"
+    return [[batch.advantages(0.5), *(getattr(batch, name) for name in names)] for batch in batches]
+
+
+@pytest.mark.parametrize(
+    "name", ["kuhn", *(pytest.param(own, marks=pytest.mark.slow) for own in ("okinawa", "chamberlain", "okinawa_pots"))]
+)
+def test_the_collectors_kernels_assemble_and_their_ptx_gives_the_cpus_transitions(name, tmp_path):
+    expected = rollouts(name)
+    with simulated_gpu() as driver:
+        torch.testing.assert_close(rollouts(name), expected)
+    assert len(driver.loaded) == 4
+    for ptx in driver.loaded:
+        assert "registers" in assemble(ptx, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algo", ["ppo", "nfsp"])
+def test_compiled_networks_in_bfloat16_learn_against_a_checkpoint_in_torch(algo, tmp_path):
+    changes = {algo: TINY | {"tables": 128, "minibatch": 256}, "steps": 40_000, "threads": 1, "checks": 1}
+    config = starting_point(load_config("okinawa_pots", algo=algo, **changes), False)[0]
+    champion = trickgym.load_agent("champion", "okinawa_pots")
+    trainer = Trainer(RunState(config), Ranks(is_accelerated=True), [(champion, 0.5)], {"rule": "rule"}, None)
+    with torch.compiler.set_stance(force_backend="aot_eager"):
+        run = trainer.fit(tmp_path, False, False)
+    assert run.curve[-1][1] > run.curve[0][1] + 1
+    assert all(own.dtype == np.float32 for own in run.agent.checkpoint.weights.values())
+
+
+def test_a_recipe_grows_for_a_gpu_except_where_the_user_has_chosen_or_the_run_is_short():
+    usual, sized = load_config("okinawa").ppo, sized_for_a_gpu(load_config("okinawa")).ppo
+    assert (sized.tables, sized.minibatch, sized.rollout_steps) == (65_536, 16 * usual.minibatch, usual.rollout_steps)
+    assert sized_for_a_gpu(load_config("okinawa", ppo={"minibatch": 64})).ppo.minibatch == 64
+    assert sized_for_a_gpu(load_config("okinawa", ppo={"tables": 64})).ppo == usual.model_copy(update={"tables": 64})
+    assert sized_for_a_gpu(load_config("okinawa", steps=10**6)).ppo == usual
