@@ -13,7 +13,7 @@ from trickgym.engine import flow
 from trickgym.engine.cards import CARDS, NONE
 from trickgym.engine.rng import Stream, seeds
 from trickgym.support.arrays import Flags, Floats, Ints, Rows, States, as_array
-from trickgym.support.errors import IllegalActionError, TrickgymError, check_flag, whole_number
+from trickgym.support.errors import TrickgymError, check_flag, whole_number
 from trickgym.support.threads import MOST_THREADS, in_parts
 
 AnyGame = TypeVar("AnyGame", bound=Ruleset)
@@ -132,8 +132,11 @@ class Batch(Generic[AnyGame]):
         chosen, moves = self._choose(tables), integers("actions", actions)
         if moves.shape != chosen.shape:
             raise TrickgymError(f"actions must have shape {chosen.shape}, one for each table, not {moves.shape}")
-        if self._first_illegal(chosen, moves) != NONE:
-            raise self.illegal(chosen, moves)
+        row = self._first_illegal(chosen, moves)
+        if row != NONE:
+            position = Batch(self.game, self.states[chosen[[row]]]).observe()
+            who = f"player_{position.player[0]} at table {chosen[row]}"
+            raise self.game.illegal(int(moves[row]), position.action_mask[0], who)
         out = self._outputs(len(chosen))
         self._run(chosen, out, moves, observe=not self.after_move)
         if self.after_move:
@@ -158,13 +161,6 @@ class Batch(Generic[AnyGame]):
         """Who holds which card, as tables × absolute seats × 52."""
         self._check_started()
         return (self.states["hand"][:, : self.seats, None] >> np.arange(CARDS) & 1).astype(bool)
-
-    def illegal(self, tables: Ints, actions: Ints) -> IllegalActionError:
-        """The error for the first of `actions` that is illegal."""
-        row = self._first_illegal(tables, actions)
-        position = Batch(self.game, self.states[tables[[row]]]).observe()
-        who = f"player_{position.player[0]} at table {tables[row]}"
-        return self.game.illegal(int(actions[row]), position.action_mask[0], who)
 
     def _first_illegal(self, tables: Ints, actions: Ints) -> int:
         check, found = kernels.first_illegal[self.game.spec], []

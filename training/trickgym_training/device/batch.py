@@ -133,10 +133,11 @@ class TensorBatch:
         checked = torch.full_like(moves, NONE)  # so a row that a halted GPU never checked makes no move
         try:
             launch.launch(check_action, self.game.spec, len(self), self.states, rows, moves, checked)
-        except IllegalActionError:
-            if self._is_on_gpu:
-                raise
-            raise self._on_host().illegal(chosen.numpy(), moves.numpy()) from None
+        except IllegalActionError as error:
+            if not self._is_on_gpu:
+                error.args = ("an action is illegal",)
+                self._on_host().step(moves.numpy(), tables=tables)  # its error also lists the legal actions
+            raise
         out = self._outputs(len(chosen))
         self._run(chosen, out, checked, self._none)
         return self._handed_out(out)
