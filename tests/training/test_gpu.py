@@ -20,6 +20,7 @@ from trickgym_training.sb3 import SuitPolicy, TrickVecEnv, as_agent, export
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
+SINGLE = [name for name in BUILT_IN if name != "psro"]
 SMALL = {"suit_width": 16, "table_width": 16}
 QUIET = {"checks": 1, "score_against": [], "threads": 2, "progress": False}
 SHORT_GAME = {"players": 2, "ranks": 2}
@@ -46,7 +47,7 @@ def test_the_network_gives_the_outputs_and_gradients_of_the_compiled_kernels(nam
     torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3, check_device=False)
 
 
-@pytest.mark.parametrize("algo", BUILT_IN)
+@pytest.mark.parametrize("algo", SINGLE)
 def test_each_algorithm_learns_the_short_game(algo, tmp_path):
     """An untrained policy loses 3.6 or more to a best response, and the rule bot 0.76."""
     sizes = {algo: {"tables": 256, "rollout_steps": 4, "minibatch": 256}, "max_deals": 1} | SHORT_GAME | QUIET
@@ -56,7 +57,7 @@ def test_each_algorithm_learns_the_short_game(algo, tmp_path):
 
 
 @pytest.mark.parametrize("network", [SMALL, {"module": "mlp"}, nets.Awkward], ids=["suit", "mlp", "own"])
-@pytest.mark.parametrize(("place", "algo"), list(enumerate([*BUILT_IN, nets.Reinforce])))
+@pytest.mark.parametrize(("place", "algo"), list(enumerate([*SINGLE, nets.Reinforce])))
 def test_a_run_resumes_exactly(place, algo, network, tmp_path):
     game = "okinawa_pots" if algo is nets.Reinforce else GAMES[place % 3]
     settings = tiny(algo) | {"network": network, "against": {"random": 0.25}, "device": "cuda"}

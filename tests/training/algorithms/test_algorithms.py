@@ -14,11 +14,12 @@ from trickgym_training.algorithms.registry import BUILT_IN, name_of, section_of
 from trickgym_training.common.ranks import Ranks
 from trickgym_training.runs.building import build
 
+SINGLE = [name for name in BUILT_IN if name != "psro"]  # it leaves a mixture, and has tests of its own
 SMALL = {"suit_width": 16, "table_width": 16}
 
 
 @pytest.mark.parametrize(
-    "algo", [own if own in ("ppo", "dqn") else pytest.param(own, marks=pytest.mark.slow) for own in BUILT_IN]
+    "algo", [own if own in ("ppo", "dqn") else pytest.param(own, marks=pytest.mark.slow) for own in SINGLE]
 )
 def test_it_comes_near_the_equilibrium_of_the_short_game(algo, tmp_path):
     """An untrained policy loses 3.6 or more to a best response, and the rule bot 0.76."""
@@ -43,7 +44,7 @@ def test_it_comes_near_the_equilibrium_of_the_short_game(algo, tmp_path):
 
 
 @pytest.mark.parametrize("network", [SMALL, nets.Awkward], ids=["suit", "own"])
-@pytest.mark.parametrize(("place", "algo"), list(enumerate([*BUILT_IN, nets.Reinforce])))
+@pytest.mark.parametrize(("place", "algo"), list(enumerate([*SINGLE, nets.Reinforce])))
 def test_it_resumes_exactly_from_any_rollout(place, algo, network, tmp_path):
     game = "okinawa_pots" if algo is nets.Reinforce else GAMES[(place + (network is SMALL)) % 3]
     settings = {"algo": algo, "network": network, section_of(name_of(algo)): nets.TINY, "steps": 2_048, "checks": 1}

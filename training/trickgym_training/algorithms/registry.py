@@ -13,11 +13,12 @@ from trickgym_training.algorithms.dqn import DQN
 from trickgym_training.algorithms.mmd import MMD
 from trickgym_training.algorithms.nfsp import NFSP
 from trickgym_training.algorithms.ppo import PPO
+from trickgym_training.algorithms.psro import PSRO
 from trickgym_training.algorithms.rnad import RNaD
 from trickgym_training.common.settings import Section, Settings
 
 DEFAULT = "ppo"
-BUILT_IN: dict[str, Any] = {"ppo": PPO, "mmd": MMD, "rnad": RNaD, "nfsp": NFSP, "dqn": DQN, "dmc": DMC}
+BUILT_IN: dict[str, Any] = {"ppo": PPO, "mmd": MMD, "rnad": RNaD, "nfsp": NFSP, "psro": PSRO, "dqn": DQN, "dmc": DMC}
 OPTIONAL = {"sb3": ("trickgym_training.sb3.self_play:SelfPlay", "ppo")}  # the class, which needs an extra; its section
 USERS_SECTION = "algorithm"
 
