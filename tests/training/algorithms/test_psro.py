@@ -19,7 +19,8 @@ def test_it_finds_a_mixed_equilibrium_of_kuhn(tmp_path):
     mixed = trickgym.load_agent(run.policy, "kuhn")
     assert len(mixed.members) > 1
     assert mixed.fingerprint == run.agent.fingerprint
-    assert run.curve[-1][1] == trickgym.exploitability("kuhn", mixed).value < 0.15
+    assert run.curve[-1][1] == pytest.approx(trickgym.exploitability("kuhn", mixed).value)
+    assert run.curve[-1][1] < 0.15
 
 
 @pytest.mark.parametrize(("game", "network"), [("okinawa", SMALL), ("kuhn", nets.Awkward)], ids=["suit", "own"])

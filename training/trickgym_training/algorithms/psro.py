@@ -31,6 +31,7 @@ class PSRO(PPO):
     class Settings(PPO.Settings):
         tables: settings.Tables = 1024  # wide, since each member that is seated costs a call at every move
         rollout_steps: settings.Moves = 8
+        minibatch: settings.Minibatch = 2048
         learning_rate: settings.Rate = 0.002
         final_learning_rate: settings.Share = 0.002  # the last responses must move as far as the first
         entropy: settings.Share = 0.1
