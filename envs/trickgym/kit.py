@@ -1,4 +1,31 @@
-"""All that a game is written from, and `check_game` to test one. docs/own_game.md explains how."""
+"""All that a game is written from, and `check_game` to test one. docs/own_game.md explains how.
+
+A card is its id, which is `RANKS` × suit + rank. A *set* of cards, suits, seats or calls is one integer, with the bit
+`1 << member` for each. So `a | b`, `a & b` and `a & ~b` are the union, the intersection and the difference.
+
+Attributes:
+    SUITS: 4. The suits 0 to 3 are clubs, diamonds, hearts and spades.
+    SUIT_NAMES: Their names, in lower case.
+    RANKS: 13. Rank 0 is the two, and rank 8 is the ten.
+    JACK: The rank 9.
+    QUEEN: The rank 10.
+    KING: The rank 11.
+    ACE: The rank 12.
+    CARDS: 52. The actions below it are the cards, and call `i` is the action `CARDS + i`.
+    FULL_PACK: The set of all 52 cards.
+    TWOS: The set of the four twos. `TWOS << rank` is the four cards of any rank.
+    NONE: −1, for no card, suit or seat.
+    HIGH: The usual ranking, best card first: A K Q … 2.
+    LOW: The ranking 2 3 … K A.
+    LOW_ACE_BEST: The ranking A 2 3 … K.
+    REWARD: The option `reward`, which every game's `OPTIONS` must include. The engine does all that it asks for.
+    MOST_DEALS: 1,000, the most that the option `max_deals` may be.
+    HIGHEST_TARGET: 1,000,000, the most that the option `target` may be.
+    Row: The type of one observation: an int8 array of zeros and ones.
+    Piece: The type of what `pieces` lists: a `Fact`, a `Goal`, a `Pile` or `Prices`.
+    Style: The type of what `style` returns. For each figure's name it has two arrays of deals × seats: the values, and
+        flags for those that count. A match reports the mean of the values that count.
+"""
 
 from trickgym.core.checks import check_game
 from trickgym.engine.bits import count, has, highest, lowest

@@ -19,13 +19,14 @@ _ZERO_IS_ALLOWED = ir.Constant(ir.IntType(1), 0)
 
 @intrinsic
 def count(typing: Any, bits: Any) -> Any:
-    """How many bits are set."""
+    """How many members a set of cards, suits, seats or calls has. Only compiled code can call it."""
     return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @intrinsic
 def lowest(typing: Any, bits: Any) -> Any:
-    """The position of the lowest set bit, or 64 if none is set."""
+    """The lowest member of a set, such as the id of a hand's only card, or 64 if it is empty. Only compiled code can
+    call it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], _ZERO_IS_ALLOWED)
@@ -35,7 +36,7 @@ def lowest(typing: Any, bits: Any) -> Any:
 
 @intrinsic
 def highest(typing: Any, bits: Any) -> Any:
-    """The position of the highest set bit, or -1 if none is set."""
+    """The highest member of a set, or `NONE` if it is empty. Only compiled code can call it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.sub(_INT64(63), builder.ctlz(args[0], _ZERO_IS_ALLOWED))
@@ -60,6 +61,7 @@ def _nonzero_lanes(builder: Any, lanes: Any) -> Any:
 
 @compiled
 def has(bits: int, position: int) -> bool:
+    """Whether a set holds the card, suit, seat or call `position`, which must not be `NONE`."""
     return (bits >> position) & 1 == 1
 
 

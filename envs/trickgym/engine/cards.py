@@ -24,18 +24,19 @@ HIGH, LOW, LOW_ACE_BEST = range(3)
 
 @compiled
 def suit_of(card: int) -> int:
+    """A card's suit: 0 for clubs, 1 for diamonds, 2 for hearts and 3 for spades. Its rank is `card % RANKS`."""
     return card // RANKS
 
 
 @compiled
 def whole_suit(suit: int) -> int:
-    """All cards of `suit`; none for `NONE`."""
+    """The set of all 13 cards of `suit`. It is empty for `NONE`."""
     return ONE_SUIT * (suit != NONE) << RANKS * (suit & 3)
 
 
 @compiled
 def above(card: int, ranking: int) -> int:
-    """The cards of the same suit that beat `card`."""
+    """The set of cards of the same suit that beat `card`, under the ranking `HIGH`, `LOW` or `LOW_ACE_BEST`."""
     suit = whole_suit(suit_of(card))
     if ranking == HIGH:
         return suit & -(2 << card)
@@ -73,7 +74,8 @@ def _ranks_among(cards: int) -> int:
 
 @compiled
 def best(cards: int, ranking: int) -> int:
-    """The strongest of a non-empty set of cards, whatever its suit."""
+    """The strongest card of a non-empty set under `ranking`, whatever its suit. Among equals, it is the one of the
+    lowest suit. Only compiled code can call it."""
     ranks = _ranks_among(cards)
     from_the_top = ranking == HIGH or (ranking == LOW_ACE_BEST and ranks >> ACE != 0)
     return lowest(cards & TWOS << (highest(ranks) if from_the_top else lowest(ranks)))
@@ -81,7 +83,8 @@ def best(cards: int, ranking: int) -> int:
 
 @compiled
 def worst(cards: int, ranking: int) -> int:
-    """The weakest of a non-empty set of cards, whatever its suit."""
+    """The weakest card of a non-empty set under `ranking`, whatever its suit. Among equals, it is the one of the
+    lowest suit. Only compiled code can call it."""
     ranks = _ranks_among(cards)
     if ranking == LOW_ACE_BEST and ranks != 1 << ACE:
         ranks &= ~(1 << ACE)
@@ -89,12 +92,12 @@ def worst(cards: int, ranking: int) -> int:
 
 
 def cards_in(cards: int) -> list[int]:
-    """A set of cards as a list, lowest id first."""
+    """A set of cards as a list of ids, lowest first. It is for `text`, since compiled code cannot call it."""
     return [card for card in range(CARDS) if int(cards) >> card & 1]
 
 
 def pretty(card: int) -> str:
-    """A card as people write it: `10♦`."""
+    """A card as people write it, such as `10♦`. It is for `text`, since compiled code cannot call it."""
     return RANK_LETTERS[card % RANKS].replace("T", "10") + SUIT_SYMBOLS[card // RANKS]
 
 

@@ -46,7 +46,12 @@ EACH_BYTE = 0x0101010101010101
 
 @intrinsic
 def new_bits(typing: Any) -> Any:
-    """An empty scratch area for one observation's fields. It lives until the calling function returns."""
+    """An empty scratch area, `bits`, for the fields of one observation.
+
+    `observe` puts each field into it and ends with `unpack_blocks`. `state_from_observation` starts with `pack_blocks`
+    and gets each field from it. It lives until the function that made it returns, so never return it. Only compiled
+    code can call this and the functions that take `bits`.
+    """
     return types.CPointer(types.int64)(), lambda _, builder, signature, args: zeroed_stack_words(builder, SCRATCH_WORDS)
 
 
@@ -91,12 +96,17 @@ def _steps(value: int, width: int) -> int:
 
 @compiled
 def for_seat(field: Field, places: int) -> Field:
-    """The copy of a field that belongs to the seat `places` to the observer's left."""
+    """The copy of an `each=True` field that belongs to the seat `places` to the observer's left, for `put` or `get`."""
     return Field(field.start + places * field.width, field.width, field.encoding)
 
 
 @compiled
 def put(bits: Bits, field: Field, value: int) -> None:
+    """Write a field, which may be done only once for each.
+
+    The `Layout` method that declared the field says what `value` is: a set of cards, a set of suits, an index or a
+    number. A field that is never written stays zero.
+    """
     start, width, encoding = field.start, field.width, field.encoding
     if encoding == BY_SUIT:
         _put_in_suits(bits, start, width, value, 0)
@@ -117,7 +127,11 @@ def put(bits: Bits, field: Field, value: int) -> None:
 
 @compiled
 def get(bits: Bits, field: Field) -> int:
-    """Read back what `put` wrote. Whatever the bits are, the value is within the field's range."""
+    """Read back the value that `put` wrote, as far as the field holds it.
+
+    Whatever the bits are, the value is within the field's range. That includes `NONE` for a `choice` or a `seat`, so
+    guard those before you use them as indexes. A `suit_steps` field cannot be read back.
+    """
     start, width, encoding = field.start, field.width, field.encoding
     value = get_bits(bits, start, width)
     if encoding == BY_SUIT:
@@ -139,14 +153,16 @@ def get(bits: Bits, field: Field) -> int:
 
 @compiled
 def put_seat(bits: Bits, field: Field, state: GameState, observer: int, seat: int) -> None:
-    """Write `seat` as the number of places to the observer's left."""
+    """Write `seat`, or `NONE`, to a `Layout.seat` field, as its number of places to the left of `observer`. With the
+    observer in seat 0, `get` gives the seat back."""
     places = seat - observer
     put(bits, field, places + state.players * (places < 0) | NONE * (seat == NONE))
 
 
 @compiled
 def put_each(bits: Bits, field: Field, state: GameState, observer: int, values: NDArray[Any]) -> None:
-    """Write a value for each seat, the observer's first."""
+    """Write an `each=True` field from an array with a value for each seat, such as `state.played`. The observer's
+    value comes first."""
     for places in range(len(values)):
         if places >= state.players:
             break
@@ -156,7 +172,8 @@ def put_each(bits: Bits, field: Field, state: GameState, observer: int, values: 
 
 @compiled
 def put_each_byte(bits: Bits, field: Field, state: GameState, observer: int, values: NDArray[np.int8]) -> None:
-    """`put_each` for small numbers that the field can hold, or for sets of suits. All seats turn at once."""
+    """A faster `put_each` for a member of the type `"i1"`. The field must be a `flag`, `steps`, unsigned `digits` or
+    `suits`, and must hold every value without clipping it."""
     word, seats = as_word(values), len(values)
     word = (word >> 8 * observer | word << 8 * (state.players - observer - 1) << 8) & (256 << 8 * state.players - 8) - 1
     packed = 0
@@ -176,6 +193,8 @@ def put_each_byte(bits: Bits, field: Field, state: GameState, observer: int, val
 
 @compiled
 def get_each(bits: Bits, field: Field, values: NDArray[Any]) -> None:
+    """Read an `each=True` field into an array with a value for each seat, such as `state.played`. The observer's
+    value goes to seat 0."""
     for seat in range(len(values)):
         values[seat] = get(bits, for_seat(field, seat))
 
@@ -198,6 +217,8 @@ def pack(row: Row, at: int, size: int, bits: Bits, start: int) -> None:
 
 @compiled
 def unpack_blocks(bits: Bits, blocks: Blocks, observation: Row) -> None:
+    """Turn `bits` into the features of `observation`, as the last step of `observe`. `blocks` is `LAYOUT.blocks`,
+    kept in a global after the last field is declared."""
     for suit in range(SUITS):
         for chunk in range((blocks.suit + CHUNK - 1) // CHUNK):
             offset = min(chunk * CHUNK, blocks.suit - CHUNK)
@@ -208,6 +229,8 @@ def unpack_blocks(bits: Bits, blocks: Blocks, observation: Row) -> None:
 
 @compiled
 def pack_blocks(observation: Row, blocks: Blocks, bits: Bits) -> None:
+    """Fill new `bits` from the features of `observation`, as the first step of `state_from_observation`. `blocks` is
+    as for `unpack_blocks`."""
     for suit in range(SUITS):
         for offset in range(0, blocks.suit, CHUNK):  # the last chunk reads on into the next block, which is harmless
             bits[SUITS * (offset >> 6) + suit] |= gather(observation, suit * blocks.suit + offset) << (offset & 63)

@@ -22,45 +22,56 @@ class Rules(Protocol):
     """The game itself. Its functions are compiled, and Python calls `pack` and `scale` too."""
 
     @property
-    def DTYPE(self) -> np.dtype: ...
+    def DTYPE(self) -> np.dtype:
+        """The game's state, from `state_dtype`."""
+
     @property
-    def OPTIONS(self) -> Sequence[Option]: ...
+    def OPTIONS(self) -> Sequence[Option]:
+        """A tuple of `Option`, which must include `max_deals(…)` and `REWARD`."""
+
     @property
-    def CALL_NAMES(self) -> Sequence[str]: ...
+    def CALL_NAMES(self) -> Sequence[str]:
+        """The names of the moves that are not cards, at most 48. Call `i` is action `CARDS + i`."""
 
     def most_points(self, options: Mapping[str, Any]) -> int:
         """A bound on what one seat gains or loses in a deal. This alone is not compiled."""
 
     def pack(self, state: GameState) -> int:
-        """The cards in use."""
+        """The set of cards in use. It must depend on nothing but the options."""
 
     def scale(self, state: GameState) -> int:
-        """The points that make a reward of 1."""
+        """The points that make a reward of 1. Choose it so that a deal's rewards are of about that size."""
 
     def deal(self, state: GameState) -> None:
-        """Start a deal from the deck. It may be called again, with another deck, before the first move."""
+        """Start a deal: draw cards from the deck, and reset `phase` and the game's own members. It may be called
+        again, with another deck, before the first move."""
 
     def legal(self, state: GameState) -> tuple[int, int]:
-        """The legal cards and the legal calls, as bit sets."""
+        """The legal moves of the seat to move, as a set of cards and a set of calls, in which call `i` is `1 << i`."""
 
     def apply(self, state: GameState, action: int) -> bool:
-        """Make a legal move. If it ends the deal, set `points` and return True."""
+        """Make a legal move, which is a card's id or `CARDS` plus a call, and pass the turn on. If it ends the deal,
+        set `points` and return True."""
 
     def is_over(self, state: GameState) -> bool:
         """Whether the deal just scored ends the game, the deal limit aside."""
 
-    def next_dealer(self, state: GameState) -> int: ...
+    def next_dealer(self, state: GameState) -> int:
+        """The seat that deals after the deal just scored."""
 
 
 class View(Protocol):
-    """What a seat knows. All functions are compiled."""
+    """What a seat knows. `LAYOUT` is the `Layout` of its observation, and all functions are compiled."""
 
     LAYOUT: Layout
 
-    def observe(self, state: GameState, seat: int, observation: Row) -> None: ...
+    def observe(self, state: GameState, seat: int, observation: Row) -> None:
+        """Write all that `seat` knows, and nothing more, as the features of `LAYOUT`. The seat need not be the one
+        to move, and the game may be over."""
 
     def state_from_observation(self, observation: Row, state: GameState) -> None:
-        """The reverse of `observe`: all that the observer knows, with the observer in seat 0."""
+        """The reverse of `observe`, with the observer in seat 0. It must restore all that the rules and the bot
+        read, and must give indexes that are safe whatever the bits are."""
 
     def holding(self, state: GameState, seat: int) -> tuple[int, int]:
         """How many cards a seat holds and how many it has discarded, from what everybody knows."""
@@ -77,13 +88,13 @@ class Text(Protocol):
     """Words and figures for people."""
 
     def describe(self, state: GameState) -> list[str]:
-        """The phase, and then the contract or the pots in brief."""
+        """A list of lines: the phase, and then the contract or the pots in brief."""
 
     def describe_seat(self, state: GameState, seat: int) -> str:
         """What everybody has seen a seat bid or do."""
 
     def explain(self, state: GameState) -> list[str]:
-        """How a finished deal was scored."""
+        """A list of lines that tell how a finished deal was scored."""
 
 
 class Optional:
@@ -97,13 +108,13 @@ class Optional:
     class view:
         @staticmethod
         def to_come(state: GameState, seat: int) -> int:
-            """The undealt cards that are sure to reach a seat."""
+            """The set of undealt cards that are sure to reach a seat."""
             return 0
 
     class bot:
         @staticmethod
         def worth_trying(state: GameState) -> int:
-            """The calls that a search should weigh against the bot's own move."""
+            """The set of calls that a search should weigh against the bot's own move. By default it is all."""
             return -1
 
         @staticmethod
@@ -113,7 +124,7 @@ class Optional:
 
         @staticmethod
         def distinct_cards(state: GameState) -> int:
-            """The cards that a search must not treat as equal to their neighbours in rank, such as penalty cards."""
+            """The set of cards that a search must not treat as equal to their neighbours, such as penalty cards."""
             return 0
 
         @staticmethod
@@ -134,7 +145,7 @@ class Optional:
     class text:
         @staticmethod
         def style(deals: np.ndarray) -> Style:
-            """How the seats played in some finished deals."""
+            """How the seats played, as a `Style`, given an array of the states in which some deals ended."""
             return {}
 
         @staticmethod

@@ -26,7 +26,12 @@ KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": Tru
 
 
 def compiled(function: Function) -> Function:
-    """Let compiled code call `function`. Python can still call it, unless it uses a processor instruction."""
+    """Mark a function that compiled code may call, as Numba will compile it.
+
+    It may use numbers, tuples, loops, a state's members, global constants and other such functions. It may not
+    allocate, so it has no lists, strings or new arrays. Python can still call it, unless it uses something that only
+    compiled code can call.
+    """
     function.is_compiled = True  # type: ignore[attr-defined]
     return register_jitable(**HELPER_OPTIONS)(function)
 

@@ -62,7 +62,15 @@ class Entry:
 
 
 class Layout:
-    """Each declaring method adds a field. `each=True` gives it a copy for every seat, the observer first."""
+    """The fields of an observation, for a game with the `seats` of its `state_dtype`.
+
+    Start with `declare_shared`. Each declaring method then adds a field with a `name` and a `meaning`, and returns it
+    for `put` and `get`. Keep those in globals. `each=True` gives a field a copy for every seat, the observer first. One
+    copy has at most 62 features.
+
+    The suit-sharing network does not read `digits` and `card_list` fields. So declare whatever a player decides by in
+    one of the other forms.
+    """
 
     def __init__(self, seats: int) -> None:
         self.seats = seats
@@ -90,6 +98,7 @@ class Layout:
         return self.choice(name, meaning, range(self.seats))
 
     def flag(self, name: str, meaning: str, each: bool = False) -> Field:
+        """Whether a number is above 0."""
         return self._add(name, meaning, "flag", 1, STEPS, each)
 
     def steps(self, name: str, meaning: str, most: int, each: bool = False) -> Field:
@@ -97,7 +106,8 @@ class Layout:
         return self._add(name, meaning, "steps", most, STEPS, each)
 
     def digits(self, name: str, meaning: str, most: int, each: bool = False, signed: bool = False) -> Field:
-        """A number in binary, lowest digit first. A signed one is in two's complement."""
+        """A number from 0 to `most` in binary, lowest digit first. A signed one may be as low as −`most`, and is in
+        two's complement."""
         form, encoding = ("signed digits", SIGNED_DIGITS) if signed else ("digits", DIGITS)
         return self._add(name, meaning, form, most.bit_length() + signed, encoding, each)
 
@@ -125,7 +135,8 @@ class Layout:
 
     @property
     def blocks(self) -> Blocks:
-        """A block with very few features is padded with zeros."""
+        """The sizes of one suit block, the global block and the exact block. They hold at most 256, 512 and 768
+        features, and a block with very few is padded with zeros."""
         blocks = Blocks(*(max(used, CHUNK) for used in self._used.values()))
         rooms = (SUIT_ROOM, GLOBAL_ROOM, EXACT_ROOM)
         if not all(size <= room for size, room in zip(blocks, rooms, strict=True)):
@@ -134,6 +145,7 @@ class Layout:
 
     @property
     def size(self) -> int:
+        """The number of features in an observation."""
         suit, global_, exact = self.blocks
         return SUITS * suit + global_ + exact
 

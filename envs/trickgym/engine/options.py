@@ -16,14 +16,25 @@ FREE_OPTIONS = ("max_deals", "target", "reward")
 
 @dataclass(frozen=True)
 class Option:
-    """A rule option. Its default's type is its type: a flag, a number in `span`, or a word of `words`."""
+    """A rule option, for a game's `OPTIONS`. The state must have an `"i8"` member of its name, in which the rules find
+    its value.
+
+    Attributes:
+        name: What users give it as, in Python and as a flag. An option named `players` sets the number of players.
+        default: Its usual value, whose type is its type: a flag, a whole number or a word. The state holds a flag as 0
+            or 1, and a word as its place in `words`.
+        meaning: A few words for the help and the docs.
+        span: The least and the most that a number may be.
+        words: What a word may be.
+        added_later: Whether it is newer than its game's release. Files then leave it out while it has its default.
+    """
 
     name: str
     default: Value
     meaning: str
     span: tuple[int, int] = (0, 1)
     words: tuple[str, ...] = ()
-    added_later: bool = False  # than its game's release, so files leave it out while it has its default
+    added_later: bool = False
 
     @property
     def allowed(self) -> str:
@@ -55,8 +66,13 @@ REWARD = Option("reward", "points", "What the rewards are", words=("points", "wi
 
 
 def max_deals(default: int) -> Option:
+    """The option `max_deals`, which every game's `OPTIONS` must include. The engine ends the game after that many
+    deals."""
     return Option("max_deals", default, "The game ends after this many deals", (1, MOST_DEALS))
 
 
 def target(default: int) -> Option:
+    """The option `target`, for a game that is a race to a score. It needs a member of that name, and the game's
+    `is_over` must test it. Give the layout a `digits` field named `target` too, so that a network can tell how near
+    the end is."""
     return Option("target", default, "The score that ends the game", (1, HIGHEST_TARGET))

@@ -28,7 +28,13 @@ def players(seats: Sequence[int]) -> str:
 
 
 class Fact(NamedTuple):
-    """A few words under a label, and the seat that they come from, if any."""
+    """A few words on the table, such as the contract.
+
+    Attributes:
+        label: What they are about. It may be empty.
+        value: The words.
+        seat: The seat that they come from, or `NONE`.
+    """
 
     label: str
     value: str
@@ -39,7 +45,15 @@ class Fact(NamedTuple):
 
 
 class Goal(NamedTuple):
-    """The tricks that some seats have taken, against those that they need: at least so many, unless it is `exact`."""
+    """The tricks that some seats have taken, against those that they need.
+
+    Attributes:
+        label: What the goal is called.
+        seats: The seats that share it.
+        taken: Their tricks so far.
+        needed: The tricks that they need.
+        exact: Whether to take more is to fail too.
+    """
 
     label: str
     seats: tuple[int, ...]
@@ -52,19 +66,31 @@ class Goal(NamedTuple):
 
 
 class Pile(NamedTuple):
-    """A pile of chips, and the seat that has won it."""
+    """A pile of chips.
+
+    Attributes:
+        label: What the pile is called.
+        chips: How many it holds.
+        taker: The seat that has won it, or `NONE`.
+        matched: The chips that are paid into its place for the next deal.
+    """
 
     label: str
     chips: int
     taker: int = NONE
-    matched: int = 0  # the chips that are paid into its place for the next deal
+    matched: int = 0
 
     def __str__(self) -> str:
         return f"{self.label}: {counted(self.chips, 'chip')}" + f" to player {self.taker}" * (self.taker != NONE)
 
 
 class Prices(NamedTuple):
-    """Cards of one rank that score for whoever takes them. Each is a card, its points and its taker."""
+    """Cards of one rank that score for whoever takes them.
+
+    Attributes:
+        label: What they are called.
+        cards: For each, its id, its points, and the seat that took it or `NONE`.
+    """
 
     label: str
     cards: tuple[tuple[int, int, int], ...]

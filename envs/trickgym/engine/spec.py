@@ -24,17 +24,45 @@ PLAIN_PYTHON = ("most_points", "check_options", *vars(Text), *vars(game_api.Opti
 
 @dataclass(frozen=True)
 class CarryOver:
-    """Numbers other than the scores that one deal hands to the next. `trickgym advise` takes them as `--NAME`."""
+    """Numbers other than the scores that one deal hands to the next, such as pots. `trickgym advise` takes them as
+    `--NAME`.
+
+    Attributes:
+        name: The name of that flag.
+        meaning: A few words for its help.
+        at_first: Given a state, it returns the numbers of a first deal.
+        restore: Given a state and a user's numbers, it checks them, and makes the next `deal` start with them.
+    """
 
     name: str
     meaning: str
-    at_first: Callable[[GameState], list[int]]  # what they are in a first deal
-    restore: Callable[[GameState, Sequence[int]], None]  # check them, and make the next `deal` start with them
+    at_first: Callable[[GameState], list[int]]
+    restore: Callable[[GameState, Sequence[int]], None]
 
 
 @dataclass(eq=False)
 class Spec:
-    """A game, apart from the values of its options."""
+    """A game, apart from the values of its options. Give it to `trickgym.register`. A missing function or a wrong size
+    is refused here.
+
+    Attributes:
+        name: Up to 40 lower-case letters, digits and underscores.
+        version: The N of `name-vN`. Raise it when the rules or the observation change, so that older checkpoints and
+            records are refused.
+        title: The name that people see.
+        rules: The module of the rules. Any object with the same names will do, here and for the next three.
+        view: The module of the observation.
+        bot: The module of the rule bot.
+        text: The module of the words for people.
+        partnerships: Whether seats 0 and 2 play against 1 and 3. Partners must get the same points.
+        deals_twice: Whether some cards are dealt later, as `to_come` says.
+        suit_calls: The first of four calls that each name a suit, clubs first, so that the network can share their
+            weights.
+        stake: A function that gives how large the deal is in each of an array of states, if that varies. It is 1 in a
+            first deal. Training divides its rewards by this.
+        carry_over: A list of `CarryOver`.
+        page: A Markdown file, whose sections *Rules* and *Rulings* are shown to players.
+    """
 
     name: str
     version: int
@@ -43,12 +71,12 @@ class Spec:
     view: View
     bot: Bot
     text: Text
-    partnerships: bool = False  # whether seats 0 and 2 play against 1 and 3
-    deals_twice: bool = False  # whether `to_come` is ever non-empty
-    suit_calls: int | None = None  # the first of four calls that each name a suit
-    stake: Callable[[np.ndarray], np.ndarray] | None = None  # how large the deals of some states are; a first is 1
+    partnerships: bool = False
+    deals_twice: bool = False
+    suit_calls: int | None = None
+    stake: Callable[[np.ndarray], np.ndarray] | None = None
     carry_over: Sequence[CarryOver] = ()
-    page: Path | None = None  # Markdown, whose sections Rules and Rulings are shown to players
+    page: Path | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name):

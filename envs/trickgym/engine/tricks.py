@@ -15,11 +15,13 @@ def seat_at(state: GameState, seat: int, places: int) -> int:
 
 @compiled
 def left_of(state: GameState, seat: int) -> int:
+    """The seat that comes after `seat`, going round the table."""
     return seat_at(state, seat, 1)
 
 
 @compiled
 def best_rival_score(state: GameState, seat: int) -> int:
+    """The highest `score` among all the other seats, a partner's included."""
     rival = -(1 << 62)
     for other in range(len(state.score)):
         rival = max(rival, state.score[other] - (((other == seat) | (other >= state.players)) << 61))
@@ -28,7 +30,8 @@ def best_rival_score(state: GameState, seat: int) -> int:
 
 @compiled
 def draw(state: GameState) -> int:
-    """Take the top card of the deck."""
+    """Take the top card of the deck, and return its id. Put it in a `hand` or in `shown`, as `1 << card`. Take every
+    card this way, and no more than the pack has."""
     if state.dealt >= CARDS:
         raise ValueError("the deck has run out")
     state.dealt += 1
@@ -37,7 +40,7 @@ def draw(state: GameState) -> int:
 
 @compiled
 def deal_round(state: GameState, cards_each: int) -> None:
-    """Deal one card at a time, starting at the dealer's left."""
+    """Add `cards_each` cards to every hand from the deck, one at a time, starting at the dealer's left."""
     seat = state.dealer
     for _ in range(cards_each * state.players):
         seat = left_of(state, seat)
@@ -53,14 +56,19 @@ def playable(state: GameState) -> int:
 
 @compiled
 def beaters_of(state: GameState, card: int) -> int:
-    """The cards that take a trick from `card`, when `card` is winning it."""
+    """The set of cards that take a trick from `card`, when `card` is winning it under the state's `trump` and
+    `ranking`."""
     trumps = 0 if suit_of(card) == state.trump else whole_suit(state.trump)
     return above(card, state.ranking) | trumps
 
 
 @compiled
 def play_card(state: GameState, card: int) -> None:
-    """The seat to move plays `card` to the trick."""
+    """The seat to move plays `card` from its hand to the trick.
+
+    This keeps `hand`, `played`, `gone`, `voids`, `trick`, `led`, `winner` and `beaters` up to date. It neither passes
+    the turn nor ends the trick, as `play_in_turn` does.
+    """
     seat = state.turn
     if state.trick == 0:
         state.led = suit_of(card)
@@ -77,6 +85,7 @@ def play_card(state: GameState, card: int) -> None:
 
 @compiled
 def clear_trick(state: GameState) -> None:
+    """Empty the trick without giving it to anybody. The turn stays where it is."""
     state.trick = 0
     state.led = state.winner = NONE
     state.beaters = state.pack
@@ -84,7 +93,7 @@ def clear_trick(state: GameState) -> None:
 
 @compiled
 def take_trick(state: GameState) -> None:
-    """The winner takes the trick, and leads to the next."""
+    """End the trick: add it to its winner's `tricks`, clear it, and give the winner the turn."""
     state.turn = state.winner
     state.tricks[state.winner] += 1
     clear_trick(state)
@@ -92,7 +101,11 @@ def take_trick(state: GameState) -> None:
 
 @compiled
 def play_in_turn(state: GameState, card: int) -> int:
-    """Play `card` where every seat plays to every trick. Returns the trick's cards if it is complete."""
+    """`play_card` for a game in which every seat plays to every trick.
+
+    It passes the turn to the left and returns 0. After a trick's last card it calls `take_trick`, and returns the set
+    of the trick's cards.
+    """
     play_card(state, card)
     trick = state.trick
     if count(trick) < state.players:
@@ -104,19 +117,22 @@ def play_in_turn(state: GameState, card: int) -> int:
 
 @compiled
 def unseen(state: GameState, seat: int) -> int:
-    """The cards whose place `seat` does not know."""
+    """The set of cards whose place `seat` does not know: the pack, less its own hand and discards, `gone` and
+    `shown`."""
     return state.pack & ~(state.hand[seat] | state.discards[seat] | state.gone | state.shown)
 
 
 @compiled
 def outstanding(state: GameState, seat: int) -> int:
-    """The cards that others may still play, as far as `seat` knows: unseen ones, and shown ones in a hand."""
+    """The set of cards that others may still play, as far as `seat` knows: the unseen ones, and shown ones that
+    another seat holds as the dealer."""
     return unseen(state, seat) | state.shown & state.hand[state.dealer] & ~state.hand[seat]
 
 
 @compiled
 def restore_trick(state: GameState) -> None:
-    """Work out `gone` and `beaters` from who played what."""
+    """Work out `gone` and `beaters`. Call it at the end of `state_from_observation`, once `pack`, `ranking` and
+    `played` are restored."""
     state.gone = 0
     for seat in range(state.players):
         state.gone |= state.played[seat]

@@ -37,7 +37,13 @@ class SharedFields(NamedTuple):
 
 
 def declare_shared(layout: Layout, phases: Sequence[str], tricks: int, highest_score: int) -> SharedFields:
-    """Declare the shared fields, for a game of `tricks` tricks a deal."""
+    """Declare the fields that all games have, as the first in `layout`, and return them for `write_shared` and
+    `read_shared`.
+
+    They show the seat's hand, the trick, the trump, voids, the phase, the dealer, the turn, the tricks taken, the
+    scores and the deals. `phases` names the values of `state.phase`. `tricks` is the most tricks in a deal, and 1 in a
+    game that has none. `highest_score` bounds the size of a score, such as `most_points` times `MOST_DEALS`.
+    """
     return SharedFields(
         layout.cards("hand", "The seat's own cards"),
         layout.cards("trick", "The cards of the current trick"),
@@ -64,12 +70,15 @@ def declare_shared(layout: Layout, phases: Sequence[str], tricks: int, highest_s
 
 @compiled
 def masters(state: GameState, hand: int, others: int) -> int:
-    """The cards of `hand` that no card of `others` beats in its own suit."""
+    """The cards of the set `hand` that no card of the set `others` beats in its own suit, under the state's
+    `ranking`."""
     return hand & ~beaten_by(others, state.ranking)
 
 
 @compiled
 def write_shared(bits: Bits, fields: SharedFields, state: GameState, seat: int) -> None:
+    """Put the `fields` from `declare_shared` into `bits`, as `seat` sees them. They leave out `shown`, `played` and
+    the seat's `discards`, so a game that has those needs fields of its own for them."""
     hand, others = state.hand[seat], outstanding(state, seat)
     put(bits, fields.hand, hand)
     put(bits, fields.trick, state.trick)
@@ -95,7 +104,14 @@ def write_shared(bits: Bits, fields: SharedFields, state: GameState, seat: int) 
 
 @compiled
 def read_shared(bits: Bits, fields: SharedFields, state: GameState) -> None:
-    """Restore the shared fields with the observer in seat 0. Any bits give seats that are safe as indexes."""
+    """Restore the `fields` from `declare_shared`, with the observer in seat 0. Any bits give seats that are safe as
+    indexes.
+
+    It sets `hand[0]`, `trick`, `trump`, `led`, `voids`, `phase`, `players`, `dealer`, `turn`, `over`, `winner`,
+    `tricks`, `score`, `deals` and `max_deals`. It empties the other hands, `discards`, `shown` and the moves. The game
+    must then restore `pack`, `ranking`, `shown`, `played`, `discards[0]`, its options and its own members, as far as it
+    uses them. `phase` may come back as `NONE`.
+    """
     for seat in range(len(state.hand)):
         state.hand[seat] = state.discards[seat] = 0
     state.shown = state.moves = 0
