@@ -144,7 +144,7 @@ class LearningToGuess:
 
 
 def test_a_further_output_is_trained_kept_and_exported(tmp_path):
-    sizes = TINY | {"learning_rate": 0.02}
+    sizes = TINY | {"learning_rate": 0.02, "minibatch": 64}
     run = train(POTS, algo=LearningToGuess, network=Guessing, algorithm=sizes, steps=8_000, out=tmp_path, **QUIET)
     export_onnx(run.policy, path := tmp_path / "policy.onnx", trusted=True)
     observations = positions()[0]
