@@ -110,8 +110,13 @@ def test_weights_are_shared_and_a_modules_memory_is_not():
     assert twin[0].weight is model[0].weight
     assert twin.table is model.table
     assert np.shares_memory(twin.matrix, model.matrix)
-    with pytest.raises(ValueError, match="read-only"):
-        twin.matrix[0] = 1
+
+
+def test_memory_in_a_shared_array_is_refused():
+    agent = counter([])
+    agent.cards = np.zeros((10_000, 52), bool)
+    with pytest.raises(trickgym.AgentError, match="share its large arrays"):
+        trickgym.evaluate(GAME, agent, deals=2)
 
 
 def test_an_object_that_cannot_be_copied_is_refused():

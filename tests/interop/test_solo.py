@@ -35,15 +35,15 @@ class Spy:
     """Plays its lowest action, and keeps what it and its copies were shown."""
 
     def __init__(self):
-        self.seen = seen = []
-        self.note = lambda observation: seen.append(observation)  # copies share a function
+        seen = []
+        self.seen = lambda: seen  # copies share a function, and so its list
 
     @property
     def moves(self):
-        return len(self.seen)
+        return len(self.seen())
 
     def act(self, observation):
-        self.note(observation)
+        self.seen().append(observation)
         return observation["action_mask"].argmax()
 
 
@@ -210,7 +210,7 @@ def test_an_agent_that_asks_for_the_history_gets_it():
         history = True
 
     trickgym.evaluate("chamberlain", "rule", agent := Historian(), deals=2)
-    history = trickgym.game("chamberlain").decode(agent.seen[-1])["history"]
+    history = trickgym.game("chamberlain").decode(agent.seen()[-1])["history"]
     assert 52 <= len(history) <= 55  # it last moved in the last trick
 
 

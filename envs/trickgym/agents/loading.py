@@ -23,7 +23,7 @@ from trickgym.core.game import Game
 from trickgym.core.game import game as find_game
 from trickgym.engine.rng import Stream, check_seed, seeds
 from trickgym.networks.checkpoint import LARGEST_FILE, Checkpoint, ModuleShape
-from trickgym.networks.runner import BuiltInRunner, Runner
+from trickgym.networks.runner import BuiltInRunner
 from trickgym.support import files, imports
 from trickgym.support.errors import TrickgymError, check_flag, unknown
 from trickgym.support.tensors import read_tensors
@@ -87,8 +87,6 @@ def resolve(
     flags = {"deterministic": deterministic, "any_options": any_options, "trusted": trusted}
     for flag, value in flags.items():
         check_flag(flag, value)
-    if isinstance(agent, Mixture):
-        return _mix(agent.members, agent.weights, game, seed, flags, agent.name)
     if isinstance(agent, Mapping | list | tuple) and not hasattr(agent, "act"):
         return _mix(*read_pool(agent), game, seed, flags)
     if isinstance(agent, Checkpoint):
@@ -130,7 +128,9 @@ def _from_file(given: files.PathLike, game: Game, seed: int | None, flags: Flags
 
 def _from_checkpoint(name: str, checkpoint: Checkpoint, game: Game, seed: int | None, flags: Flags) -> Agent:
     _check_trust(checkpoint, name, flags["trusted"])
-    return PolicyAgent(runner_of(name, checkpoint), game, seed, flags["deterministic"], flags["any_options"])
+    is_users = isinstance(checkpoint.shape, ModuleShape)
+    runner = (_needing_torch("networks.agent:ModuleRunner") if is_users else BuiltInRunner)(name, checkpoint)
+    return PolicyAgent(runner, game, seed, flags["deterministic"], flags["any_options"])
 
 
 def _mix(agents: list[Any], weights: Any, game: Game, seed: int | None, flags: Flags, name: str = "") -> Mixture:
@@ -170,13 +170,6 @@ def expand_folder(agent: AgentLike) -> list[Any]:
     return [agent]
 
 
-def runner_of(name: str, checkpoint: Checkpoint) -> Runner:
-    """This imports a user's network, so its checkpoint must be trusted."""
-    if isinstance(checkpoint.shape, ModuleShape):
-        return _needing_torch("networks.agent:ModuleRunner")(name, checkpoint)
-    return BuiltInRunner(name, checkpoint)
-
-
 def _needing_torch(name: str) -> Any:
     """What only torch can run is in the training package, which is imported only when a file needs it."""
     return pkgutil.resolve_name(f"trickgym_training.{name}")
@@ -189,7 +182,7 @@ def _adopt(agent: Any, name: str, game: Game, seed: int | None, flags: Flags) ->
                 setattr(agent := copy.copy(agent), flag, True)
         return agent.for_game(game, seed)
     if isinstance(agent, Mixture):
-        return resolve(agent, game, seed, **flags)
+        return _mix(agent.members, agent.weights, game, seed, flags, agent.name)
     if hasattr(agent, "act") and not isinstance(agent, type):
         return agent
     if isinstance(agent, Factory):

@@ -197,6 +197,8 @@ class Player:
             state = states.view(np.recarray)[tables[error.row]]
             where = f"{'' if seed is None else f'seed {seed}, '}seat {state.turn}, move {state.moves + 1}"
             message = f"the agent {self.name} failed ({where}): {error}\n\n{render_position(self.game, state)}"
+            if "read-only" in str(error) and not self._factory:
+                message += "\n\nIts copies for each seat share its large arrays. To write to them, give a factory"
             raise AgentError(message) from error.__cause__
 
     def _act(self, agent: Agent, sitting: Sitting, observations: Rows, masks: Rows, row: int) -> int:

@@ -12,6 +12,7 @@ import trickgym
 from trickgym import Game, TrickgymError
 from trickgym.agents import registry
 from trickgym.agents.loading import load_checkpoint
+from trickgym.agents.paths import check_checkpoint_name
 from trickgym.agents.policy import checkpoint_of
 from trickgym.agents.shipped import is_shipped, knows
 from trickgym.networks.checkpoint import Checkpoint, covers
@@ -70,8 +71,7 @@ def save_agent(
     """
     if not isinstance(model, nn.Module):
         raise TrickgymError(f"save_agent takes a torch.nn.Module, not {model!r}")
-    if (suffix := files.as_path(path).suffix.lower()) in (".onnx", ".zip"):
-        raise TrickgymError(f"a file that ends in {suffix} is not loaded as a checkpoint; end its name in .safetensors")
+    check_checkpoint_name(path)
     if not isinstance(args, dict | None):
         raise TrickgymError(f"args must be a dict of the model's keywords, not {args!r}")
     rules, model, greedy = trickgym.game(game, **options), _unwrapped(model), check_flag("greedy", greedy)
