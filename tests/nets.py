@@ -101,3 +101,24 @@ class Reinforce:
 class Idle(Reinforce):
     def improve(self):
         return {}
+
+
+class SeesHands:
+    """It has a plain optimizer, a `state_dict` that leaves the policy out, and asks any network to see hands."""
+
+    def __init__(self, setup):
+        self.policy, self.head = setup.network(sees_hands=True), nn.Linear(1, 1)
+        self.optimizer = torch.optim.Adam([*self.policy.parameters(), *self.head.parameters()])
+        self.collector = setup.collector(hands=True)
+
+    def improve(self):
+        batch = self.collector.collect(self.policy)
+        self.optimizer.zero_grad()
+        self.head(self.policy(batch.observation, batch.hands)[1][:, None]).square().mean().backward()
+        self.optimizer.step()
+
+    def state_dict(self):
+        return {"optimizer": self.optimizer.state_dict()}
+
+    def load_state_dict(self, state):
+        self.optimizer.load_state_dict(state["optimizer"])

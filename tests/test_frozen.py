@@ -175,6 +175,16 @@ def test_a_run_keeps_its_weights_and_its_optimizer_and_carries_on(name, tmp_path
     assert train(folder, resume=True, trusted=True, steps=512, progress=False).steps == 512
 
 
+@pytest.mark.parametrize("name", ["run-2-state-suit", "run-2-state-own"])
+def test_a_run_whose_own_state_left_its_policy_out_carries_on_from_its_checkpoint(name, tmp_path):
+    folder = shutil.copytree(GOLDEN / name, tmp_path / "run")
+    before = unpack_tensors((folder / "policy.safetensors").read_bytes())[0]
+    train(folder, resume=True, trusted=True, steps=128, progress=False)
+    after = unpack_tensors((folder / "policy.safetensors").read_bytes())[0]
+    assert all((after[key] == before[key]).all() for key in before)
+    assert train(folder, resume=True, trusted=True, progress=False, steps=256).steps == 256
+
+
 def test_an_sb3_zip_and_its_run(tmp_path):
     assert choices(GOLDEN / "sb3-1/model.zip", "okinawa_pots") == choices(GOLDEN / "sb3-1", "okinawa_pots")
     folder = shutil.copytree(GOLDEN / "sb3-1", tmp_path / "run")

@@ -43,6 +43,22 @@ def test_it_comes_near_the_equilibrium_of_the_short_game(algo, tmp_path):
     assert mixes == (algo not in ("dqn", "dmc"))
 
 
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 500_000), ("mmd", 500_000), ("rnad", 400_000), ("nfsp", 400_000)])
+def test_its_defaults_learn_to_mix_in_kuhn_poker(algo, steps, tmp_path):
+    """Uniform play is exploitable by 0.458, and no policy that never mixes by less than 1/6."""
+    run = train("kuhn", algo=algo, steps=steps, threads=1, checks=1, score_against=[], out=tmp_path, progress=False)
+    assert trickgym.exploitability("kuhn", run.policy).value < 0.13
+
+
+def test_rnad_counts_the_moves_of_an_older_policy_for_less():
+    rnad, _ = build(load_config("kuhn", algo="rnad", threads=1, rnad={"eta": 0, "gae_lambda": 1}), Ranks(), [], None)
+    batch = rnad.collector.collect(rnad.learner)
+    torch.testing.assert_close(rnad.with_targets(batch).target, batch.sum_ahead(batch.reward))
+    last = batch.end & (batch.sum_ahead(torch.ones(len(batch)), whole_table=True) == 1)
+    stale = rnad.with_targets(batch.having(log_prob=batch.log_prob + np.log(2) * last))
+    torch.testing.assert_close(stale.target[last], (batch.value + batch.reward)[last] / 2)
+
+
 @pytest.mark.parametrize("network", [SMALL, nets.Awkward], ids=["suit", "own"])
 @pytest.mark.parametrize(("place", "algo"), list(enumerate([*SINGLE, nets.Reinforce])))
 def test_it_resumes_exactly_from_any_rollout(place, algo, network, tmp_path):

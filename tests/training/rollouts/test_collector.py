@@ -97,6 +97,15 @@ def test_the_transitions_are_the_same_on_any_number_of_threads_and_in_tensors_th
     assert np.array_equal(packed(threads=1, keeps=True), packed(threads=3, keeps=False))
 
 
+def test_a_few_rows_that_are_kept_do_not_keep_their_rollout():
+    policy, setup = setup_of("okinawa_pots")
+    collector = setup.collector()
+    kept = collector.collect(policy)[[0, 2]]
+    seen, rollout = kept.stored("next_observation"), kept.store
+    assert collector.collect(policy).store is rollout is not kept.store
+    assert torch.equal(kept.next_observation, seen)
+
+
 def test_any_agent_may_play_for_the_learner():
     _, setup = setup_of("okinawa_pots", rollout_steps=20)
     rule = trickgym.load_agent("rule", setup.game)

@@ -185,13 +185,46 @@ class OwnPool(Learner):
             self.pool[-1].load_state_dict(weights)
 
 
+class Best(Learner):
+    """At first its tensors are the policy's own."""
+
+    def make(self):
+        self.best, self.live = self.policy.state_dict(), self.policy.state_dict()
+
+    def extra(self):
+        if self.rollouts == 1:
+            self.best = copy.deepcopy(self.policy.state_dict())
+        return sum(own.sum() for weights in (self.best, self.live) for own in weights.values())
+
+
+class RunningMean(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.count, self.mean = 0, torch.zeros(())
+
+    def forward(self, values):
+        self.count += 1
+        self.mean = self.mean.lerp(values.mean(), 1 / self.count)
+        return self.mean * self.count
+
+
+class Normalising(Learner):
+    def make(self):
+        self.mean = nn.Sequential(RunningMean())
+
+    def extra(self):
+        return self.mean(self.batch.reward + 1)
+
+
 class Tools(Learner):
     def make(self):
         self.lock, self.game, self.device = threading.Lock(), self.setup.game, self.setup.device
         self.halve, self.again, self.output = functools.partial(np.multiply, 0.5), self.loss, __import__("sys").stderr
 
 
-@pytest.mark.parametrize("algo", [Containers, Generators, Networks, Restarting, KeptBatch, Tuning, OwnPool, Tools])
+@pytest.mark.parametrize(
+    "algo", [Containers, Generators, Networks, Restarting, KeptBatch, Tuning, OwnPool, Best, Normalising, Tools]
+)
 def test_it_resumes_exactly(algo, tmp_path):
     whole = train("okinawa_pots", algo=algo, out=tmp_path / "whole", **SMALL)
     train("okinawa_pots", algo=algo, out=tmp_path / "cut", callback=lambda event: event.steps < 768, **SMALL)

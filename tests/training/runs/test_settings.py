@@ -32,6 +32,11 @@ def test_a_schedules_end_follows_its_start_unless_it_is_given(tmp_path):
     assert load_config("okinawa", **{"ppo.entropy": 0, "ppo.final_entropy": 0.5}).ppo.final_entropy == 0.5
     assert load_config(load_config("okinawa", ppo={"entropy": 0.5}), ppo={"entropy": 0}).ppo.final_entropy == 0
     assert PPO.Settings(learning_rate=1e-6).final_learning_rate < 1e-6
+
+    class Slow(PPO.Settings):
+        learning_rate: float = 1e-6
+
+    assert Slow().final_learning_rate < 1e-6
     for own in (
         {"ppo": TINY | {"learning_rate": 1e-5}},
         {"algo": nets.Reinforce, "algorithm": TINY | {"learning_rate": 1e-5}},
@@ -47,7 +52,7 @@ def test_a_file_builds_on_its_games_recipe_and_may_quote_its_numbers(tmp_path):
     network = {"module": "nets:Net", "args": {"width": "8"}}
     wanted = {"steps": 1_000, "gentle": False, "target": 50, "against": {"rule": 0.5}, "network": network}
     assert load_config(path) == load_config("okinawa", ppo={"clip": 0.1}, **wanted)
-    path.write_text('game = "okinawa"')
+    path.write_text('game = "okinawa"\nalgo = "ppo"')
     assert load_config(path, algo="dqn") == load_config("okinawa", algo="dqn") != load_config("kuhn", algo="dqn")
 
 
@@ -130,6 +135,8 @@ def test_a_seeds_folder_refuses_a_setting_that_was_added_or_taken_away(tmp_path)
     for ppo in (TINY, TINY | {"clip": 0.3, "epochs": 2}):
         with pytest.raises(trickgym.TrickgymError, match="another config"):
             train_seeds("okinawa_pots", 2, tmp_path, ppo=ppo, **small)
+    with pytest.raises(trickgym.TrickgymError, match="another config"):
+        train_seeds("configs/okinawa_pots_ppo.toml", 2, tmp_path, ppo=TINY | {"clip": 0.3}, **small)
 
 
 class Noisy(nets.Net):

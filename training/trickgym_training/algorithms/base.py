@@ -65,7 +65,7 @@ class Setup:
         self.collectors: list[Collector] = []
         self.other_steps = 0  # an algorithm that plays without a collector adds its decisions to this
         self.other_rewards: int | None = None  # and may count here those that were paid
-        self._replay_bytes = 0
+        self.is_resumed, self._replay_bytes = False, 0
 
         self.schedule, self.between = schedule, schedule.between
         self.update = update = Update(schedule, ranks, self.workers)
@@ -100,6 +100,8 @@ class Setup:
         With `sees_hands` its critic is asymmetric. That is refused unless the kind `can_see_hands`.
         """
         chosen = self.network_settings
+        if self.is_resumed and not self.can_see_hands:  # a stored run may have asked, and gone without
+            sees_hands = False
         network = make_network(chosen, self.game, sees_hands=sees_hands, start=self.start, device=self.device)
         size = 3 * sum(own.nbytes for own in network.parameters())  # an optimizer keeps at least two more of each
         self._check_resumable(f"a network of {gib(size // 3)}", size)

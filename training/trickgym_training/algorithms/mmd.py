@@ -1,12 +1,12 @@
 """Magnetic mirror descent (Sokota et al., 2023), in its deep form, by self-play.
 
-Each rollout maximises  E[advantage] − temperature × KL(π ‖ magnet) − KL(π ‖ last policy) / step size.  The first magnet
-is the uniform policy. At a fixed temperature that converges, in two-player zero-sum games, to a quantal response
-equilibrium. Lowering the temperature moves it towards a Nash equilibrium, and so does moving the magnet to the policy.
+Each rollout maximises  E[advantage] − temperature × KL(π ‖ magnet) − KL(π ‖ last policy) / step size,  where the
+magnet is the uniform policy. At a fixed temperature that converges, in two-player zero-sum games, to a quantal
+response equilibrium. Lowering the temperature moves it towards a Nash equilibrium.
 
-Departures from the paper: the temperature falls geometrically, the step size is fixed, and the magnet moves a fixed
-number of times in a run. The advantages, the critic, the averaged weights and the extra entropy on calls are as in our
-PPO. There is no clipping, as in the paper's own update; IIG-RL-Benchmark's code keeps PPO's.
+Departures from the paper: the temperature falls geometrically, and the step size is fixed. The advantages, the
+critic, the averaged weights and the extra entropy on calls are as in our PPO. There is no clipping, as in the paper's
+own update; IIG-RL-Benchmark's code keeps PPO's.
 """
 
 import math
@@ -30,29 +30,23 @@ VALUE_WEIGHT = 0.5
 class MMD:
     class Settings(settings.PolicyGradient):
         temperature: settings.Rate = 0.2
-        final_temperature: settings.Rate = 0.1
+        final_temperature: settings.Rate = 0.06
         call_temperature: settings.Weight = 1.0  # multiplies the temperature wherever a call is legal
         step_size: float = Field(default=5.0, gt=0)
-        magnets: int = Field(default=4, ge=1, le=10**6)  # how many a run has, the uniform one included
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
         self.learner = setup.network(sees_hands=setup.can_see_hands)
         self.average = Average(self.learner, self.settings.averaging)
-        self.policy, self.magnet, self.magnet_moves = self.average.network, setup.frozen_copy(self.learner), 0
+        self.policy = self.average.network
         self.optimizer = setup.optimizer(self.learner)
         self.collector = setup.collector(hands=True)
 
     def improve(self) -> None:
         setup, settings = self.setup, self.settings
-        if (moves := int(setup.progress * settings.magnets)) > self.magnet_moves:
-            self.magnet.load_state_dict(self.policy.state_dict())
-            self.magnet_moves = moves
         batch, spread = with_advantages(self.collector.collect(self.learner), settings.gae_lambda, settings.thinning)
         if settings.epochs > 1 or len(setup.updates()) > 1:  # or else the one step starts from the last policy itself
             batch = batch.having(last=masked.log_softmax(setup.predict(self.learner, batch), batch.mask))
-        if self.magnet_moves:
-            batch = batch.having(magnet=masked.log_softmax(setup.predict(self.magnet, batch), batch.mask))
         temperature = math.exp(setup.between(math.log(settings.temperature), math.log(settings.final_temperature)))
         for minibatch in setup.minibatches(batch, settings.epochs):
             setup.minimize(self.optimizer, lambda part: self.loss(part, spread, temperature), minibatch)
@@ -63,11 +57,10 @@ class MMD:
         log_probs = masked.log_softmax(self.setup.as_played(self.learner, batch, logits), batch.mask)
         gain = (masked.pick(log_probs, batch.action) - batch.log_prob).exp() * batch.advantage
         entropy = masked.entropy(log_probs)  # the divergence from a uniform magnet is a constant less this
-        pull = masked.divergence(log_probs, batch.magnet) if self.magnet_moves else -entropy
         step = masked.divergence(log_probs, getattr(batch, "last", log_probs.detach()))
         value_loss = (values - batch.target).square()
         heat = temperature * torch.where(batch.mask[:, CARDS:].any(-1), self.settings.call_temperature, 1.0)
-        loss = -gain + heat * pull + step / self.settings.step_size + VALUE_WEIGHT / spread * value_loss
+        loss = -gain - heat * entropy + step / self.settings.step_size + VALUE_WEIGHT / spread * value_loss
         shares = batch.weight / batch.weight.sum()
         figures = {"loss/policy": -gain, "loss/value": value_loss, "policy/entropy": entropy, "policy/kl": step}
         return loss @ shares, {name: figure.detach() @ shares for name, figure in figures.items()}

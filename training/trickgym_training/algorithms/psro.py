@@ -36,7 +36,7 @@ class PSRO(PPO):
         final_learning_rate: settings.Share = 0.002  # the last responses must move as far as the first
         entropy: settings.Share = 0.1
         final_entropy: settings.Share = 0.06
-        thinning: float = Field(default=0.0, ge=0, le=100)
+        thinning: settings.Thinning = 0.0
         averaging: settings.Share = 0.0
         responses: int = Field(default=30, ge=1, le=1_000)  # that join the population over the run
         match_share: float = Field(default=0.25, gt=0, le=0.9)  # of the run's decisions, which measure the payoffs

@@ -28,7 +28,9 @@ LARGEST_FORCE = 100.0
 
 class RNaD:
     class Settings(settings.PolicyGradient):
-        eta: settings.Weight = 0.1
+        thinning: settings.Thinning = 0.0
+        averaging: settings.Share = 0.05
+        eta: settings.Weight = 0.2
         iterations: int = Field(default=10, ge=1, le=10**6)  # how many regularised games a run solves
         logit_threshold: float = Field(default=5.0, gt=0)  # no logit is pushed further than this from the mean
 

@@ -1,5 +1,6 @@
 """The settings that all algorithms share. Each algorithm's section of a config adds its own."""
 
+import inspect
 import tomllib
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -18,7 +19,7 @@ Moves = Annotated[int, Field(ge=1, le=2**14)]
 Minibatch = Annotated[int, Field(ge=16, le=2**20)]
 Epochs = Annotated[int, Field(ge=1, le=100)]
 Capacity = Annotated[int, Field(ge=16, le=2**30)]
-Momentum = Annotated[float, Field(ge=0, lt=1)]
+Thinning = Annotated[float, Field(ge=0, le=100)]
 Weight = Annotated[float, Field(ge=0, le=1_000)]
 
 
@@ -56,7 +57,6 @@ class Settings(Section):
     minibatch: Minibatch = 1024
     learning_rate: Rate = 0.003
     final_learning_rate: Share = 1e-4
-    momentum: Momentum = 0.9
     optimizer: Literal["soap", "adam"] = "soap"
 
     @field_validator("optimizer", mode="before")
@@ -87,7 +87,11 @@ class Settings(Section):
     def _check_together(self) -> Self:
         if self.rollout > LARGEST_ROLLOUT:
             raise ValueError(f"tables × rollout_steps must be at most {LARGEST_ROLLOUT:,}")
-        defaults = {key: field.default for key, field in type(self).model_fields.items()}
+        defaults = {}
+        for start in self.schedules():  # a subclass may have moved only the start
+            owner: Any = next(kind for kind in type(self).__mro__ if f"final_{start}" in inspect.get_annotations(kind))
+            fields = type(self).model_fields | getattr(owner, "model_fields", {})
+            defaults |= {key: fields[key].default for key in (start, f"final_{start}")}
         vars(self).update(self.following_ends(defaults, self.model_fields_set))
         return self
 
@@ -100,8 +104,8 @@ class PolicyGradient(Settings):
     minibatch: Minibatch = 2048
     learning_rate: Rate = 0.002
     final_learning_rate: Share = 0.0002
-    momentum: Momentum = 0.0  # any would feed the circling
+    momentum: float = Field(default=0.0, ge=0, lt=1)  # any would feed the circling
     epochs: Epochs = 1
     gae_lambda: Share = 0.8
-    thinning: float = Field(default=2.0, ge=0, le=100)
-    averaging: Share = 0.1
+    thinning: Thinning = 2.0
+    averaging: Share = 0.2

@@ -30,5 +30,5 @@ class Average:
             rate = 1 / max(self.share * self.rollouts, 1)
             for mean, own in zip(self.network.parameters(), self.learner.parameters(), strict=True):
                 mean.lerp_(own, rate)
-            for mean, own in zip(self.network.buffers(), self.learner.buffers(), strict=True):
-                mean.copy_(own)
+            for copy, buffer in zip(self.network.buffers(), self.learner.buffers(), strict=True):
+                copy.copy_(buffer)

@@ -1,7 +1,7 @@
 """The optimizers that a run makes, and reading any optimizer's stored state."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,6 @@ class RunOptimizer(Optimizer):
         super().step()
         return loss
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        super().load_state_dict(fitted_state(self, state_dict))
-
 
 class RunSoap(RunOptimizer, Soap):
     pass
@@ -42,21 +39,27 @@ class RunAdam(RunOptimizer, torch.optim.Adam):
     pass
 
 
-def fitted_state(optimizer: Optimizer, stored: dict[str, Any]) -> dict[str, Any]:
+def fitted_state(optimizer: Optimizer, stored: dict[str, Any], later: Collection[Tensor]) -> dict[str, Any]:
     """`stored`, checked, since torch takes any settings as they come.
 
-    A state of an earlier release may lack settings, and the last parameters of a group. Those stay as they were made.
+    A state of an earlier release may lack settings, the `later` parameters, and frozen ones at the end of a group.
+    Those stay as they were made.
     """
     own = optimizer.state_dict()
     groups: list[dict[str, Any]] = []
     states: dict[int, Any] = {}
-    for made, kept in zip(own["param_groups"], (own | stored)["param_groups"], strict=True):
+    for live, made, kept in zip(
+        optimizer.param_groups, own["param_groups"], (own | stored)["param_groups"], strict=True
+    ):
         for key in (made.keys() & kept.keys()) - {"params"}:
             if _form(made[key]) and _form(kept[key]) != _form(made[key]):
                 raise ValueError(f"the optimizer needs {key} like {made[key]!r}, not {kept[key]!r}")
         if len(kept["params"]) > len(made["params"]):
             raise ValueError(f"the optimizer has {len(made['params'])} parameters in a group, and its state more")
-        pairs = zip(made["params"], kept["params"], strict=False)
+        numbers = made["params"]
+        if len(kept["params"]) < len(numbers):
+            numbers = [number for number, own in zip(numbers, live["params"], strict=True) if own not in later]
+        pairs = zip(numbers, kept["params"], strict=False)
         states |= {new: stored["state"][old] for new, old in pairs if old in stored["state"]}
         scheduled = {"scheduled": kept.get("lr", made["lr"])} if "scheduled" in made else {}
         groups.append(made | scheduled | kept | {"params": made["params"]})

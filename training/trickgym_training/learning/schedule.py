@@ -14,15 +14,17 @@ class Schedule:
 
     settings: Settings
     weights: Literal["new", "full", "gentle"]
+    explores: bool = True
     progress: float = 0.0
 
     def between(self, first: float, last: float) -> float:
-        """A value that moves linearly over the run."""
-        return first + self.progress * (last - first)
+        """A value that moves linearly over the run. Unless the run `explores`, it stays at the last."""
+        return first + self.progress * (last - first) if self.explores else last
 
     def learning_rate(self, is_new: bool = False) -> float:
         """Trained weights start slowly, to wait for the critic, which `is_new` because no checkpoint holds it."""
-        rate = self.between(self.settings.learning_rate, self.settings.final_learning_rate)
+        first, last = self.settings.learning_rate, self.settings.final_learning_rate
+        rate = first + self.progress * (last - first)
         if is_new or self.weights == "new":
             return rate
         if self.weights == "gentle":

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from trickgym.support.errors import TrickgymError
 from trickgym_training.common.ranks import Ranks
+from trickgym_training.common.settings import PolicyGradient
 from trickgym_training.common.workers import side_by_side
 from trickgym_training.learning.optimizers import RunAdam, RunSoap
 from trickgym_training.learning.schedule import Schedule
@@ -54,7 +55,8 @@ class Update:
             {"params": sorted((own for own in parameters if (own in new) == is_new), key=_is_frozen), "is_new": is_new}
             for is_new in (False, True)
         ]
-        rate, betas = scale * self.settings.learning_rate, (self.settings.momentum, 0.99)
+        momentum = self.settings.momentum if isinstance(self.settings, PolicyGradient) else 0.9
+        rate, betas = scale * self.settings.learning_rate, (momentum, 0.99)
         if self.settings.optimizer == "soap":
             return RunSoap(self.prepare, scale, groups, lr=rate, betas=betas, threads=self.threads)
         return RunAdam(self.prepare, scale, groups, lr=rate, betas=betas, foreach=True)

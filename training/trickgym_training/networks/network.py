@@ -98,11 +98,14 @@ class Network(nn.Module):
         """Those that stay new when it starts from a checkpoint."""
         return self.module.critic_parameters() if self.is_built_in else []
 
+    def later_tensors(self) -> dict[str, Tensor]:
+        """Those that a run of an earlier release has not stored."""
+        names = ("has_values", "module.own_value.", "module.critic_") if self.is_built_in else ("has_values",)
+        return {name: own for name, own in self.state_dict(keep_vars=True).items() if name.startswith(names)}
+
     def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any) -> None:
-        """A run that an earlier release stored lacks these, and they stay as they are."""
-        later = ("has_values", "module.own_value.", "module.critic_") if self.is_built_in else ("has_values",)
         if f"{prefix}has_values" not in state:
-            state |= {prefix + name: own for name, own in self.state_dict().items() if name.startswith(later)} | state
+            state |= {prefix + name: own.detach() for name, own in self.later_tensors().items()} | state
         super()._load_from_state_dict(state, prefix, *rest)
 
     def checkpoint(self, settings: Sequence[Game], greedy: bool) -> Checkpoint:

@@ -1,6 +1,5 @@
 """Playing networks at many tables, to gather each seat's own transitions."""
 
-import weakref
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import pairwise
@@ -37,7 +36,6 @@ class Collector:
         self.ends = 0  # the transitions that have ended an episode with a reward
         self.waiting = columns.unpack(np.zeros((0, columns.dtype.itemsize), np.uint8))
         self._rollout = Rollout(columns, columns.game.layout.seats, length, self.count, self.device)
-        self._lent: weakref.WeakSet[Any] = weakref.WeakSet()  # the store of the latest transitions, while they live
 
     def collect(
         self, *behaviours: Behaviour | tuple[Behaviour, float], against: Sequence[tuple[Behaviour, float]] = ()
@@ -56,16 +54,15 @@ class Collector:
             side_by_side(lambda own: self._play(rollout, lineup, *own), list(zip(actors, self.parts, strict=True)))
         check(self.device)
         batch, self.waiting = rollout.finish(self.whole_episodes)
-        self._lent = weakref.WeakSet([batch.store])
         self.steps += self.length * self.count
         self.ends += int(rollout.reward.count_nonzero())
         return batch
 
     def _next_rollout(self) -> Rollout:
-        """The tensors of the last one serve again, unless its transitions are still in use or more have to wait."""
+        """The tensors of the last one serve again, unless more decisions have to wait than they hold."""
         carry = int(self.waiting.stored("table").bincount(minlength=1).max())
-        if self._lent or carry > self._rollout.carry:
-            self._rollout = Rollout(self.columns, max(carry, self._rollout.carry), self.length, self.count, self.device)
+        if carry > self._rollout.carry:
+            self._rollout = Rollout(self.columns, carry, self.length, self.count, self.device)
         self._rollout.begin(self.waiting)
         return self._rollout
 

@@ -96,6 +96,6 @@ class Roster:
         if self.uses_torch and (checkpoint := checkpoint_of(agent)) and not isinstance(checkpoint.shape, ModuleShape):
             network = accelerated(network_of(checkpoint, agent.name).to(self.device))
             return self._members(EpsilonGreedy(network, 0) if agent.deterministic else network, learns)
-        has_odds = learns and hasattr(agent, "probabilities_batch")
+        has_odds = learns and hasattr(agent, "probabilities_batch") and not getattr(agent, "history", False)
         players = [Player(agent, self.game, 0, threads=1) for _ in range(self.threads)]
         return [([OnHost(player, self.tables, has_odds) for player in players], 1.0)]

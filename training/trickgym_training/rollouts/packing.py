@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -75,6 +76,7 @@ class PackedRows:
 
     def __init__(self, columns: Columns, rows: np.ndarray) -> None:
         self.columns, self._rows = columns, rows
+        self.readers: WeakSet[Transitions] = WeakSet()
 
     def read(self, name: str, rows: Tensor) -> Tensor:
         column = self._rows[name].take(rows.numpy(), axis=0)

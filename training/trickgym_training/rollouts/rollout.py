@@ -1,6 +1,6 @@
 """A rollout's decisions, in tensors of [steps, tables]."""
 
-import copy
+from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -27,6 +27,7 @@ class Rollout:
             return torch.zeros(carry + steps + 1, tables, *shape, dtype=dtype, device=device)
 
         self.columns, self.carry, self.last, self.tables = columns, carry, carry + steps, tables
+        self.readers: WeakSet[Transitions] = WeakSet()
         self.observation, self.mask, self.hands = (
             column(torch.int8, columns.bits.get(name, 0)) for name in ("observation", "mask", "hands")
         )
@@ -39,6 +40,10 @@ class Rollout:
 
     def begin(self, waiting: Transitions) -> None:
         """Put each table's `waiting` decisions just before its first new one."""
+        for batch in [own for own in self.readers if own is not waiting]:  # the algorithm has kept these
+            packed = self.columns.unpack(self.columns.pack(batch))
+            batch.store, batch.rows = packed.store, packed.rows
+        self.readers.clear()
         tables = waiting.stored("table").to(self.next.device)
         behind = torch.searchsorted(tables, tables, right=True) - torch.arange(len(tables), device=tables.device)
         rows = (self.carry - behind) * self.tables + tables
@@ -51,7 +56,7 @@ class Rollout:
         self.valid[self.carry : self.last] = True
 
     def finish(self, whole_episodes: bool) -> tuple[Transitions, Transitions]:
-        """The transitions that are complete, and those that must wait. The first have a store of their own."""
+        """The transitions that are complete, and those that must wait."""
         blank = self.next.numel() - 1
         for column in (self.observation, self.mask, self.value):
             column[-1, -1] = 0
@@ -61,7 +66,7 @@ class Rollout:
         launch(_link, None, self.tables, self.valid, self.seat, self.ended, self.paid, latest, *results)
         is_complete = self.episode < self.episode[-1] if whole_episodes else self.end | (self.next != blank)
         return (
-            Transitions(copy.copy(self), self._rows(self.valid & is_complete)),
+            Transitions(self, self._rows(self.valid & is_complete)),
             Transitions(self, self._rows(self.valid & ~is_complete)),
         )
 

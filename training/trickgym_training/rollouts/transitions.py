@@ -1,6 +1,7 @@
 """Each seat's own transitions: what it saw and did, and what it was paid until it next had to decide."""
 
 from typing import Any, Protocol
+from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ class Store(Protocol):
     """Where transitions are kept: a rollout's tensors, or packed rows."""
 
     columns: Any  # the `Columns` that it has
+    readers: WeakSet["Transitions"]
 
     def read(self, name: str, rows: Tensor) -> Tensor:
         """A copy of those rows of a column."""
@@ -47,6 +49,7 @@ class Transitions:
     def __init__(self, store: Store, rows: Tensor, own: dict[str, Tensor] | None = None) -> None:
         self.store, self.rows, self.own = store, rows, own or {}
         vars(self).update(self.own)
+        store.readers.add(self)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -86,7 +86,9 @@ def opponents(config: Config, purpose: Literal["train", "score"], trusted: bool)
         raise TrickgymError(f"cannot {purpose} against it: {error}{advice * ('any_options=' in str(error))}") from error
 
 
-def build(config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | None) -> tuple[Algorithm, Setup]:
+def build(
+    config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | None, is_resumed: bool = False
+) -> tuple[Algorithm, Setup]:
     """This seeds torch's generator, so that a seed gives the same first weights, on every rank."""
     kind, schedule = registry.find(config.algo), _schedule(config)
     for key, fixed in getattr(kind, "fixed_settings", {}).items():
@@ -94,6 +96,7 @@ def build(config: Config, ranks: Ranks, against: Opponents, start: Checkpoint | 
             raise TrickgymError(f"algo {config.algo} has no {key} but {fixed!r}; leave {config.section}.{key} out")
     source = (str(config.start_from), start) if start else None
     setup = Setup(config.games, schedule, config.network, against, source, config.seed, config.threads, ranks)
+    setup.is_resumed = is_resumed
     ranks.seed_torch(config.seed)
     algorithm = kind(setup)
     if not hasattr(getattr(algorithm, "policy", None), "checkpoint"):
@@ -108,4 +111,5 @@ def _schedule(config: Config) -> Schedule:
         return Schedule(settings, "full" if config.start_from else "new")
     gentle = [key for key in settings.schedules() if "gentle" in chosen or f"{config.section}.{key}" not in chosen]
     ends = {key: getattr(settings, f"final_{key}") for key in gentle if key != "learning_rate"}
-    return Schedule(settings.model_copy(update=ends), "gentle" if "learning_rate" in gentle else "full")
+    explores = len(ends) < len(settings.schedules()) - 1
+    return Schedule(settings.model_copy(update=ends), "gentle" if "learning_rate" in gentle else "full", explores)

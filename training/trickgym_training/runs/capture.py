@@ -92,6 +92,13 @@ class Made:
         slots = [name for name, own in inspect.getmembers(kind, inspect.ismemberdescriptor) if name[:2] != "__"]
         return getattr(value, "__dict__", {}) | {name: getattr(value, name) for name in slots if hasattr(value, name)}
 
+    def is_in_a_module(self, tensor: Tensor) -> bool:
+        """Whether it shares the memory of a module's weights, as the tensors of a `state_dict` do."""
+        modules = (own for own in self.objects.values() if isinstance(own, nn.Module))
+        held = (own for module in modules for own in (*module.parameters(), *module.buffers()))
+        memory = tensor.untyped_storage().data_ptr()
+        return any(not nn.parameter.is_lazy(own) and own.untyped_storage().data_ptr() == memory for own in held)
+
     def mark(self, value: Any) -> object:
         if isinstance(value, nn.Module):
             is_lazy = any(map(nn.parameter.is_lazy, value.parameters()))
@@ -158,6 +165,8 @@ class _Capture:
             self.seen[id(value)] = path, value
         if isinstance(value, Tensor) and value.layout == torch.strided and not value.is_complex():
             self.parameters.setdefault(id(value), path)
+            if not self.is_data and self.made.objects.get(path) is value and self.made.is_in_a_module(value):
+                return Skipped
             data = value.detach().to("cpu", torch.float32 if value.dtype == torch.bfloat16 else None)
             learns = value.requires_grad and value.is_leaf
             if data.dtype == value.dtype and not learns:
@@ -213,13 +222,35 @@ class _Capture:
                 self.parameters.setdefault(id(parameter), f"{path}.{name}")
             frozen = [name for name, own in value.named_parameters() if not own.requires_grad]
             evaluating = [name for name, own in value.named_modules() if not own.training]
-            return Tagged(kind="module", like=like, state=state, frozen=frozen, evaluating=evaluating)
+            return Tagged(
+                kind="module",
+                like=like,
+                state=state,
+                frozen=frozen,
+                evaluating=evaluating,
+                attributes=self._plain_attributes(value, path),
+            )
         if not self._is_made(value, path):
             raise UnsavableError(path, f"is a {type(value).__name__} that __init__ does not make")
         node = Tagged(kind="stateful", state=state)
         if isinstance(value, torch.optim.Optimizer):
             self.optimizers.append((path, value, node))
         return node
+
+    def _plain_attributes(self, module: nn.Module, path: str) -> Tree:
+        """The numbers and arrays of its parts that no `state_dict` has, such as a running mean or a dropout's rate."""
+        if getattr(module, "is_built_in", False):
+            return {}
+
+        def is_plain(key: str, value: object) -> bool:
+            if isinstance(value, Tensor):
+                return not value.requires_grad and not self.made.is_in_a_module(value)
+            return key != "training" and isinstance(value, int | float | np.number | np.ndarray)
+
+        parts = {
+            name: {k: own for k, own in vars(part).items() if is_plain(k, own)} for name, part in module.named_modules()
+        }
+        return _Capture(self.made, is_data=True).tree(parts, path)
 
     def _object(self, value: Any, path: str) -> Tree:
         if isinstance(value, GENERATORS):

@@ -15,7 +15,7 @@ SOAP_PARTS = ("mean", "square", "left", "right", "left_basis", "right_basis")
 
 # Settings that earlier releases lacked, with the values that say how those trained.
 PLAIN_GRADIENT = {"momentum": 0.9, "averaging": 0.0}
-UNSTORED = {"ppo": PLAIN_GRADIENT, "mmd": PLAIN_GRADIENT | {"magnets": 1}, "rnad": PLAIN_GRADIENT | {"thinning": 0.0}}
+UNSTORED = {"ppo": PLAIN_GRADIENT, "mmd": PLAIN_GRADIENT, "rnad": PLAIN_GRADIENT | {"thinning": 0.0}}
 
 
 def with_unstored_settings(stored: dict[str, Any]) -> dict[str, Any]:

@@ -163,6 +163,8 @@ def _read(recipe: str | os.PathLike[str], algo: str | None, within: tuple[Path, 
         if "against" in values:
             values["against"] = _shares(values["against"], {})
         own_algo = registry.name_of(values["algo"]) if "algo" in values else algo
+        if algo and registry.section_of(str(own_algo)) not in values:  # nothing in it is for its own algorithm
+            values["algo"] = own_algo = algo
         if (extended := values.pop("extends", None)) is not None:
             base = _base(extended, path, own_algo, within)
         else:
@@ -171,7 +173,8 @@ def _read(recipe: str | os.PathLike[str], algo: str | None, within: tuple[Path, 
                 base = _read(tuned, own_algo)
         if "algo" in values and registry.section_of(str(own_algo)) != base.section:
             base = base.model_copy(update={base.section: registry.SECTIONS[base.section][1]})
-        return _with_changes(base, values, are_given=not path.parent.samefile(shipped))
+        is_recipe = bool(tuned := _recipe_file(base.game, own_algo)) and path.samefile(str(tuned))
+        return _with_changes(base, values, are_given=not is_recipe)
 
 
 def _recipe_file(game: object, algo: str | None) -> Path | None:

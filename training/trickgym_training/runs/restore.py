@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from trickgym_training.learning.optimizers import fitted_state
-from trickgym_training.networks.network import frozen_copy
+from trickgym_training.networks.network import Network, frozen_copy
 from trickgym_training.rollouts.packing import Columns
 from trickgym_training.runs.capture import GENERATORS, Made, attribute_path, class_name, find_class, item_path
 from trickgym_training.runs.trees import Skipped, StateDict, Tagged, Tree, flatten
@@ -23,8 +23,10 @@ def restore(made: Made, tree: Tree, columns: Columns) -> None:
     walk = _Restore(made, columns, is_whole=isinstance(tree, Tagged))
     if not isinstance(tree, Tagged):
         tree = {"state": tree, "attributes": {}} if isinstance(tree, StateDict) else {"attributes": tree}
+    networks = [own for own in made.objects.values() if isinstance(own, Network)]
+    later = {tensor for network in networks for tensor in network.later_tensors().values()}
     if "state" in tree:
-        made.algorithm.load_state_dict(walk.data(tree["state"]))  # type: ignore[attr-defined]
+        _load_own_state(made, walk.data(tree["state"]), later)
     walk.objects[""] = made.algorithm
     walk.attributes(made.algorithm, tree["attributes"], "")
     for optimizer, node, path in walk.optimizers:
@@ -33,7 +35,19 @@ def restore(made: Made, tree: Tree, columns: Columns) -> None:
             named = [[walk.objects[name] for name in names] for names in node["parameters"]]
             optimizer.param_groups = [group | {"params": own} for group, own in zip(groups, named, strict=False)]
             optimizer.state.clear()
-        _load(optimizer, fitted_state(optimizer, walk.data(node["state"])), path)
+        _load(optimizer, fitted_state(optimizer, walk.data(node["state"]), later), path)
+
+
+def _load_own_state(made: Made, state: Any, later: set[Tensor]) -> None:
+    """The algorithm loads its optimizers by itself, and their states may be of an earlier release too."""
+    optimizers = [own for own in made.objects.values() if isinstance(own, torch.optim.Optimizer)]
+    for own in optimizers:
+        vars(own)["load_state_dict"] = lambda state_dict, own=own: type(own).load_state_dict(
+            own, fitted_state(own, state_dict, later)
+        )
+    made.algorithm.load_state_dict(state)  # type: ignore[attr-defined]
+    for own in optimizers:
+        del vars(own)["load_state_dict"]
 
 
 class _Restore:
@@ -82,7 +96,8 @@ class _Restore:
         return value
 
     def _tensor(self, live: Any, data: Tensor, path: str, learns: bool = False) -> Tensor:
-        if isinstance(live, Tensor) and live.shape == data.shape and (live.dtype == data.dtype or not self.is_whole):
+        fits = isinstance(live, Tensor) and live.shape == data.shape and not self.made.is_in_a_module(live)
+        if fits and (live.dtype == data.dtype or not self.is_whole):
             with torch.no_grad():
                 return self._note(live.copy_(data), path)
         return self._note(data.to("cpu" if self.is_data else self.columns.device).requires_grad_(learns), path)
@@ -163,6 +178,10 @@ class _Restore:
         for name, parameter in module.named_parameters():
             self.objects[f"{path}.{name}"] = parameter.requires_grad_(name not in node["frozen"])
         for name, part in module.named_modules():
+            for key, value in self.data(node["attributes"].get(name, {})).items():
+                if isinstance(value, Tensor):
+                    value = value.to(getattr(vars(part).get(key), "device", self.columns.device))
+                vars(part)[key] = value
             if part.training == (name in node["evaluating"]):
                 part.train(not part.training)
         return module

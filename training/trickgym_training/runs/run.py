@@ -148,7 +148,7 @@ class Trainer:
         keep_freed_memory()
         uses_gpus = ranks.device.type == "cuda" or torch.cuda.is_initialized()
         with plain_memory_errors(), torch.random.fork_rng(range(torch.cuda.device_count() * uses_gpus)):
-            algorithm, setup = build(state.config, ranks, self.against, self.start)
+            algorithm, setup = build(state.config, ranks, self.against, self.start, bool(state.trees))
             loop = Loop(algorithm, setup, state, Checks(state, self.judges))
             chosen = new_folder(setup.game.name) if out is None and ranks.leads else out or ""
             folder = Path(os.fsdecode(ranks.data(os.fsencode(files.as_path(chosen)))))
