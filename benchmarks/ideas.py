@@ -15,7 +15,7 @@ CHANGES = {
     "Adam in place of SOAP": {"ppo": {"optimizer": "adam", "learning_rate": 0.004, "minibatch": 2048}},  # its best
     "No thinning": {"ppo": {"thinning": 0}},
     "No extra entropy on calls": {"ppo": {"call_entropy": 1}},
-    "No `rule` among the opponents": {"against": {}},
+    "With `rule` at a quarter of the tables": {"against": {"rule": 0.25}},
     "λ = 1": {"ppo": {"gae_lambda": 1}},
 }
 

@@ -12,7 +12,7 @@ from trickgym_training import masked, train
 
 class ActorCritic:
     class Settings(trickgym_training.Settings):  # the section [algorithm] of a config
-        entropy: float = 0.02
+        entropy: float = 0.05
         gae_lambda: float = 0.9
 
     def __init__(self, setup):
@@ -23,7 +23,8 @@ class ActorCritic:
 
     def improve(self):
         batch = self.collector.collect(self.policy)
-        batch = batch.having(advantage=batch.advantages(self.settings.gae_lambda))
+        advantages = batch.advantages(self.settings.gae_lambda)
+        batch = batch.having(advantage=advantages / advantages.std(), target=batch.value + advantages)
         for minibatch in self.setup.minibatches(batch):
             self.setup.minimize(self.optimizer, self.loss, minibatch)
         return {"rollout/mean_value": batch.value.mean()}
@@ -32,15 +33,15 @@ class ActorCritic:
         logits, values = self.policy(batch.observation)
         log_probs = masked.log_softmax(logits, batch.mask)
         policy_loss = -(masked.pick(log_probs, batch.action) * batch.advantage).mean()
-        value_loss = (values - batch.value - batch.advantage).square().mean()
+        value_loss = (values - batch.target).square().mean()
         entropy = masked.entropy(log_probs).mean()
         figures = {"loss/policy": policy_loss, "loss/value": value_loss, "policy/entropy": entropy}
         return policy_loss + 0.5 * value_loss - self.settings.entropy * entropy, figures
 
 
 if __name__ == "__main__":
-    settings = {"tables": 256, "rollout_steps": 8, "minibatch": 512}
+    settings = {"tables": 256, "rollout_steps": 8, "minibatch": 512, "learning_rate": 0.006}
     print("Before:", trickgym.evaluate("okinawa_pots", "random", "rule"))
     with tempfile.TemporaryDirectory() as folder:
-        run = train("okinawa_pots", algo=ActorCritic, algorithm=settings, against={"rule": 1}, steps=60_000, out=folder)
+        run = train("okinawa_pots", algo=ActorCritic, algorithm=settings, steps=250_000, checks=2, out=folder)
     print("After: ", trickgym.evaluate("okinawa_pots", run.agent, "rule"))

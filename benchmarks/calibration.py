@@ -1,0 +1,135 @@
+"""The learners on games with known answers: exact exploitability in Kuhn and Leduc poker, beside OpenSpiel's NFSP.
+
+The curves go into benchmarks/calibration. One that is there is not trained again, so delete an algorithm's to train it
+anew. OpenSpiel's NFSP needs: pip install dm-tree
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from protocol import on_all_cores
+from release import CHECKOUT
+from timing import machine
+from trickgym.evaluation.intervals import mean_interval
+from trickgym_app.tables import print_table
+
+CURVES, PICTURE = CHECKOUT / "benchmarks/calibration", CHECKOUT / "docs/calibration.png"
+STEPS = {"kuhn": 3_000_000, "leduc": 10_000_000}
+ALGORITHMS, PEER = ("ppo", "mmd", "rnad", "nfsp", "psro"), "openspiel-nfsp"
+SEEDS, CHECKS = range(101, 106), 10  # tuning used seeds 0 and 1
+PEER_SECONDS = {"kuhn": 60, "leduc": 180}  # as long as our slowest learner takes
+
+
+def ours(game: str, algo: str, seed: int) -> list[tuple[int, float, float]]:
+    """Decisions, seconds of processor time and exploitability at each check. Kuhn has no recipe, so gets defaults."""
+    from trickgym_training import train
+
+    keys = {"algo": algo, "seed": seed, "threads": 1, "score_against": [], "exploitability": True, "progress": False}
+    points = []
+
+    def note(event) -> None:
+        if "score/exploitability" in event.metrics:
+            points.append((event.steps, time.process_time() - start, event.metrics["score/exploitability"]))
+
+    with tempfile.TemporaryDirectory() as folder:
+        train(game, steps=1, out=folder, **keys)  # compile
+        start = time.process_time()
+        train(game, steps=STEPS[game], checks=CHECKS, out=folder, overwrite=True, callback=note, **keys)
+    return points
+
+
+def theirs(game: str, seed: int) -> list[tuple[int, float, float]]:
+    """OpenSpiel's torch NFSP on its own game, with the layers and the rates of its Kuhn example."""
+    import torch
+    from open_spiel.python import policy, rl_environment
+    from open_spiel.python.algorithms import exploitability
+    from open_spiel.python.pytorch import nfsp
+
+    torch.set_num_threads(1)
+    env = rl_environment.Environment(f"{game}_poker")
+    env.seed(seed)
+    sizes = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"], [128]
+    rest = {"replay_buffer_capacity": 200_000, "epsilon_start": 0.06, "epsilon_end": 0.001, "seed": seed}
+    agents = [nfsp.NFSP(seat, *sizes, 2_000_000, 0.1, **rest) for seat in range(2)]
+
+    def average_policy(state) -> dict[int, float]:
+        seat, legal = state.current_player(), state.legal_actions()
+        seen = {"info_state": [state.information_state_tensor(seat)] * 2, "legal_actions": [legal] * 2}
+        step = rl_environment.TimeStep(seen | {"current_player": seat}, None, None, None)
+        with agents[seat].temp_mode_as(nfsp.MODE.AVERAGE_POLICY):
+            probabilities = agents[seat].step(step, is_evaluation=True).probs
+        return {action: probabilities[action] for action in legal}
+
+    points, decisions, seconds = [], 0, 0.0
+    for _ in range(CHECKS):
+        start = time.process_time()
+        while time.process_time() - start < PEER_SECONDS[game] / CHECKS:
+            step = env.reset()
+            while not step.last():
+                step, decisions = env.step([agents[step.current_player()].step(step).action]), decisions + 1
+            for agent in agents:
+                agent.step(step)
+        seconds += time.process_time() - start
+        table = policy.tabular_policy_from_callable(env.game, average_policy)
+        points.append((decisions, seconds, exploitability.exploitability(env.game, table)))
+    return points
+
+
+def path_of(game: str, algo: str, seed: int) -> Path:
+    return CURVES / game / algo / f"seed-{seed}.json"
+
+
+def measure(game: str, algo: str, seed: int) -> str:
+    points, path = theirs(game, seed) if algo == PEER else ours(game, algo, seed), path_of(game, algo, seed)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps([[steps, round(seconds, 1), round(own, 5)] for steps, seconds, own in points]) + "\n")
+    return f"{game}, {algo}, seed {seed}: {points[-1][2]:.3f} after {points[-1][1]:.0f} s"
+
+
+def curves_of(game: str, algo: str) -> np.ndarray:
+    """Seeds × checks × (decisions, seconds, exploitability)."""
+    return np.array([json.loads(path.read_text()) for path in sorted((CURVES / game / algo).glob("*.json"))])
+
+
+def report() -> None:
+    from matplotlib.figure import Figure
+
+    figure, rows = Figure(figsize=(10, 7), layout="constrained"), []
+    for panels, game in zip(figure.subplots(2, 2, sharey="row"), STEPS, strict=True):
+        for algo in (*ALGORITHMS, PEER):
+            curves = curves_of(game, algo)
+            mean, style = curves.mean(axis=0), {"color": "black", "linestyle": "--"} if algo == PEER else {}
+            for column, axes in enumerate(panels):
+                label = "OpenSpiel's NFSP" if algo == PEER else algo
+                axes.loglog(mean[:, column], mean[:, 2], marker="o", markersize=3, label=label, **style)
+                axes.set(xlabel=("decisions", "seconds on one core")[column], title=f"{game.title()} poker")
+                axes.yaxis.set_major_formatter("{x:g}")
+                axes.grid(alpha=0.25, which="both")
+            found = f"{mean[-1, 2]:.3f}"
+            if len(curves) > 1:
+                found += f" ± {mean_interval(curves[:, -1, 2]).high - mean[-1, 2]:.3f}"
+            rows.append([game, algo, str(len(curves)), found, f"{mean[-1, 0]:,.0f}", f"{mean[-1, 1]:.0f}"])
+        panels[0].set_ylabel("exact exploitability, chips a deal")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
+    figure.savefig(PICTURE, dpi=110)
+    print_table(f"Self-play ({machine()})", ("game", "algo", "seeds", "exploitability", "decisions", "seconds"), rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--report", action="store_true", help="only draw and print what has been measured")
+    jobs = [(game, algo, seed) for seed in SEEDS for game in reversed(STEPS) for algo in reversed(ALGORITHMS)]
+    jobs[10:10] = [(game, PEER, SEEDS[0]) for game in STEPS]  # after the first seed, so that all can be drawn early
+    missing = [] if parser.parse_args().report else [job for job in jobs if not path_of(*job).exists()]
+    for line in on_all_cores(measure, missing) if missing else ():
+        print(line, flush=True)
+    report()
+
+
+if __name__ == "__main__":
+    main()
