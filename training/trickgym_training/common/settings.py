@@ -87,7 +87,7 @@ class Settings(Section):
     def _check_together(self) -> Self:
         if self.rollout > LARGEST_ROLLOUT:
             raise ValueError(f"tables × rollout_steps must be at most {LARGEST_ROLLOUT:,}")
-        defaults = {}
+        defaults: dict[str, Any] = {}
         for start in self.schedules():  # a subclass may have moved only the start
             owner: Any = next(kind for kind in type(self).__mro__ if f"final_{start}" in inspect.get_annotations(kind))
             fields = type(self).model_fields | getattr(owner, "model_fields", {})

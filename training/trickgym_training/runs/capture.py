@@ -165,7 +165,8 @@ class _Capture:
             self.seen[id(value)] = path, value
         if isinstance(value, Tensor) and value.layout == torch.strided and not value.is_complex():
             self.parameters.setdefault(id(value), path)
-            if not self.is_data and self.made.objects.get(path) is value and self.made.is_in_a_module(value):
+            is_as_made = not self.is_data and self.made.objects.get(path) is value
+            if is_as_made and self.made.is_in_a_module(value):
                 return Skipped
             data = value.detach().to("cpu", torch.float32 if value.dtype == torch.bfloat16 else None)
             learns = value.requires_grad and value.is_leaf
