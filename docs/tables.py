@@ -21,7 +21,7 @@ def observation_table(game: trickgym.Game) -> str:
     lines = [
         f"There are {layout.size:,} features: four suit blocks of {suit}, a global block of {global_},",
         f"and an exact block of {exact}.",
-        f"`history=True` adds {game.history_size:,}. A suit field's start is that of the clubs' copy.",
+        f"`history=True` adds {game.history_size:,} more. For a field of the suit blocks, the start is that of clubs.",
         "",
         "| Field | Block | Start | Size | Form | Meaning |",
         "|---|---|---|---|---|---|",
