@@ -1,7 +1,8 @@
-"""Threads that each run a whole network, which uses the cores far better than torch's do within small layers."""
+"""Threads that each take rows through a whole network, which uses the cores far better than torch's do within small layers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import TypeVar
 
 import torch
@@ -10,6 +11,8 @@ from trickgym.support.threads import in_parts
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+KERNEL_THREADS = ContextVar("KERNEL_THREADS", default=1)  # that share the rows of a call of the compiled network
 
 
 def side_by_side(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
@@ -26,6 +29,15 @@ def side_by_side(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list
     with torch_threads(1) if torch.get_num_threads() > 1 else nullcontext():
         in_parts(run, len(items), len(items))
     return [outcomes[index] for index in range(len(items))]
+
+
+@contextmanager
+def kernel_threads(threads: int) -> Iterator[None]:
+    token = KERNEL_THREADS.set(threads)
+    try:
+        yield
+    finally:
+        KERNEL_THREADS.reset(token)
 
 
 @contextmanager

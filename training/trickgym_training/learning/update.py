@@ -1,6 +1,7 @@
 """From a batch and a loss to a step of the optimizer."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 from trickgym.support.errors import TrickgymError
 from trickgym_training.common.ranks import Ranks
 from trickgym_training.common.settings import PolicyGradient
-from trickgym_training.common.workers import side_by_side
+from trickgym_training.common.workers import kernel_threads, side_by_side
 from trickgym_training.learning.optimizers import RunAdam, RunSoap
 from trickgym_training.learning.schedule import Schedule
 from trickgym_training.networks.network import Network
@@ -18,13 +19,14 @@ from trickgym_training.rollouts.transitions import Transitions
 
 LARGEST_GRADIENT = 1.0
 WARM_UP_UPDATES = 20
+SMALLEST_PART = 768  # rows. With fewer, threads that each ran a loss would mostly wait for the GIL
 
 Figures = Mapping[str, Tensor | float]
 Loss = Callable[[Transitions], Tensor | tuple[Tensor, Figures]]
 
 
 class Update:
-    """The learning half of a rollout. The `threads` each take a part of every batch."""
+    """The learning half of a rollout. The `threads` share every batch."""
 
     def __init__(self, schedule: Schedule, ranks: Ranks, threads: int) -> None:
         self.schedule, self.settings, self.ranks, self.threads = schedule, schedule.settings, ranks, threads
@@ -98,7 +100,7 @@ class Update:
             figures = {name: own.detach() if isinstance(own, Tensor) else own for name, own in figures.items()}
             return torch.autograd.grad(value * (len(part) / len(batch)), parameters, allow_unused=True), figures
 
-        gradients, figures = zip(*side_by_side(slopes, self._parts(batch)), strict=True)
+        gradients, figures = zip(*self._shared(slopes, batch), strict=True)
         optimizer.zero_grad()
         for parameter, *shares in zip(parameters, *gradients, strict=True):
             if used := [share for share in shares if share is not None]:  # two parameters may be given one tensor
@@ -120,7 +122,7 @@ class Update:
             return [network(own.observation, own.hands) if hands else network(own.observation) for own in pieces]
 
         with evaluating(network):
-            found = [pair for pairs in side_by_side(run, self._parts(batch)) for pair in pairs]
+            found = [pair for pairs in self._shared(run, batch) for pair in pairs]
         return torch.cat([pair[0] for pair in found]), torch.cat([pair[1] for pair in found])
 
     def as_played(self, network: Network, batch: Transitions, logits: Tensor) -> Tensor:
@@ -136,9 +138,13 @@ class Update:
             self._has_one_mode.add(network)
         return logits + shift.nan_to_num(0)  # where a network itself rules an action out, both are infinite
 
-    def _parts(self, batch: Transitions) -> list[Transitions]:
-        count = max(min(self.threads, len(batch)), 1)
-        return [batch[len(batch) * part // count : len(batch) * (part + 1) // count] for part in range(count)]
+    def _shared(self, work: Callable[[Transitions], Any], batch: Transitions) -> list[Any]:
+        """`work` on a part of the batch for each thread. A small batch stays whole, and they share only its kernels."""
+        size, count = len(batch), self.threads
+        if count == 1 or size < count * SMALLEST_PART:
+            with kernel_threads(count):
+                return [work(batch)]
+        return side_by_side(work, [batch[size * part // count : size * (part + 1) // count] for part in range(count)])
 
 
 def _is_frozen(parameter: Tensor) -> bool:

@@ -1,5 +1,7 @@
 """The compiled network as one step of torch's autograd."""
 
+import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,8 +27,10 @@ from trickgym.networks.lanes import (
 )
 from trickgym.networks.plan import FROM_INPUT, FROM_LAYER, NARROW, POOL, TILE, WIDE, Plan
 from trickgym.networks.sparse import PLACES_WORDS, add_rows, list_nonzero, list_set, place_at
+from trickgym_training.common.workers import KERNEL_THREADS, side_by_side
 
 Array = np.ndarray
+Part = tuple[slice, Array]
 
 
 @compiled
@@ -126,6 +130,8 @@ def _backward(
     steps: Array, places: Array, inputs: Array, parameters: Flat, tiles: Array, of_outputs: Array, *results: Flat
 ) -> None:
     turned, slopes, gradient = results
+    for place in range(len(gradient)):
+        gradient[place] = 0
     for step in steps:
         if step.kind in (FROM_LAYER, NARROW):
             _turn(step, parameters, turned)
@@ -153,22 +159,37 @@ def _backward(
 
 
 class _Network(torch.autograd.Function):
+    """Each of the `parts` is some rows and the tiles for them, and has a thread of its own."""
+
     @staticmethod
-    def forward(ctx: Any, parameters: Tensor, inputs: Array, plan: Plan, places: Array, tiles: Array) -> Tensor:
-        ctx.plan, ctx.arrays = plan, (places, inputs, parameters.detach().numpy(), tiles)
+    def forward(ctx: Any, parameters: Tensor, inputs: Array, plan: Plan, places: Array, parts: list[Part]) -> Tensor:
+        flat = parameters.detach().numpy()
+        ctx.arguments = inputs, flat, plan, places, parts
         ctx.save_for_backward(parameters)
-        return torch.from_numpy(forward(plan, *ctx.arrays))
+        outputs = side_by_side(lambda part: forward(plan, places, inputs[part[0]], flat, part[1]), parts)
+        return torch.from_numpy(np.concatenate(outputs) if outputs[1:] else outputs[0])
 
     @staticmethod
     def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor | None, ...]:
-        gradient = torch.zeros_like(ctx.saved_tensors[0])
-        results = torch.empty_like(gradient), gradient.new_empty(ctx.plan.activations), gradient
-        _backward(ctx.plan.steps, *ctx.arrays, slopes.contiguous().numpy(), *(r.numpy() for r in results))
-        return gradient, None, None, None, None
+        (inputs, flat, plan, places, parts), of_outputs = ctx.arguments, slopes.contiguous().numpy()
+        scratch = ctx.saved_tensors[0].new_empty(len(parts), 2 * plan.parameters + plan.activations).numpy()
+
+        def run(index: int) -> Flat:
+            (rows, tiles), (gradient, turned, own) = parts[index], np.split(scratch[index], [len(flat), 2 * len(flat)])
+            _backward(plan.steps, places, inputs[rows], flat, tiles, of_outputs[rows], turned, own, gradient)
+            return gradient
+
+        first, *others = side_by_side(run, range(len(parts)))
+        return torch.from_numpy(sum(others, first)), None, None, None, None
 
 
 def run(plan: Plan, places: Array, parameters: Tensor, rows: Array, keep: bool) -> tuple[Tensor, Array]:
     """The activations at `places`, for rows of zeros and ones; and with `keep`, all activations, tile by tile."""
-    count = len(rows) // TILE + 1 if keep or torch.is_grad_enabled() else 1
-    tiles = parameters.new_empty(count, plan.activations).numpy()
-    return _Network.apply(parameters, rows, plan, places, tiles), tiles
+    count, keep = max(math.ceil(len(rows) / TILE), 1), keep or torch.is_grad_enabled()
+    threads = min(KERNEL_THREADS.get(), count)
+    tiles = parameters.new_empty(count if keep else threads, plan.activations).numpy()
+    parts = [
+        (slice(first * TILE, end * TILE), tiles[first:end] if keep else tiles[part : part + 1])
+        for part, (first, end) in enumerate(pairwise(count * own // threads for own in range(threads + 1)))
+    ]
+    return _Network.apply(parameters, rows, plan, places, parts), tiles

@@ -49,7 +49,11 @@ class Rollout:
         rows = (self.carry - behind) * self.tables + tables
         for name in self.columns.names.intersection(CARRIED):
             column = getattr(self, name).flatten(0, 1)
-            column.index_copy_(0, rows, waiting.stored(name).to(column))
+            moved = waiting.stored(name).to(column)
+            if column.is_cpu:  # torch would copy the rows byte by byte
+                column.numpy()[rows.numpy()] = moved.numpy()
+            else:
+                column.index_copy_(0, rows, moved)
         for column in (self.valid, self.end, self.reward, self.ended, self.paid):
             column.zero_()
         self.valid.view(-1)[rows] = True
