@@ -1,3 +1,10 @@
-"""Importing this registers the games with pyspiel, as `trickgym_okinawa` and so on."""
+"""Importing this registers the games with pyspiel, as `trickgym_okinawa` and so on.
+
+Chance nodes draw the first dealer, and then each deal's deck from the top. Returns are paid at the end. Observations
+are trickgym's, and information states have perfect recall over the whole game, as strings and as tensors.
+
+`resample_from_infostate` redraws the current deal's hidden cards. The new state is played again from the start, so its
+`history()` has the new cards too. `state.agent_observation()` gives what a trickgym agent's `act` takes.
+"""
 
 import trickgym.interop.openspiel  # noqa: F401

@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, meaning in _carried().items():
         flags.add_games_flag(group, name, meaning, dest=f"carried_{name}", type=int, nargs="+", metavar="N")
     flags.add_adviser(parser)
-    add("--json", action="store_true", help="print JSON in place of a table")
+    about = "print JSON, with each move's probability, points, standard error, cost against the best, and is_mistake"
+    add("--json", action="store_true", help=about)
 
 
 def _carried() -> dict[str, str]:

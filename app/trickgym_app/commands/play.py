@@ -34,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_adviser(parser)
     parser.add_argument("--seed", type=int, help="decides the cards (default: by chance)")
-    parser.add_argument("--save", metavar="FILE", help="keep the game's record in this new file")
+    about = "keep the game's record in this new file, also after Ctrl-C; it shows all cards of the deal in progress"
+    parser.add_argument("--save", metavar="FILE", help=about)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -17,10 +17,22 @@ from trickgym.support.errors import TrickgymError
 
 
 class Agent(Protocol):
-    """Anything with `act`.
+    """What your own agent must have. Any object with the method `act` will do, and it need not inherit from this.
 
-    It may also have `act_batch(observations, masks)`, `probabilities_batch(observations, masks)`, `reseed(seed)`,
-    a `name`, and `history = True` to be given observations with the deal's moves.
+    It may also have `act_batch(observations, masks)`, which is used in place of `act`, and
+    `probabilities_batch(observations, masks)` for exact exploitability. Its `name` is what results call it, and
+    `history = True` gives it observations with the deal's moves. `reseed(seed)` is called at the start of a match, on
+    each new instance, and when a single-seat environment is reset with a seed.
+
+    A factory, which is a class or a function, is called for each seat of each game, and is passed `game` and `seed` if
+    it names them. An object is copied for each seat of each game instead. An agent with `act_batch` gets one instance
+    for each seat. To seat the very same object everywhere, pass `lambda: agent`.
+
+    Copies share code, random generators, torch parameters, and parts that cannot be copied, such as a lock. They also
+    share dicts of over 500 entries, and tensors and arrays of over 128 KiB. Such arrays are read-only in a copy.
+
+    An agent that raises an error or picks an illegal action stops a match with an `AgentError`, which gives its name,
+    the seed and the position.
     """
 
     def act(self, observation: Mapping[str, Any]) -> int:
@@ -58,6 +70,7 @@ class BatchAgent(ABC):
         return sample(logits, masks, self.rng, self.deterministic)[0]
 
     def reseed(self, seed: int | None) -> None:
+        """Start the agent's random choices again from `seed`."""
         self.rng = seeds(seed, Stream.AGENTS)
 
     def for_game(self, game: Game, seed: int | None) -> Self:
@@ -78,11 +91,14 @@ class BatchAgent(ABC):
         return self.choose(*self._many(observations, masks))
 
     def probabilities(self, observation: Mapping[str, Any]) -> Floats:
-        """How much the agent favours each action. A deterministic policy takes the likeliest."""
+        """How much the agent favours each action. A deterministic policy still gives its network's probabilities."""
         return self.prefer(*self._one(observation))[0]
 
     def probabilities_batch(self, observations: ArrayLike, masks: ArrayLike) -> Floats:
-        """How likely the agent is to take each action, so 1 for a deterministic one's. A finished table gets zeros."""
+        """How likely the agent is to take each action, as rows × actions.
+
+        A deterministic agent gives 1 to its move. The row of a finished table is all zeros.
+        """
         rows, legal = self._many(observations, masks)
         return one_hot(self.choose(rows, legal), legal) if self.deterministic else self.prefer(rows, legal)
 

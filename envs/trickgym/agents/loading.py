@@ -202,12 +202,21 @@ def load_agent(
     trusted: bool = False,
     **options: object,
 ) -> Any:
-    """An agent for `game` under rule `options`.
+    """Make an agent from its name or its file.
 
-    `agent` is a built-in agent's name, such as `"champion"` or `"search:256"`, a checkpoint or its run's folder, an
-    ONNX file, a saved mixture, or `"module:factory"`. A policy takes its likeliest move if `deterministic`, and refuses
-    options that it was not trained with unless `any_options`. A Stable-Baselines3 zip, and a checkpoint of a user's own
-    network, run code when they load, so they need `trusted`.
+    Cards, agents and evaluation draw on separate random streams, even from equal seeds. A shipped agent that is already
+    loaded takes the network for the reward of each match that it joins.
+
+    Args:
+        agent: A built-in agent's name, such as `"champion"` or `"search:256"`, a checkpoint or its run's folder, an
+            ONNX file, a saved mixture, a Stable-Baselines3 zip, or `"module:factory"`.
+        game: The game that it is to play.
+        seed: It decides the agent's random choices.
+        deterministic: Whether a policy takes its likeliest move, and does not sample.
+        any_options: Whether a policy may play under rule options that it was not trained with.
+        trusted: Whether files that run code may be loaded. Those are Stable-Baselines3 zips, and checkpoints of a
+            user's own network.
+        **options: The game's rule options.
     """
     rules = find_game(game, **options)
     found = resolve(agent, rules, seed, deterministic=deterministic, any_options=any_options, trusted=trusted)

@@ -45,6 +45,8 @@ class Mixture:
     """An agent whose seats each draw one of the `members` for each game, with the chances in `weights`.
 
     Get one from `trickgym.mixture`. No member is itself a mixture.
+
+    How a mixture moves depends on its draw, so it has no `act_batch` and no probabilities.
     """
 
     def __init__(self, name: str, members: Sequence[Any], weights: Floats, game: Game, seed: int | None) -> None:
@@ -84,7 +86,11 @@ class Mixture:
         return agent
 
     def act(self, observation: Mapping[str, Any]) -> int:
-        """An action for one observation of an AEC environment, by the member that its seat drew for this game."""
+        """An action for one observation of an AEC environment, by the member that its seat drew for this game.
+
+        Pass the dict that `last()` or `observe()` returned, which tells it the seat and the game. A dict that you have
+        built yourself is refused, so use `draw` in that case.
+        """
         if not isinstance(observation, Observation):
             raise TrickgymError(
                 "a mixture must know the seat and the game, so give it the very dict that env.last() returns. "

@@ -70,7 +70,11 @@ class PolicyAgent(BatchAgent):
         return actions
 
     def values_batch(self, observations: ArrayLike) -> Floats:
-        """The mover's expected return in each position, in the unit of the rewards that the policy learnt from."""
+        """The mover's expected return in each position, in the unit of the rewards that the policy learnt from.
+
+        The return is under the play that the policy met in training. This raises an error if the policy has no values,
+        which is so if its loss never used them, or if its file has an earlier format.
+        """
         if not self.runner.values:
             raise TrickgymError(
                 f"{self.name} has no values: it was saved without a value head, as by an earlier release, or its "

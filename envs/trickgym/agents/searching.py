@@ -39,9 +39,23 @@ def with_search(
     trusted: bool = False,
     **options: object,
 ) -> Searcher:
-    """An agent that plays as `policy` does, unless a search in `worlds` worlds finds a clearly better move.
+    """Make an agent that plays as `policy` does, unless a search in `worlds` worlds finds a clearly better move.
 
-    `policy` is anything that `load_agent` takes. The result's `move_values` gives each legal move's worth.
+    `policy` is anything that `load_agent` takes, but it must keep no memory. The result's `move_values` gives each
+    legal move's worth, and its `probabilities` are the policy's. For a network, `rule` or `random`, a batch is shared
+    among all cores.
+
+    The search tries the policy's four likeliest moves at most, and only one of those that play alike. If the policy
+    gives no probabilities, it tries all sensible moves. In the exchange of `okinawa_pots` it keeps the policy's move,
+    because the luck of the draw hides the differences.
+
+    It deals several candidates for each world, plays the deal's moves again in each, and draws the worlds by how likely
+    the policy finds the others' moves (importance sampling). It allows that one move in twenty is random, because the
+    others may play otherwise. Without a history in the observation, it draws worlds as the agent `search` does.
+
+    Each move is played out in the same worlds, with the policy's likeliest moves in every seat, each from that seat's
+    own observation. Moves that are clearly behind drop out early. The search leaves the policy's move only for one
+    whose gain exceeds its standard error.
     """
     rules = find_game(game, **options)
     found = resolve(policy, rules, seed, any_options=any_options, trusted=trusted)

@@ -20,7 +20,21 @@ Array = TypeVar("Array", bound=Any)  # of NumPy or of torch
 
 
 class Game(Ruleset):
-    """A game's names, sizes and options. Get one from `trickgym.game`."""
+    """A game with values for its rule options. Get one from `trickgym.game`.
+
+    Attributes:
+        name: The game's name, such as `okinawa`.
+        id: Its name with its version, such as `okinawa-v0`.
+        options: The value of every rule option, as a dict.
+        players: The number of seats in use.
+        num_actions: The number of actions. The first 52 are the cards, and the rest are calls.
+        action_names: The name of each action.
+        observation_size: The number of features in an observation without a history.
+        history_size: The number of features that `history=True` adds.
+        most_moves: The most moves that one deal can have.
+        hands_size: The number of features that hold all hands, for an asymmetric critic.
+        layout: The `trickgym.kit.Layout` of an observation, whose `positions` finds a field.
+    """
 
     def decode(self, observation: Any) -> dict[str, Any]:
         """An observation's fields by name, as plain values. Seats count leftwards from the observer, who is 0.
@@ -71,6 +85,10 @@ class Game(Ruleset):
         For a batch of observations, the worlds of row `i` are the tables from `i * n` up to `(i + 1) * n`. The observer
         sits in seat 0 of each, the rule options are the observations', and finished games stay finished. If the
         observations have a history, the worlds keep it and show it in theirs.
+
+        All the observations must have the same options. A discard that the history hides becomes one of that seat's
+        discards in the world. The sampler counts the ways to meet the known voids and never rejects a draw, so it is as
+        fast when few worlds are left.
         """
         features = _features(observation)
         rows = np.atleast_2d(self.rows(features, ndim=1 if features.ndim < 2 else 2, keep_history=True))
@@ -135,11 +153,19 @@ def make_batch(
     history: bool = False,
     **options: object,
 ) -> Batch[Game]:
-    """`tables` games of `name`, with rule `options`. Table 0 deals the cards of an AEC game with that seed.
+    """Make many tables of one game, which is the fast way to gather experience. Call `reset` before the first step.
 
-    With `autoreset`, a finished table starts a new game at once: on `done`, the rewards are the old game's
-    and the observation is the new one's. With `reuse_buffers`, each call overwrites the arrays of the one
-    before. With `skip_forced`, a step also makes every following move that has no alternative.
+    Args:
+        name: The game.
+        tables: The number of games that are played at once.
+        seed: It decides the cards. Table 0 deals those of a PettingZoo environment with the same seed.
+        threads: The number of threads that share the tables. The results do not depend on it.
+        autoreset: Whether a finished table starts a new game at once. On `done`, the rewards are then the old game's
+            and the observation is the new one's. Otherwise the table waits, and ignores its action.
+        reuse_buffers: Whether each call overwrites the arrays of the one before, which is faster.
+        skip_forced: Whether a step also makes every following move that has no alternative.
+        history: Whether observations also hold the moves of the current deal.
+        **options: The game's rule options.
     """
     chosen = game(name, **options)
     return Batch(

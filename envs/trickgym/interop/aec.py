@@ -22,7 +22,16 @@ def binary_space(size: int) -> spaces.Box:
 
 
 class TrickEnv(AECEnv):
-    """A game as a PettingZoo environment. Get one from `trickgym.make`."""
+    """A game as a PettingZoo AEC environment. Get one from `trickgym.make`.
+
+    Its agents are `player_0`, `player_1` and so on, and they all terminate together. An observation is a dict of
+    `"observation"` and `"action_mask"`, both int8. A seat's info has its `score` and the number of finished `deals`.
+    `env.game` is its `Game`.
+
+    Once `trickgym` is imported, `pettingzoo.make("aec", "trickgym/okinawa-v0")` makes one too. `copy.deepcopy` and
+    `pickle` work at any move, within one release. If a wrapper truncates or terminates a seat, the game ends for all
+    seats when that one is next to move.
+    """
 
     def __init__(self, game: Game, render_mode: str | None = None, history: bool = False, flat: bool = False) -> None:
         self.game, self.render_mode = game, check_render_mode(render_mode)
@@ -57,7 +66,11 @@ class TrickEnv(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start a game. `options` may choose the first deal's `deck` (top first) and `dealer`."""
+        """Start a game. `options` may choose the first deal's `deck` (top first) and `dealer`.
+
+        The deck is the whole pack, as ids or names. A `seed` fixes every shuffle of the game, whoever plays. Without
+        one, the random stream carries on.
+        """
         self.table.reset(seed, options)
         self.agents = self.possible_agents.copy()
         self._sittings = {agent: Sitting() for agent in self.agents}
@@ -72,6 +85,7 @@ class TrickEnv(AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
+        """Make the move of the seat whose turn it is. Once the game is over, each seat leaves by the action None."""
         if not self.agents:
             raise TrickgymError("there is no game in progress; call reset() first")
         agent = self.agent_selection
@@ -110,6 +124,7 @@ class TrickEnv(AECEnv):
                 self.infos[agent]["action_mask"] = mask if seat == turn else np.zeros_like(mask)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The observation, the reward, the two flags and the info of the seat to move, as in PettingZoo."""
         if not self.agents:
             raise TrickgymError("there is no game in progress; call reset() first")
         agent = self.agent_selection
@@ -122,6 +137,7 @@ class TrickEnv(AECEnv):
         )
 
     def observe(self, agent: str) -> Any:
+        """What one seat sees. Its mask is all zeros unless it is to move."""
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
         seen = self._started_table().observe(self._seats[agent])
@@ -136,6 +152,10 @@ class TrickEnv(AECEnv):
         return Record.of(self._started_table(), names)
 
     def render(self) -> Any:
+        """Show the table, with every hand, as `render_mode` asks.
+
+        A picture is an array of 720 × 960 × 3.
+        """
         return render_table(self._started_table(), self.render_mode)
 
     def close(self) -> None:
@@ -150,8 +170,14 @@ class TrickEnv(AECEnv):
 def make(
     name: str | Game, *, render_mode: str | None = None, history: bool = False, flat: bool = False, **options: object
 ) -> TrickEnv:
-    """A PettingZoo AEC environment for the game `name`, with rule `options`.
+    """Make a PettingZoo AEC environment, in which you play every seat.
 
-    With `flat`, an observation is one array, and its mask is in `info["action_mask"]`.
+    Args:
+        name: The game.
+        render_mode: With "ansi", `render` returns text, and with "rgb_array" a picture. "human" prints the text after
+            each move.
+        history: Whether observations also hold the moves of the current deal.
+        flat: Whether an observation is one array, with its mask in `info["action_mask"]`.
+        **options: The game's rule options.
     """
     return TrickEnv(game(name, **options), render_mode, history, flat)

@@ -18,7 +18,26 @@ _FIRST = np.zeros(1, np.int64)
 
 
 class SoloEnv(Opposed, gymnasium.Env):
-    """An episode is a game, and its return is the seat's payoff. Get one from `gymnasium.make`."""
+    """One seat against opponents. An episode is a game, and its return is the seat's payoff.
+
+    Get one from `gymnasium.make`, which passes its keywords on. An observation is a flat array, and the info has
+    `action_mask`, `score`, `deals` and `seat`.
+
+    In a process that has not imported `trickgym`, use an id such as `trickgym:trickgym/okinawa-v0`. `reset(seed=…)`
+    also reseeds the choice of seat and the opponents. If the opponent is a mixture, each of its seats draws its own
+    member. Only the opponents can be changed once the environment is made.
+
+    Args:
+        opponents: An agent, a list of agents, or a dict of weights. Each game draws one for all other seats.
+        partner: The agent that sits opposite, in a game with partners. By default it is the opponent.
+        seat: The learner's seat, or "random".
+        on_illegal: With "raise", an illegal action is an error. With "random", a random legal one is played in its
+            place.
+        trusted: As for `load_agent`.
+        history: As for `make`.
+        render_mode: As for `make`.
+        **options: The game's rule options.
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
@@ -54,6 +73,7 @@ class SoloEnv(Opposed, gymnasium.Env):
         self._seating = self._opposition.draw_seating(np.array([self._seat]))[0]
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """The legal actions as booleans, which is how MaskablePPO asks for them."""
         return self._current_mask().astype(bool)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:

@@ -30,10 +30,17 @@ REPORTS_EPISODES = np.lib.NumpyVersion(gymnasium.__version__) < "1.4.0"
 
 
 class SoloVectorEnv(Opposed, VectorEnv):
-    """Get one from `gymnasium.make_vec`. Opponents move at all their tables in one call.
+    """One seat at each of many tables. Get one from `gymnasium.make_vec`.
 
-    By default a finished game restarts in the same step, so every observation has a legal action. Its last
-    observation and info are then in `info["final_obs"]` and `info["final_info"]`. `autoreset_mode` offers the others.
+    It takes the arguments of the single environment, and `threads` and `skip_forced` as `make_batch` does. Each
+    opponent moves at all its tables in one call. `autoreset_mode` says what a finished game does.
+
+    With `SAME_STEP`, the default, it restarts at once, so every observation has a legal action. Its last observation
+    and info are in `info["final_obs"]` and `info["final_info"]`. Before Gymnasium 1.4, `RecordEpisodeStatistics`
+    refuses this mode, so the environment itself puts those figures in `info["episode"]`.
+
+    With `NEXT_STEP`, it shows its last observation with an empty mask, and restarts at the next step, whose action is
+    ignored. With `DISABLED`, it waits for `reset(options={"reset_mask": …})`, which restarts only some tables.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": list(VECTOR_RENDER_MODES), "render_fps": 2}  # noqa: RUF012
@@ -89,7 +96,10 @@ class SoloVectorEnv(Opposed, VectorEnv):
         return self._current_masks().astype(bool)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """With a list of seeds, each table has the cards and the first seat that a single one has for its own."""
+        """Start new games. `seed` is one seed, or a list with a seed or None for each table.
+
+        With a list, each table has the cards and the first seat that a single environment has for that seed.
+        """
         chosen, each = self._to_reset(options), list(map(check_seed, seed)) if np.ndim(seed) else None
         tables = self._all if chosen is None else chosen
         if each is not None and len(each) != self.num_envs:

@@ -48,6 +48,18 @@ class TensorBatch:
     """What `trickgym.make_batch` gives, with the same arguments and the same steps, as tensors on `device`.
 
     On a GPU a step waits for nothing, so an illegal action is raised by a later call, or by `check` at the latest.
+
+    On the CPU, the tensors share their memory with the engine's arrays. The rest of this is about CUDA, and has never
+    been run on a GPU.
+
+    It needs an NVIDIA GPU from the V100 on, and the extra `cuda` for rules or bots that call `pow`, `exp` or `log`. A
+    game that prints, calls C or reads a global array of over a megabyte is refused at its first use. So is `threads`.
+
+    `step` and `observe` are queued on torch's current stream, and nothing crosses to the host. After a first step, one
+    can be captured in a CUDA graph. `reset`, `take`, `observe_seats` and a list of `tables` go through the host.
+
+    An illegal action, or an exception in a rule, stops all games on that GPU, and steps then repeat the last good one.
+    The error of an illegal action names the table.
     """
 
     def __init__(

@@ -108,6 +108,8 @@ def load_network(
     """The torch module of a checkpoint, a run or a champion, in eval mode. It is the inverse of `save_agent`.
 
     A champion that is given by its name needs its `game`. A user's own class is imported, so it needs `trusted`.
+
+    If the file of a built-in network has no values, the module's values are all 0.
     """
     return network_of(find_checkpoint(policy, game, trusted, options), policy).module
 

@@ -78,7 +78,16 @@ def _check(model: object) -> MaskablePPO:
 def as_agent(
     model: MaskablePPO, seed: int | None = None, *, deterministic: bool = False, name: str = "sb3"
 ) -> PolicyAgent:
-    """The model as it is now, as an opponent or a contestant. Further training leaves the agent as it is."""
+    """The model as it is now, as an opponent or a contestant. Further training leaves the agent as it is.
+
+    Like a checkpoint, the agent refuses options that the model was not trained with. Wrappers that only watch, or that
+    change rewards, do no harm. A model that was trained behind any `ActionWrapper` is refused. If the model has just
+    been given a new environment, this resets it to see what it shows.
+
+    `trickgym.load_agent(path, game, trusted=True)` plays a model's zip, whatever its schedules were. If its policy
+    class was defined in a script, that needs the same minor version of Python. The zip of a model that was trained
+    behind `VecNormalize` is refused.
+    """
     runner = ModelRunner(_check(model), name)
     return PolicyAgent(runner, runner.settings[0], seed, check_flag("deterministic", deterministic))
 
@@ -118,6 +127,9 @@ def export(model: MaskablePPO, path: str | os.PathLike[str], game: str | Game | 
     """Save the model's policy as a checkpoint, which plays without torch and loads without running code.
 
     The checkpoint records the rules that the model was trained under, unless `game` or `options` give others.
+
+    The policy must be a `SuitPolicy`, or an `MlpPolicy` with Tanh or ReLU and no history. It must not have been trained
+    behind `VecNormalize`. As `as_agent` does, this may reset an environment that the model has just been given.
     """
     check_checkpoint_name(path)
     _to_checkpoint(_check(model), game, options).save(path)

@@ -75,7 +75,8 @@ class _Heads(nn.Module):
 class SuitPolicy(MaskableActorCriticPolicy):
     """`MaskablePPO(SuitPolicy, env)`. It is fastest on observations as they are, so do not normalise them.
 
-    `policy_kwargs` may give `suit_width`, `table_width`, `depth` and `standings`. Its critic sees no other hand.
+    `policy_kwargs` may give `suit_width`, `table_width`, `depth` and `standings`, and `net_arch` is refused. Its
+    critic sees no other hand.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -22,6 +22,9 @@ class TrickVecEnv(Opposed, VecEnv):
 
     A slot follows one seat for a whole game. The tables share their opponents and their rules, so those change for
     all or for none.
+
+    It gives masks, and puts `terminal_observation` and `episode` in the infos. Each table can have its own reset
+    options. `set_attr` changes "opponents", and refuses any other attribute.
     """
 
     def __init__(
@@ -41,6 +44,7 @@ class TrickVecEnv(Opposed, VecEnv):
         self._seeds[0] = seed
 
     def set_opponents(self, opponents: AgentLike) -> None:
+        """Change the opponents at all tables, from their next move on."""
         self.env.set_opponents(opponents)
 
     def action_masks(self) -> np.ndarray:
