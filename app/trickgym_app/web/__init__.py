@@ -4,6 +4,4 @@ from trickgym.support.errors import require
 
 require("serve", "fastapi", "uvicorn", "markdown_it")
 
-from trickgym_app.web.server import serve  # noqa: E402
-
-__all__ = ["serve"]
+from trickgym_app.web.server import serve as serve  # noqa: E402

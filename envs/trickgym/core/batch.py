@@ -22,19 +22,33 @@ _NONE = np.zeros(0, np.int64)
 
 
 class Step(NamedTuple):
-    """What a batch returns: arrays with a row for each table. Columns of seats are absolute seats."""
+    """What a batch returns: arrays with a row for each table. Columns of seats are absolute seats.
 
-    observation: Rows  # of the seat to move
+    Attributes:
+        observation: What the seat to move sees, as tables × features of int8.
+        action_mask: That seat's legal actions, as tables × actions of int8.
+        player: The seat to move, or −1 at a finished table.
+        rewards: What this step paid, as tables × seats.
+        done: Whether the game ended.
+        final_scores: The scores of a game that ended, as tables × seats. They are zeros unless `done`.
+        deal_done: Whether a deal ended.
+    """
+
+    observation: Rows
     action_mask: Rows
-    player: Ints  # the seat to move; −1 at a finished table
-    rewards: Floats  # tables × seats
-    done: Flags  # the game ended
-    final_scores: Ints  # tables × seats; zero unless `done`
-    deal_done: Flags  # a deal ended
+    player: Ints
+    rewards: Floats
+    done: Flags
+    final_scores: Ints
+    deal_done: Flags
 
 
 class Batch(Generic[AnyGame]):
-    """Tables of one game. Get one from `trickgym.make_batch` or `Game.sample_worlds`."""
+    """Tables of one game, which one call steps together. Get one from `trickgym.make_batch` or `Game.sample_worlds`.
+
+    `len(batch)` is its number of tables, and `batch.game` is its `Game`. Where a method takes `tables`, that is a
+    rising list of tables' numbers, and the result has a row for each of them.
+    """
 
     def __init__(
         self,

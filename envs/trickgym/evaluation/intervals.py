@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 
 class Interval(NamedTuple):
+    """An estimate, as a named tuple: its `mean`, and the `low` and `high` ends of its 95% interval."""
+
     mean: float
     low: float
     high: float

@@ -30,9 +30,13 @@ FORMAT_VERSION = 2  # adds the payoffs, and ranks by the `measure`
 
 @dataclass(frozen=True)
 class League:
-    """`results[a, b]` is the match of `a` on one side against `b` on all the others.
+    """The outcome of a league. Get one from `trickgym.league`.
 
-    `cross_play[a, b]`, if it was asked for, is the match of `a` with the partner `b` against one fixed opponent.
+    Attributes:
+        names: The agents' names, in the order in which they were given.
+        results: `results[a, b]` is the match of `a` on one side against `b` on all the others.
+        cross_play: `cross_play[a, b]` is the match of `a` with the partner `b` against one fixed opponent. It is empty
+            unless it was asked for.
     """
 
     names: tuple[str, ...]
@@ -78,6 +82,7 @@ class League:
         return styles
 
     def summary(self) -> dict[str, Any]:
+        """The ranking, the payoffs and every match's summary, as plain values."""
         return {
             "format": "league",
             "version": FORMAT_VERSION,
@@ -109,12 +114,14 @@ def league(
     threads: int | None = None,
     **options: object,
 ) -> League:
-    """Play `evaluate` for every ordered pair of `agents`, which is a list, or a dict by name.
+    """Play `evaluate` for every ordered pair of agents, on the same cards. The other arguments are as for that.
 
-    With `out`, each finished match is kept in that folder, and a later league of the same rules, cards and
-    agents takes it from there; an object counts as the same agent only by its `fingerprint`, a string.
-    `progress` is given each number of shuffles just finished, and the match's name. In a list, a folder of
-    snapshots stands for all of them. With `cross_play`, every two agents also play as partners against that agent.
+    Args:
+        agents: A list of agents, or a dict of them by name. In a list, a folder of snapshots stands for all of them.
+        out: A folder that keeps each finished match. A later league of the same rules, cards and agents takes the match
+            from there. An object counts as the same agent only by its `fingerprint`, a string.
+        progress: A function that is given each number of shuffles just finished, and the match's name.
+        cross_play: An agent against which every two agents also play as partners.
     """
     rules = find_game(game, **options)
     length = dict([match_length(rules, deals, games)])

@@ -52,16 +52,26 @@ def evaluate(
     threads: int | None = None,
     **options: object,
 ) -> Result:
-    """Play `agent` on one side against `opponent` on all the others, under rule `options`.
+    """Measure an agent by a duplicate match, in which every shuffle is played once with the agent on each side.
 
-    `deals=N` plays N shuffles as one-deal games, and `games=N` plays whole games. The default is 1,000 deals,
-    which are in whole games under `reward="win"`. A seed gives the same cards whoever plays. `progress` is called with
-    each number of shuffles that has just been finished, and `on_record` with the record of every game, each
-    shuffle's seatings together.
-
-    A list of opponents is a mixed field, seated leftwards from the agent, and a dict of weights is a mixture.
-    `partner` sits opposite the agent, in place of its copy.
-    `threads` share the games and the built-in agents' work, and never change the result.
+    Args:
+        game: The game.
+        agent: The agent that is measured. It holds one side.
+        opponent: The agent on all other sides. A list is a mixed field, seated leftwards from the agent, and a dict of
+            weights is a mixture.
+        deals: The number of shuffles to play as one-deal games. The default is 1,000 deals, which are played as whole
+            games under `reward="win"`.
+        games: The number of whole games to play, in place of `deals`.
+        seed: It decides the cards, which are the same whoever plays.
+        deterministic: As for `load_agent`.
+        any_options: As for `load_agent`.
+        trusted: As for `load_agent`.
+        progress: A function that is given each number of shuffles that has just been finished.
+        on_record: A function that is given the `Record` of every game, with each shuffle's seatings together.
+        partner: The agent that sits opposite `agent`, in place of its copy.
+        threads: The number of threads that share the games and the built-in agents' work. The result does not depend on
+            it.
+        **options: The game's rule options.
     """
     rules = find_game(game, **options)
     by, shuffles = match_length(rules, deals, games)

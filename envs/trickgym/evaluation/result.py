@@ -21,9 +21,17 @@ LARGEST_FILE = 2**31
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`mean`, `low` and `high` are the agent's points a deal over the other sides' mean, with a 95% interval.
+    """The outcome of a match. Get one from `evaluate` or `Result.load`.
 
-    `scores` are the games' final scores. Seating i has the agent on side i, modulo the number of sides.
+    Attributes:
+        game: The game's versioned name.
+        options: Its rule options.
+        agent: The name of the agent that was measured.
+        opponent: The name of its opponent.
+        seed: The seed of the cards.
+        by: Whether the match was by "deals" or by "games".
+        scores: The games' final scores, as shuffles × seatings × sides. Seating `i` has the agent on side `i`, modulo
+            the number of sides.
     """
 
     game: str
@@ -41,6 +49,7 @@ class Result:
 
     @property
     def shuffles(self) -> int:
+        """The number of shuffles, each of which was played in every seating."""
         return len(self.scores)
 
     @property
@@ -81,14 +90,17 @@ class Result:
 
     @property
     def mean(self) -> float:
+        """The agent's points a deal over the other sides' mean. Where two players' points sum to zero, its own."""
         return self.interval.mean
 
     @property
     def low(self) -> float:
+        """The lower end of the 95% interval of `mean`."""
         return self.interval.low
 
     @property
     def high(self) -> float:
+        """The upper end of the 95% interval of `mean`."""
         return self.interval.high
 
     @property
@@ -104,7 +116,7 @@ class Result:
 
     @property
     def measure(self) -> str:
-        """What the agents play for, and so what ranks them."""
+        """What the agents play for, and so what ranks them: "points", or "wins" under `reward="win"`."""
         return WINS if self.options.get("reward") == "win" else POINTS
 
     @property
@@ -124,6 +136,7 @@ class Result:
 
     @property
     def win_rate(self) -> float | None:
+        """The mean of `win_interval`, or None where there is no such interval."""
         return None if self.win_interval is None else self.win_interval.mean
 
     @property
@@ -164,6 +177,7 @@ class Result:
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Result":
+        """Read a result that `save` wrote."""
         text = files.read_text(path, "result", LARGEST_FILE)
         with files.naming_faults("result", path):
             text, scores = long_json.take_array(text, "scores")

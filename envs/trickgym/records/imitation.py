@@ -13,7 +13,7 @@ from trickgym.support.files import PathLike
 
 
 class Moves(NamedTuple):
-    """A row for each recorded move: what its seat saw, and what it did."""
+    """A named tuple of `observation`, `action_mask`, `action` and `player`, with a row for each recorded move."""
 
     observation: Rows
     action_mask: Rows

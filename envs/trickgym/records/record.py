@@ -33,7 +33,15 @@ class Deal(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    """A whole game, or the start of one. Get one from `env.record()` or `Record.load`."""
+    """A whole game, or the start of one. Get one from `env.record()` or `Record.load`.
+
+    `len(record)` is its number of moves.
+
+    Attributes:
+        game: The `Game` that was played.
+        deals: For each deal, its `dealer`, its `deck` as ids from the top, and its `moves` as actions.
+        names: Who sat in each seat.
+    """
 
     game: Game
     deals: tuple[Deal, ...]
@@ -71,6 +79,7 @@ class Record:
         return "\n".join(["{", *lines, '  "deals": [', ",\n".join(deals), "  ]", "}", ""])
 
     def save(self, path: files.PathLike) -> None:
+        """Write the record as JSON."""
         files.write(path, self.to_json())
 
     @classmethod

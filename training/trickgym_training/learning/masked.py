@@ -12,11 +12,12 @@ def log_softmax(logits: Tensor, mask: Tensor) -> Tensor:
 
 
 def probabilities(log_probs: Tensor) -> Tensor:
-    """This is faster than `exp`, in which very negative exponents take a slow path."""
+    """The probabilities for those logarithms. It is faster than `exp`, which is slow for very negative numbers."""
     return log_probs.softmax(-1)
 
 
 def entropy(log_probs: Tensor) -> Tensor:
+    """The entropy of each row."""
     return -(probabilities(log_probs) * log_probs).sum(-1)
 
 

@@ -24,10 +24,11 @@ SAMPLES = 8  # gradients that enter the statistics from one later refresh to the
 
 
 class Soap(torch.optim.Optimizer):
-    """It takes parameters of any shape. One with more than two axes counts as a matrix of its first by the rest.
+    """The SOAP optimizer (Vyas et al., 2024), which runs Adam in the eigenbases of each layer's gradients.
 
-    Vectors, and sides longer than `largest_side`, keep their own basis, so there it is Adam. `threads` update
-    different parameters at once.
+    It takes parameters of any shape. One with more than two axes counts as a matrix of its first by the rest. Vectors,
+    and sides longer than `largest_side`, keep their own basis, so there it is Adam. The bases are renewed every
+    `refresh_every` steps, and `threads` update different parameters at once.
     """
 
     def __init__(

@@ -16,10 +16,11 @@ ACTIVATIONS = {"relu": torch.relu, "tanh": torch.tanh}
 
 
 class MLP(nn.Module):
-    """The logits and the value share the hidden layers. Its checkpoints play without torch.
+    """A plain network over the whole observation, with hidden layers of `widths`. Its checkpoints play without torch.
 
-    With `sees_hands` the critic is asymmetric, and `with_hands` gives its values. Those of `forward` then come from
-    `own_value`, a head on the last hidden layer, which it leaves as it is.
+    The logits and the value share the hidden layers, whose `activation` is "relu" or "tanh". With `sees_hands` the
+    critic is asymmetric, and `with_hands` gives its values. Those of `forward` then come from `own_value`, a head on
+    the last hidden layer, which it leaves as it is.
     """
 
     def __init__(

@@ -39,10 +39,11 @@ class _Learning(torch.autograd.Function):
 
 
 class Network(nn.Module):
-    """`network(observation)` gives float32 logits and values, for rows of zeros and ones of any type, on any device.
+    """A torch module as an algorithm uses it. Get one from `setup.network`.
 
-    If it `sees_hands`, `network(observation, hands)` gives the asymmetric critic's values. A loss on those also trains
-    the values that need no hands, towards the critic's, and they are what a checkpoint keeps.
+    `network(observation)` gives float32 logits and values, for rows of zeros and ones of any type, on any device. If it
+    `sees_hands`, `network(observation, hands)` gives the asymmetric critic's values. A loss on those also trains the
+    values that need no hands, towards the critic's, and they are what a checkpoint keeps.
     """
 
     _place: Tensor  # is of the device and the precision that the module takes, and moves with it

@@ -114,10 +114,11 @@ class _Flat(torch.autograd.Function):
 
 
 class SuitNetwork(nn.Module):
-    """Each layer is one parameter: a row of biases, and then its weights, inputs × outputs.
+    """The default network, which shares its weights between the suits. Its checkpoints play without torch.
 
-    With `sees_hands` the critic is asymmetric, and `with_hands` gives its values. Those of `forward` then come from
-    `own_value`, a linear head on the policy's last features, which it leaves as they are.
+    Each layer is one parameter: a row of biases, and then its weights, inputs × outputs. With `sees_hands` the critic
+    is asymmetric, and `with_hands` gives its values. Those of `forward` then come from `own_value`, a linear head on
+    the policy's last features, which it leaves as they are.
     """
 
     _tying = threading.Lock()

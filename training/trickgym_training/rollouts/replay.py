@@ -9,7 +9,10 @@ from trickgym_training.rollouts.transitions import Transitions
 
 
 class Replay:
-    """It keeps the latest `capacity` transitions, or as a `reservoir` a uniform sample of all that it was given."""
+    """A replay buffer. Get one from `setup.replay`.
+
+    It keeps the latest `capacity` transitions, or as a `reservoir` a uniform sample of all that it was given.
+    """
 
     def __init__(self, columns: Columns, capacity: int, reservoir: bool, rng: np.random.Generator) -> None:
         self.columns, self.reservoir, self.rng = columns, reservoir, rng
@@ -19,6 +22,7 @@ class Replay:
         return min(self.seen, len(self.rows))
 
     def add(self, batch: Transitions) -> None:
+        """Store transitions as the collector gave them, with no hands and no columns of your own."""
         if batch.own or batch.store.columns != self.columns:
             raise ValueError("a replay buffer keeps only the collector's own columns, without hands")
         places, capacity = self.seen + np.arange(len(batch)), len(self.rows)

@@ -24,27 +24,46 @@ class Store(Protocol):
 
 
 class Transitions:
-    """A batch of transitions. Each attribute is a tensor with a row for each, made when it is first read.
+    """A batch of transitions, each from a seat's decision to that seat's next one.
 
-    `batch[rows]` selects some, and `batch.having(name=tensor)` adds columns of your own, which are selected along.
+    Each attribute is a tensor with a row for each transition, made when it is first read. `batch[rows]` selects some,
+    by a slice, a list of rows or a flag for each row.
+
+    Attributes:
+        observation: What the seat saw. It is int8, which a `Network` takes as it is.
+        mask: Its legal actions, as booleans.
+        action: What it did.
+        log_prob: The action's log probability, for the behaviour that chose it.
+        value: That network's value at the time.
+        reward: All that the seat was paid up to its next decision, or to the end.
+        end: Whether the episode ended before the seat's next decision. The next three are then zeros.
+        next_observation: What it saw at its next decision.
+        next_mask: Its legal actions there.
+        next_value: The network's value there.
+        hands: All seats' cards, for an asymmetric critic, if the collector was asked for them.
+        table: The number of its table.
+        episode: How many episodes that table had finished.
+        seat: The seat that decided.
+        side: That seat's side, which is the same for partners.
+        behaviour: Which of those given to `collect` chose the action.
     """
 
-    observation: Tensor  # int8; a `Network` takes it as it is
-    mask: Tensor  # bool
+    observation: Tensor
+    mask: Tensor
     action: Tensor
-    log_prob: Tensor  # of the action, for the behaviour that chose it
-    value: Tensor  # that network's, at the time
-    reward: Tensor  # all that the seat was paid up to its next decision, or to the end
-    end: Tensor  # the episode ended before the seat's next decision; the `next_` columns are then zeros
+    log_prob: Tensor
+    value: Tensor
+    reward: Tensor
+    end: Tensor
     next_observation: Tensor
     next_mask: Tensor
     next_value: Tensor
-    hands: Tensor  # all seats' cards, for an asymmetric critic, if the collector was asked for them
+    hands: Tensor
     table: Tensor
-    episode: Tensor  # how many that table had finished
+    episode: Tensor
     seat: Tensor
-    side: Tensor  # the same for partners
-    behaviour: Tensor  # which of those given to `collect` chose the action
+    side: Tensor
+    behaviour: Tensor
 
     def __init__(self, store: Store, rows: Tensor, own: dict[str, Tensor] | None = None) -> None:
         self.store, self.rows, self.own = store, rows, own or {}
@@ -75,6 +94,7 @@ class Transitions:
         return Transitions(self.store, self.rows[chosen], own)
 
     def having(self, **columns: Tensor) -> "Transitions":
+        """The same transitions with further columns of your own, which are selected and shuffled along with them."""
         for name, column in columns.items():
             if name in ("store", "rows", "own") or hasattr(Transitions, name):
                 raise ValueError(f"a column cannot be called {name}, which transitions use for something else")

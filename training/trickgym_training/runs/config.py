@@ -57,9 +57,10 @@ class Keys(Section):
 
 
 class Config(registry.Sections, Keys):
-    """The keys above, and a section for each algorithm. A run stops at `minutes` or `steps`, whichever is first.
+    """All that decides a training run, as a pydantic model. Get one from `load_config`.
 
-    The fields that pydantic counts as set are those that the user gave, and not those from a recipe.
+    Its fields are the keys of a config file, with a section for each algorithm. Those that pydantic counts as set are
+    the ones that the user gave, and not those from a recipe.
     """
 
     _objects: Mapping[str, AgentLike] = PrivateAttr(
@@ -76,6 +77,7 @@ class Config(registry.Sections, Keys):
 
     @property
     def rules(self) -> trickgym.Game:
+        """The `Game` that the run plays, or the first of them if it has several `settings`."""
         return self.games[0]
 
     @property

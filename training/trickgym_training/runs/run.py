@@ -36,10 +36,17 @@ from trickgym_training.runs.writer import RunWriter
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. `steps` counts the decisions that the network made, which leaves out forced moves.
+    """A finished run, as `train` returns it.
 
-    `curves` has the checks' figures by opponent, and "exploitability" and "wins against NAME" if those were measured.
-    `curve` is the first.
+    Attributes:
+        folder: Where its files are.
+        config: The `Config` that it ran by.
+        steps: The decisions that the network made, which leaves out forced moves.
+        seconds: How long it trained.
+        curves: The checks' figures, as lists of (steps, figure), by opponent. It also has "exploitability" and "wins
+            against NAME" if those were measured.
+        curve: The first of `curves`.
+        agent: The trained policy, ready to play.
     """
 
     folder: Path
@@ -52,11 +59,12 @@ class Run:
 
     @property
     def policy(self) -> Path:
+        """The path of its checkpoint."""
         return self.folder / POLICY_FILE
 
     @property
     def snapshots(self) -> list[Path]:
-        """Oldest first."""
+        """The paths of the policies that it kept along the way, oldest first."""
         return sorted(self.folder.glob(SNAPSHOTS))
 
 
@@ -73,14 +81,20 @@ def train(
     trusted: bool = False,
     **changes: Any,
 ) -> Run:
-    """Train a policy by self-play, and leave `policy.safetensors` and TensorBoard logs in the folder `out`.
+    """Train a policy by self-play, and leave `policy.safetensors` and TensorBoard logs in a folder.
 
-    `recipe` is a game's name, a TOML file or a `Config`. `changes` are keys of the config, such as `steps`, `algo`
-    and `network`, or rule options. `callback` gets an `Event` after each rollout, and ends the run by returning False.
-
-    With `resume`, the run in `out` carries on from its last save; `recipe` may then be that folder itself.
-    `accelerate` runs the games on the GPU too, and the built-in networks compiled and in bfloat16.
-    `trusted` lets a stored run or a checkpoint import the code that it names.
+    Args:
+        recipe: A game's name, a TOML file or a `Config`. With `resume`, it may be the run's folder.
+        out: The run's folder. By default it is a new one under `runs`.
+        overwrite: Whether to replace a run that is already in that folder.
+        resume: Whether to carry on that run from its last save.
+        device: Where the networks run: "cpu", "cuda" or "cuda:N".
+        accelerate: Whether the games run on the GPU too, with the built-in networks compiled and in bfloat16. This has
+            never been run on a GPU.
+        progress: Whether to show a progress bar.
+        callback: A function that is given an `Event` after each rollout. It ends the run by returning False.
+        trusted: Whether a stored run or a checkpoint may import the code that it names.
+        **changes: Keys of the config, such as `steps`, `algo` and `network`, or rule options.
     """
     if check_flag("resume", resume) & check_flag("overwrite", overwrite):
         raise TrickgymError("give resume or overwrite, not both")

@@ -95,7 +95,9 @@ class Searcher(BatchAgent):
     def move_values(self, observation: Any) -> MoveValues:
         """Each legal move's expected points in this deal over the other sides' mean, if the policy plays on.
 
-        Under `reward="win"`, they are chances of winning the game.
+        The result is an array by action, with NaN for the illegal ones. Its `errors` are the standard errors, and its
+        `gap_errors` are those of each move's difference from the best. Under `reward="win"`, the values are chances of
+        winning the game.
         """
         (row,), (mask,) = self._one(observation)
         self.policy.check_history(row[None])

@@ -27,7 +27,11 @@ Progress = Callable[[float], object]
 
 @dataclass(frozen=True)
 class Exploitability:
-    """`by_seat` is what a best response scores at the dealer's left and as the dealer, in the unit of `evaluate`."""
+    """What a best response gains against an agent. Get one from `trickgym.exploitability`.
+
+    Attributes:
+        by_seat: What it scores at the dealer's left and as the dealer, in the unit of `evaluate`.
+    """
 
     game: str
     options: dict[str, Value]
@@ -49,6 +53,7 @@ class Exploitability:
         return f"{self.agent} in {self.game}: a best response gains exactly {self.value:.4f} points a deal"
 
     def summary(self) -> dict[str, Any]:
+        """The figures and what they were measured on, as plain values."""
         figures = {name: getattr(self, name) for name in ("game", "options", "agent", "by_seat", "value")}
         return {"format": "exploitability", "version": FORMAT_VERSION, **figures}
 
