@@ -6,25 +6,42 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 BENCH = .venv-bench
 HEAVY = .venv-heavy
+LOWEST = .venv-lowest
+TESTS ?= -n 2 --dist loadfile -m "not slow"
 
-.PHONY: setup demo test test-all lint wheel-check bench examples-heavy
+.PHONY: setup demo test test-all test-lowest lint docs wheel-check install-check bench examples-heavy
 
 setup: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml constraints.txt
+$(BIN)/pip:
 	@$(PYTHON) -c '$(IS_SUPPORTED)' || { echo "make needs Python 3.11 to 3.14: install one, or name it with PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]" --editable examples/spades
 	touch $@
 
-demo: setup
+$(VENV)/installed-train: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[train]"
+	touch $@
+
+demo: $(VENV)/installed-train
 	$(BIN)/trickgym train chamberlain --minutes 3
 
 test: setup
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
+	$(BIN)/python -m pytest $(TESTS)
 
 test-all: setup
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# The compile cache is apart, because two versions of Numba would keep replacing each other's.
+test-lowest: setup
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(LOWEST)
+	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --editable ".[all,test]" --editable examples/spades
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/python -m pytest $(TESTS)
+
+docs: setup
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs docs/_build
 
 lint: setup
 	$(BIN)/ruff check .
@@ -34,6 +51,9 @@ lint: setup
 
 wheel-check:
 	PYTHON=$(PYTHON) .ci/check-wheel
+
+install-check:
+	PYTHON=$(PYTHON) .ci/check-install
 
 $(BENCH)/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
 	$(PYTHON) -m venv $(BENCH)

@@ -1,5 +1,6 @@
 """Chosen deals, random play, and every combination of options."""
 
+import inspect
 import itertools
 import json
 import os
@@ -175,3 +176,16 @@ def python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def attributes_in(thing):
+    """The names under `Attributes:` in a docstring."""
+    section = (inspect.getdoc(thing) or "").partition("Attributes:\n")[2]
+    return re.findall(r"^    (\w+): ", section, re.MULTILINE)
+
+
+def has_own_docstring(thing):
+    """A constant or an alias has only its type's, and a dataclass without one is given its signature."""
+    own = inspect.unwrap(getattr(thing, "fget", None) or getattr(thing, "func", thing))  # a property, cached or not
+    is_ours = (inspect.isroutine(own) or inspect.isclass(own)) and own.__module__.startswith("trickgym")
+    return is_ours and bool(own.__doc__) and not own.__doc__.startswith(f"{own.__name__}(")

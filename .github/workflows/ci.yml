@@ -28,6 +28,14 @@ jobs:
       - uses: actions/checkout@v4
       - run: make test-all
 
+  lowest-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container: python:3.11-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: make test-lowest
+
   other-platforms:
     runs-on: ${{ matrix.system }}
     timeout-minutes: 45
