@@ -16,9 +16,10 @@ import numpy as np
 from protocol import ALGORITHMS, GAMES, on_all_cores
 from release import CHECKOUT
 from trickgym.evaluation.curves import Method, by_method
-from trickgym.evaluation.intervals import mean_interval
+from trickgym_app.reports.figures import draw_curves, render
 from trickgym_app.reports.gathering import gather_curves
-from trickgym_app.reports.seeds import draw_curves
+from trickgym_app.reports.markup import to_markdown
+from trickgym_app.standings import standings
 
 CURVES, RUNS, DOCS = CHECKOUT / "benchmarks/curves", CHECKOUT / "runs/table", CHECKOUT / "docs"
 TIME_FILE = "time.json"
@@ -49,40 +50,42 @@ def methods_of(game: str, opponent: str) -> list[Method]:
     return by_method(gather_curves([CURVES / game / algo for algo in ALGORITHMS], opponent))
 
 
-def table_of(game: str) -> str:
-    is_solved = game == "short_pack"
-    judges, form = ([""], ".3f") if is_solved else (["champion-v0", "rule-v0"], "+.2f")
-    columns = [methods_of(game, judge) for judge in judges]
-    header = ["Exploitability"] if is_solved else [f"Against `{judge}`" for judge in judges]
-    title = "`okinawa_pots`, `players=2`, `ranks=3`" if is_solved else f"`{game}`"
-    lines = [f"| {title} | {' | '.join(header)} | Decisions | Minutes |", "|---" * (3 + len(header)) + "|"]
-    for methods in sorted(zip(*columns, strict=True), key=lambda own: own[0].results.mean(), reverse=not is_solved):
-        intervals, first = [mean_interval(method.results) for method in methods], methods[0]
-        cells = [f"{own.mean:{form}} ± {own.high - own.mean:{form.lstrip('+')}}".replace("-", "−") for own in intervals]
-        times = [
-            json.loads(path.read_text())["processor_minutes"] for path in (CURVES / game / first.name).rglob(TIME_FILE)
-        ]
-        lines.append(
-            f"| `{first.name}` | {' | '.join(cells)} | {first.steps:,} | {np.median([*filter(None, times)]):.2f} |"
-        )
-    return "\n".join(lines)
+def judges_of(game: str) -> list[str]:
+    """The opponents, or "" for exact exploitability. The picture shows the first."""
+    return [""] if game == "short_pack" else ["champion-v0", "rule-v0"]
 
 
-def draw() -> None:
+def minutes_table() -> str:
+    def minutes(game: str, algo: str) -> str:
+        times = [json.loads(path.read_text())["processor_minutes"] for path in (CURVES / game / algo).rglob(TIME_FILE)]
+        return f"{np.median([*filter(None, times)]):.2f}"
+
+    rows = [[game, *(minutes(game, algo) for algo in ALGORITHMS)] for game in GAMES]
+    return "".join(
+        f"| {' | '.join(row)} |\n" for row in (["Minutes", *ALGORITHMS], ["---", *["--:"] * len(ALGORITHMS)], *rows)
+    )
+
+
+def all_tables() -> str:
+    """What `trickgym report` writes as seeds.md for each game and opponent, and then the runs' times."""
+    reports = [to_markdown(standings(methods_of(game, judge))) for game in GAMES for judge in judges_of(game)]
+    return "\n".join([*reports, minutes_table()])
+
+
+def picture() -> bytes:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 7), layout="constrained")
+    figure = Figure(figsize=(11, 7.5), layout="constrained")
     for axes, game in zip(figure.subplots(2, 2).flat, GAMES, strict=True):
-        methods = methods_of(game, "" if game == "short_pack" else "champion-v0")
+        methods = methods_of(game, judges_of(game)[0])
         lines = draw_curves(axes, methods)
-        axes.set_title("okinawa_pots, two players and three ranks" if game == "short_pack" else game)
         if game == "okinawa":  # untrained bidding loses over 100 points a deal, which would flatten the rest
             axes.set_ylim(1.6 * min(method.results.mean() for method in methods), 2)
     figure.legend(
         lines, [method.name for method in methods], loc="outside lower center", ncols=len(lines), frameon=False
     )
     figure.suptitle(f"Pure self-play: the mean of {len(methods[0].curves)} seeds, with 95% intervals")
-    figure.savefig(DOCS / "algorithms.png", dpi=110)
+    return render(figure, "png")
 
 
 def main() -> None:
@@ -96,10 +99,10 @@ def main() -> None:
     ]
     for line in on_all_cores(train_one, missing) if missing else ():
         print(line, flush=True)
-    tables, page = "\n\n".join(map(table_of, GAMES)), DOCS / "results.md"
+    tables, page = all_tables(), DOCS / "results.md"
     before, after = re.split("<!-- table -->.*<!-- /table -->", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    page.write_text(f"{before}<!-- table -->\n{tables}\n<!-- /table -->{after}", encoding="utf-8")
-    draw()
+    page.write_text(f"{before}<!-- table -->\n{tables}<!-- /table -->{after}", encoding="utf-8")
+    (DOCS / "algorithms.png").write_bytes(picture())
     print(tables)
 
 

@@ -7,11 +7,12 @@ from rich.console import Console
 from rich.table import Table
 
 from trickgym import League, Result
-from trickgym.evaluation.curves import Method, best_of
+from trickgym.evaluation.curves import Method, best_first
 from trickgym.evaluation.intervals import Interval
 from trickgym.evaluation.measures import FORMATS, POINTS, UNITS, WINS
 from trickgym.networks.checkpoint import describe_options
 from trickgym.support.console import printable, say
+from trickgym_app.standings import standings
 
 RATINGS = {POINTS: UNITS[POINTS], WINS: "margin in wins"}
 
@@ -93,17 +94,14 @@ def _print_matrix(title: str, league: League, results: Mapping[tuple[str, str], 
 
 
 def print_methods(methods: Sequence[Method]) -> None:
-    first, best, rows = methods[0].curves[0], best_of(methods), []
-    for method in methods:
-        figures = [cells(method.mean, first.measure), cells(method.interquartile_mean, first.measure)]
-        figures += [] if method is best else [cells(method.minus(best), first.measure, True)]
-        rows.append([method.name, str(len(method.curves)), f"{method.steps:,}", *(f"{a} ({b})" for a, b in figures)])
-    header = ["method", "seeds", "steps", "mean", "interquartile mean", *[f"less {best.name}"] * (len(methods) > 1)]
-    title = f"{first.game} ({describe_options(first.options)}): {first.about}, with 95% intervals across seeds"
-    print_table(title, header, rows)
-    for method in methods:
-        if method.familiar:
-            say(f"{method.name!r} trained against {first.opponent}, so that score flatters it.")
+    table, ranked = standings(methods), best_first(methods)
+    print_table(table.title, table.header, table.rows)
+    if len(ranked) > 2:
+        rows = [[a.name, *("–" if a is b else f"{a.improves_on(b):.0%}" for b in ranked)] for a in ranked]
+        title = "The probability that a run of the row's method beats a run of the column's"
+        print_table(title, ["", *(method.name for method in ranked)], rows)
+    for note in table.notes:
+        say(_one_line(note))
 
 
 def print_written(paths: Iterable[object]) -> None:

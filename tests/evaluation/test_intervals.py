@@ -6,7 +6,7 @@ import scipy.stats
 
 from trickgym import Curve
 from trickgym.evaluation.curves import by_method
-from trickgym.evaluation.intervals import share_interval
+from trickgym.evaluation.intervals import difference_interval, share_interval
 
 TRIALS = 600  # so a coverage of 95% is measured to within 2.7 points, nearly always
 
@@ -23,6 +23,12 @@ def test_intervals_across_seeds(seeds):
     ]
     assert 0.92 < coverage([method.mean for method in methods], 0) < 0.98
     assert 0.91 < coverage([method.interquartile_mean for method in methods], 0) < 0.98
+
+
+@pytest.mark.parametrize("spread", [1, 5])
+def test_differences_between_five_seeds_and_five_others(spread):
+    trials = np.random.default_rng(0).normal([[3], [1]], [[1], [spread]], (TRIALS, 2, 5))
+    assert 0.92 < coverage([difference_interval(*trial) for trial in trials], 2) < 0.98
 
 
 @pytest.mark.parametrize(("share", "seatings"), [(0.5, 2), (0.98, 1), (0.02, 4)])

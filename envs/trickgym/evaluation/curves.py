@@ -18,6 +18,7 @@ from trickgym.engine.options import FREE_OPTIONS, Value
 from trickgym.evaluation.intervals import Interval, difference_interval, mean_interval
 from trickgym.evaluation.measures import EXPLOITABILITY, POINTS, UNITS, WINS
 from trickgym.networks.checkpoint import LARGEST_FILE as LARGEST_POLICY
+from trickgym.networks.checkpoint import describe_options
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, known_keys, unknown, whole_number
 from trickgym.support.tensors import read_tensors
@@ -25,6 +26,7 @@ from trickgym.support.tensors import read_tensors
 FORMAT_VERSION = 3  # 2 added `measure` and `familiar`, and 3 adds `match_seed`
 LARGEST_FILE = 2**26
 CURVE_FILE = "curve.json"  # a run's first curve; any others are curve-NAME.json
+NEAR = 1.1  # steps count as the same if the largest is at most this many times the smallest
 REQUIRED_KEYS = ("method", "game", "seed", "steps", "scores")
 
 
@@ -79,6 +81,11 @@ class Curve:
         """What the scores are."""
         return f"{UNITS[self.measure]} against {self.opponent}" if self.opponent else UNITS[self.measure]
 
+    @property
+    def game_in_full(self) -> str:
+        """The game's versioned name, with every option that bears on the scores."""
+        return f"{self.game} ({describe_options(self.options)})" if self.options else self.game
+
     @classmethod
     def load(cls, path: files.PathLike) -> "Curve":
         def build(stored: dict[str, Any]) -> "Curve":
@@ -113,6 +120,11 @@ class Method:
         return difference_interval(self.results, [0, 0], trim=0.25)
 
     @property
+    def merits(self) -> np.ndarray:
+        """The results, negated for exploitability, so that higher is better."""
+        return -self.results if self.curves[0].measure == EXPLOITABILITY else self.results
+
+    @property
     def familiar(self) -> bool:
         return any(curve.familiar for curve in self.curves)
 
@@ -120,11 +132,43 @@ class Method:
         """The difference between two methods' means, with Welch's interval across seeds."""
         return difference_interval(self.results, other.results)
 
+    def differs_from(self, other: "Method") -> bool:
+        """Whether the seeds tell the two means apart: the interval of their difference leaves out zero."""
+        difference = self.minus(other)
+        return difference.low > 0 or difference.high < 0
+
+    def improves_on(self, other: "Method") -> float:
+        """The probability that a run of this method beats one of the other, a tie being half (Agarwal et al. 2021)."""
+        from scipy import stats
+
+        wins = stats.mannwhitneyu(self.merits, other.merits, method="asymptotic").statistic
+        return float(wins) / (len(self.curves) * len(other.curves))
+
+    def shared_checks(self) -> np.ndarray:
+        """A row for each check that all runs made at nearly the same step, with its index in each run.
+
+        A check pairs only with the nearest one of another run, and the last checks always pair with each other.
+        """
+        steps = [np.array(curve.steps[:-1]) for curve in self.curves]
+        shared = []
+        for index, step in enumerate(steps[0] if all(map(len, steps)) else ()):
+            nearest = [abs(own - step).argmin() for own in steps]
+            at = [own[place] for own, place in zip(steps, nearest, strict=True)]
+            if max(at) <= NEAR * min(at) and all(abs(steps[0] - own).argmin() == index for own in at):
+                shared.append(nearest)
+        return np.array([*shared, [*map(len, steps)]])
+
     def band(self) -> tuple[np.ndarray, ...]:
-        """The first run's steps, as far as all runs cover them, and at each the mean score and its interval."""
-        steps = np.unique(np.clip(self.curves[0].steps, max(curve.steps[0] for curve in self.curves), self.steps))
-        scores = np.array([np.interp(steps, curve.steps, curve.scores) for curve in self.curves])
-        return steps, *np.transpose([mean_interval(at_step) for at_step in scores.T])
+        """For each shared check, its earliest step in any run, the mean of its scores, and that mean's interval."""
+        runs = list(zip(self.curves, self.shared_checks().T, strict=True))
+        steps = np.min([np.take(curve.steps, shared) for curve, shared in runs], axis=0)
+        scores = np.array([np.take(curve.scores, shared) for curve, shared in runs])
+        return steps, *np.transpose([mean_interval(at_check) for at_check in scores.T])
+
+    def stray_checks(self) -> np.ndarray:
+        """The steps and the scores of the checks that `band` leaves out, as two rows."""
+        runs = zip(self.curves, self.shared_checks().T, strict=True)
+        return np.hstack([np.delete([curve.steps, curve.scores], shared, axis=1) for curve, shared in runs])
 
 
 def by_method(curves: Iterable[Curve]) -> list[Method]:
@@ -146,15 +190,14 @@ def by_method(curves: Iterable[Curve]) -> list[Method]:
             raise TrickgymError(
                 f"the method {name} needs two runs or more, each with a seed of its own, not seeds {seeds}"
             )
-        if max(lengths) > 1.1 * min(lengths):
+        if max(lengths) > NEAR * min(lengths):
             raise TrickgymError(f"the runs of {name} must be equally long, to within a tenth, not {lengths} steps")
     return [Method(name, tuple(own)) for name, own in grouped.items()]
 
 
-def best_of(methods: Sequence[Method]) -> Method:
-    """The one with the highest mean score, or the lowest mean exploitability."""
-    sign = -1 if methods[0].curves[0].measure == EXPLOITABILITY else 1
-    return max(methods, key=lambda method: sign * method.results.mean())
+def best_first(methods: Iterable[Method]) -> list[Method]:
+    """From the highest mean score down, or from the lowest mean exploitability up."""
+    return sorted(methods, key=lambda method: -method.merits.mean())
 
 
 def stored_config(run: Path) -> dict[str, Any]:

@@ -5,14 +5,11 @@ import shutil
 from dataclasses import dataclass, replace
 from unittest.mock import Mock
 
-import numpy as np
 import pytest
-import scipy.stats
 
 import trickgym
 from stubs import Credulous
 from trickgym import Curve
-from trickgym.evaluation.curves import by_method
 from trickgym_app.cli import main
 from trickgym_training import exploit, train, train_seeds
 
@@ -50,73 +47,6 @@ def test_the_exploit_command(tmp_path, capsys):
     assert printed["low"] < printed["mean"] < printed["high"]
 
 
-def curves(results, method="mine", **changes):
-    return [
-        Curve(
-            **{"method": method, "game": "okinawa", "seed": seed, "steps": [0, 100], "scores": [-10, result], **changes}
-        )
-        for seed, result in enumerate(results)
-    ]
-
-
-def test_the_mean_and_the_interquartile_mean():
-    (method,) = by_method(curves([1, 2, 3, 4, 5, 6, 7, 100]))
-    assert (method.mean.mean, method.interquartile_mean.mean) == (16, 4.5)
-    assert 1 <= method.interquartile_mean.low < 4.5 < method.interquartile_mean.high < method.mean.high
-    steps, mean, low, high = method.band()
-    assert (steps[-1], mean[0], mean[-1], low[-1], high[-1]) == pytest.approx((100, -10, *method.mean))
-
-
-def test_the_difference_between_methods_is_welchs():
-    one, other = by_method([*curves([1, 2, 4, 9]), *curves([0, 1, 1], "other")])
-    expected = scipy.stats.ttest_ind([1, 2, 4, 9], [0, 1, 1], equal_var=False).confidence_interval()
-    assert one.minus(other) == pytest.approx((4 - 2 / 3, *expected))
-
-
-def test_a_methods_interval_is_students():
-    margin = 2.7764451 * np.std([1, 2, 4, 9, 4], ddof=1) / 5**0.5  # with four degrees of freedom
-    assert by_method(curves([1, 2, 4, 9, 4]))[0].mean == pytest.approx((4, 4 - margin, 4 + margin))
-
-
-def test_shares_of_wins_in_games_of_other_lengths_are_not_compared():
-    short = curves([0.5, 0.6], "short", measure="wins", scores=[0, 0.5], options={"target": 100})
-    with pytest.raises(trickgym.TrickgymError, match="share their options"):
-        by_method([*short, *curves([0.5, 0.6], measure="wins", scores=[0, 0.5])])
-
-
-@pytest.mark.parametrize(
-    ("others", "message"),
-    [
-        (curves([1, 2], "other", game="chamberlain"), "share their game"),
-        (curves([1, 2], "other", options={"defender_points": 0}), "share their options"),
-        (curves([1, 2], "other", opponent="random"), "share their opponent"),
-        (curves([1, 2], "other", measure="exploitability"), "share their measure"),
-        (curves([1], "other"), "two runs or more"),
-        (curves([1]), "a seed of its own"),
-        (curves([1], seed=7, steps=[0, 500]), "equally long"),
-    ],
-)
-def test_runs_that_cannot_be_compared(others, message):
-    with pytest.raises(trickgym.TrickgymError, match=message):
-        by_method([*curves([1, 2]), *others])
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"steps": [5, 5]}, "steps must rise"),
-        ({"scores": [1, None]}, "finite"),
-        ({"sede": 1}, "did you mean 'seed'"),
-        ({"version": 9}, "version 9"),
-    ],
-)
-def test_a_broken_curve_file(tmp_path, change, message):
-    curves([1])[0].save(path := tmp_path / "curve.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    with pytest.raises(trickgym.TrickgymError, match=rf"curve\.json.*{message}"):
-        Curve.load(path)
-
-
 def test_our_runs_and_a_users_join_one_report(tmp_path, capsys):
     recipe, ours = tmp_path / "small.toml", tmp_path / "ours"
     recipe.write_text('game = "okinawa_pots"\nsteps = 20000\n[ppo]\ntables = 128\nrollout_steps = 16\n')
@@ -131,8 +61,8 @@ def test_our_runs_and_a_users_join_one_report(tmp_path, capsys):
     with pytest.raises(trickgym.TrickgymError, match="fixed number of steps"):
         train_seeds("okinawa_pots", 2, ours)
 
-    for curve in curves([1, 3], "$my_{method$", game="okinawa_pots"):
-        curve.save(tmp_path / f"mine/{curve.seed}/curve.json")
+    for seed, result in enumerate([1, 3]):
+        Curve("$my_{method$", "okinawa_pots", seed, [0, 100], [-10, result]).save(tmp_path / f"mine/{seed}/curve.json")
     assert main(["report", str(ours), str(tmp_path / "mine"), "--out", str(tmp_path / "report")]) == 0
     methods = json.loads((tmp_path / "report/seeds.json").read_text())["methods"]
     assert [(method["method"], method["seeds"]) for method in methods] == [("ppo", 3), ("$my_{method$", 2)]
@@ -164,12 +94,6 @@ def test_curves_and_reports_of_exploitability(tmp_path):
     exact = trickgym.exploitability("okinawa_pots", tmp_path / "seed-1", players=2, ranks=2).value
     report = json.loads((tmp_path / "seeds.json").read_text())
     assert (report["measure"], report["methods"][0]["results"]["1"]) == ("exploitability", exact)
-
-
-def test_a_curve_whose_steps_were_saved_as_floats():
-    assert curves([1], steps=[0.0, 1e6]) == curves([1], steps=[0, 1_000_000])
-    with pytest.raises(trickgym.TrickgymError, match="whole number"):
-        curves([1], steps=[0, 1.5])
 
 
 ON_WINS = ["--reward", "win", "--steps", "2048", "--deals", "50", "--set", "ppo.tables=64", "--set", "checks=1"]

@@ -1,0 +1,238 @@
+"""Reports over seeds: their statistics, their tables and their figure."""
+
+import csv
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import scipy.stats
+from markdown_it import MarkdownIt
+
+import trickgym
+from helpers import ROOT
+from trickgym import Curve
+from trickgym.evaluation.curves import by_method
+from trickgym_app.cli import main
+from trickgym_app.reports import write_seeds
+from trickgym_app.reports.figures import curves_figure
+from trickgym_app.reports.gathering import gather_curves
+from trickgym_app.reports.markup import to_latex, to_markdown
+from trickgym_app.standings import standings
+
+ODD_NAMES = ["[a] 5% & #1_{x}", r"*b* \input{c} $d^2$ ~", "<i>e</i> | `f` _g_ &amp;", "TD(λ)\nété"]
+
+
+def curves(results, method="mine", **changes):
+    return [
+        Curve(
+            **{"method": method, "game": "okinawa", "seed": seed, "steps": [0, 100], "scores": [-10, result], **changes}
+        )
+        for seed, result in enumerate(results)
+    ]
+
+
+def runs(*checks, method="mine", game="okinawa", **more):
+    """A run for each dict of scores by step."""
+    return [Curve(method, game, seed, [*own], [*own.values()], **more) for seed, own in enumerate(checks)]
+
+
+def methods(measure="points", **results):
+    ends = {name: [{100: result} for result in own] for name, own in results.items()}
+    return by_method(curve for name, own in ends.items() for curve in runs(*own, method=name, measure=measure))
+
+
+def oddly_named():
+    return standings(by_method(curve for name in ODD_NAMES for curve in curves([1, 2], name, familiar=True)))
+
+
+def test_the_mean_and_the_interquartile_mean():
+    (method,) = by_method(curves([1, 2, 3, 4, 5, 6, 7, 100]))
+    assert (method.mean.mean, method.interquartile_mean.mean) == (16, 4.5)
+    assert 1 <= method.interquartile_mean.low < 4.5 < method.interquartile_mean.high < method.mean.high
+    steps, mean, low, high = method.band()
+    assert (steps[-1], mean[0], mean[-1], low[-1], high[-1]) == pytest.approx((100, -10, *method.mean))
+
+
+def test_the_difference_between_methods_is_welchs():
+    one, other = by_method([*curves([1, 2, 4, 9]), *curves([0, 1, 1], "other")])
+    expected = scipy.stats.ttest_ind([1, 2, 4, 9], [0, 1, 1], equal_var=False).confidence_interval()
+    assert one.minus(other) == pytest.approx((4 - 2 / 3, *expected))
+
+
+def test_a_methods_interval_is_students():
+    margin = 2.7764451 * np.std([1, 2, 4, 9, 4], ddof=1) / 5**0.5  # with four degrees of freedom
+    assert by_method(curves([1, 2, 4, 9, 4]))[0].mean == pytest.approx((4, 4 - margin, 4 + margin))
+
+
+def test_shares_of_wins_in_games_of_other_lengths_are_not_compared():
+    short = curves([0.5, 0.6], "short", measure="wins", scores=[0, 0.5], options={"target": 100})
+    with pytest.raises(trickgym.TrickgymError, match="share their options"):
+        by_method([*short, *curves([0.5, 0.6], measure="wins", scores=[0, 0.5])])
+
+
+@pytest.mark.parametrize(
+    ("others", "message"),
+    [
+        (curves([1, 2], "other", game="chamberlain"), "share their game"),
+        (curves([1, 2], "other", options={"defender_points": 0}), "share their options"),
+        (curves([1, 2], "other", opponent="random"), "share their opponent"),
+        (curves([1, 2], "other", measure="exploitability"), "share their measure"),
+        (curves([1], "other"), "two runs or more"),
+        (curves([1]), "a seed of its own"),
+        (curves([1], seed=7, steps=[0, 500]), "equally long"),
+    ],
+)
+def test_runs_that_cannot_be_compared(others, message):
+    with pytest.raises(trickgym.TrickgymError, match=message):
+        by_method([*curves([1, 2]), *others])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"steps": [5, 5]}, "steps must rise"),
+        ({"scores": [1, None]}, "finite"),
+        ({"sede": 1}, "did you mean 'seed'"),
+        ({"version": 9}, "version 9"),
+    ],
+)
+def test_a_broken_curve_file(tmp_path, change, message):
+    curves([1])[0].save(path := tmp_path / "curve.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(trickgym.TrickgymError, match=rf"curve\.json.*{message}"):
+        Curve.load(path)
+
+
+def test_a_curve_whose_steps_were_saved_as_floats():
+    assert curves([1], steps=[0.0, 1e6]) == curves([1], steps=[0, 1_000_000])
+    with pytest.raises(trickgym.TrickgymError, match="whole number"):
+        curves([1], steps=[0, 1.5])
+
+
+@pytest.mark.parametrize(("measure", "wins"), [("points", 4.5), ("exploitability", 1.5)])
+def test_the_probability_of_improvement_counts_a_tie_as_half(measure, wins):
+    one, other = methods(measure, one=[2, 3, 5], other=[1, 3])
+    assert (one.improves_on(other), other.improves_on(one)) == pytest.approx((wins / 6, 1 - wins / 6))
+
+
+@pytest.mark.filterwarnings("error")
+def test_seeds_that_all_score_the_same():
+    one, twin, other = methods(one=[1, 1], twin=[1, 1], other=[0, 0])
+    assert (one.minus(twin), one.differs_from(twin), one.improves_on(twin)) == ((0, 0, 0), False, 0.5)
+    assert (one.minus(other), one.differs_from(other), one.improves_on(other)) == ((1, 1, 1), True, 1)
+
+
+def test_the_notes_name_every_pair_that_the_seeds_cannot_tell_apart():
+    spread = np.arange(5.0)  # two such methods differ once their means are 2.306 apart
+    table = standings(methods(d=spread, b=spread + 3, a=spread + 4, c=spread + 2.3))
+    assert table.notes[0].startswith("The seeds cannot tell a from b or c; nor b from c; nor c from d. ")
+    assert standings(methods(a=spread, b=spread + 2.31)).notes == ["The seeds tell every two methods apart."]
+    alone = standings(methods(a=spread))
+    assert (alone.notes, alone.header[-1]) == ([], "IQM")
+
+
+def test_the_lowest_exploitability_comes_first():
+    table = standings(methods("exploitability", high=[0.3, 0.5], low=[0.1, 0.4]))
+    assert [(row[0], row[-2][:6], row[-1]) for row in table.rows] == [("low", "–", "–"), ("high", "+0.150", "25%")]
+
+
+def test_every_file_and_the_terminal_give_the_same_results(tmp_path, capsys):
+    for curve in (*curves([1, 2, 3, 4, 5], "a"), *curves([2, 3, 4, 5, 6], "b"), *curves([-9, -8, -7, -6, -5], "c")):
+        curve.save(tmp_path / f"{curve.method}/{curve.seed}/curve.json")
+    assert main(["report", str(tmp_path), "--out", str(tmp_path)]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    stored, sheet, latex, markdown = (
+        (tmp_path / f"seeds.{ending}").read_text(encoding="utf-8") for ending in ("json", "csv", "tex", "md")
+    )
+    for text in (printed, stored, latex, markdown):
+        assert "The seeds cannot tell b from a." in text
+    assert "a 5 100 +3.00 ± 1.96 +3.00 ± 3.51 -1.00 ± 2.31 32%" in printed
+    assert "b – 68% 100% a 32% – 100% c 0% 0% –" in printed
+    assert "| a | 5 | 100 | +3.00 ± 1.96 | +3.00 ± 3.51 | −1.00 ± 2.31 | 32% |" in markdown
+    assert r"{a} & 5 & 100 & +3.00 $\pm$ 1.96 & +3.00 $\pm$ 3.51 & $-$1.00 $\pm$ 2.31 & 32\% \\" in latex
+    report = json.loads(stored)
+    assert " ".join(report) == "format version game options opponent measure methods differences notes"
+    assert report["differences"][0] == pytest.approx(
+        {"method": "a", "less": "b", "mean": -1, "low": -3.306, "high": 1.306}
+        | {"told_apart": False, "probability_of_improvement": 0.32},
+        abs=1e-3,
+    )
+    assert [own["told_apart"] for own in report["differences"]] == [False, True, True]
+    rows = list(csv.DictReader(sheet.splitlines(), quoting=csv.QUOTE_NONNUMERIC))
+    assert rows == [{key: own[key] for key in own.keys() - {"familiar", "results"}} for own in report["methods"]]
+
+
+def test_the_pdf_has_truetype_fonts_and_a_report_is_the_same_each_time(tmp_path):
+    first, again = (
+        {path.suffix: path.read_bytes() for path in write_seeds(curves([1, 2]), tmp_path / name)} for name in "ab"
+    )
+    assert b"/FontFile2" in first[".pdf"] and b"/Type3" not in first[".pdf"]
+    assert first == again
+
+
+def test_names_stay_text_in_markdown():
+    tokens = MarkdownIt("js-default", {"html": True}).parse(to_markdown(oddly_named()))
+    pieces = [piece for token in tokens for piece in token.children or ()]
+    assert {piece.type for piece in pieces} == {"text"}
+    assert {name.replace("\n", " ") for name in ODD_NAMES} <= {piece.content for piece in pieces}
+
+
+def test_names_stay_text_in_latex():
+    assert r"{[a] 5\% \& \#1\_\{x\}} & 2 &" in to_latex(oddly_named())
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX and Poppler")
+def test_the_latex_table_compiles(tmp_path):
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{to_latex(oddly_named())}\\end{{document}}", encoding="utf-8")
+    subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, check=True)
+    text = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, encoding="utf-8")
+    for words in ("[a] 5% & #1", r"*b* \input{c} $d", "<i>e</i> |", "TD(λ)"):
+        assert words in text
+
+
+@pytest.mark.parametrize(
+    ("checks", "means", "strays"),
+    [
+        ([{0: 0, 500: 8, 1000: 2}, {0: 2, 520: 4, 1040: 6}], [[0, 1], [500, 6], [1000, 4]], []),
+        ([{0: 0, 250: 9, 500: 8, 1000: 2}, {0: 2, 500: 4, 1000: 6}], [[0, 1], [500, 6], [1000, 4]], [[250, 9]]),
+        ([{490: 9, 500: 8, 1000: 2}, {500: 4, 1000: 6}], [[500, 6], [1000, 4]], [[490, 9]]),
+        ([{300: 8, 1000: 2}, {600: 4, 1000: 6}], [[1000, 4]], [[300, 8], [600, 4]]),
+        ([{0: 8, 1000: 2}, {1000: 6}], [[1000, 4]], [[0, 8]]),
+        ([{950: 8, 1000: 2}, {950: 6}], [[950, 4]], [[950, 8]]),
+    ],
+    ids=["nearly the same", "one more", "two near one", "others", "only a result", "ends sooner"],
+)
+def test_the_figure_has_only_measured_checks(checks, means, strays):
+    for order in (checks, checks[::-1]):
+        (axes,) = curves_figure(by_method(runs(*order))).axes
+        assert (axes.lines[0].get_xydata().tolist(), axes.lines[0].get_marker()) == (means, "o")
+        assert sorted(axes.collections[0].get_offsets().tolist()) == strays
+
+
+def test_the_title_has_the_games_options():
+    short = curves([1, 2], game="okinawa_pots", options={"players": 2, "ranks": 3})
+    title = curves_figure(by_method(short)).axes[0].get_title()
+    assert title.startswith("okinawa_pots-v0 (players=2, ") and title.endswith("ranks=3)")
+    assert curves_figure(by_method(curves([1, 2], game="kuhn"))).axes[0].get_title() == "kuhn-v0"
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_interval_below_zero_runs_off_the_logarithmic_axis():
+    (method,) = by_method(runs({0: 2, 9: 0.01}, {0: 2, 9: 0.05}, measure="exploitability"))
+    (axes,) = curves_figure([method]).axes
+    bottom, top = axes.get_ylim()
+    assert method.mean.low < 0 and axes.get_yscale() == "log"
+    assert 0.005 < bottom < 0.01 and 2 < top < 3
+    assert axes.collections[-1].get_paths()[0].vertices[:, 1].min() == bottom
+
+
+def test_an_exploitability_of_zero_gets_a_linear_axis():
+    assert curves_figure(methods("exploitability", solved=[0, 0])).axes[0].get_yscale() == "linear"
+
+
+def test_the_published_table_is_the_reports():
+    ours = by_method(gather_curves([ROOT / "benchmarks/curves/chamberlain"], "rule-v0"))
+    assert to_markdown(standings(ours)) in (ROOT / "docs/results.md").read_text(encoding="utf-8")
