@@ -127,3 +127,14 @@ def test_rnad_charges_a_side_for_its_moves_and_pays_the_others():
             assert float(returns[row]) == pytest.approx(
                 float(costs[row:][~ours].sum() / rivals - costs[row:][ours].sum()), abs=1e-2
             )
+
+
+@pytest.mark.parametrize("algo", ["ppo", "mmd", "rnad"])
+@pytest.mark.parametrize("is_symmetric", [False, True])
+def test_a_symmetric_critic_is_not_shown_the_hands(algo, is_symmetric):
+    config = load_config("chamberlain", algo=algo, **{algo: {"symmetric_critic": is_symmetric, "tables": 16}})
+    algorithm, _ = build(config, Ranks(), [], None)
+    algorithm.improve()
+    game, learner = config.rules, algorithm.learner
+    seen, hands = (torch.ones(1, size, dtype=torch.int8) for size in (game.observation_size, game.hands_size))
+    assert torch.equal(learner(seen, hands)[1], learner(seen, 0 * hands)[1]) == is_symmetric

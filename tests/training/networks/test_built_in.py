@@ -10,6 +10,7 @@ import trickgym
 from helpers import every_game
 from trickgym.networks.graph import Shape
 from trickgym_training import MLP, Soap, SuitNetwork, save_agent
+from trickgym_training.common.workers import kernel_threads
 
 
 def model_and_features(name, shape, sees_hands=True):
@@ -35,15 +36,19 @@ def compiled(model, features):
 
 @every_game
 @pytest.mark.parametrize("shape", [Shape(), Shape(20, 150, 2)])
-def test_the_sparse_kernels_match_torchs_own_outputs_and_gradients(name, shape):
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_the_sparse_kernels_match_torchs_own_outputs_and_gradients(name, shape, threads):
     model, features = model_and_features(name, shape)
     mix, results = torch.randn(70, trickgym.game(name).num_actions), []
-    for logits, values in (compiled(model, features), dense(model, features)):
+    with kernel_threads(threads):
+        shared = compiled(model, features)
+    for logits, values in (shared, dense(model, features)):
         gradients = torch.autograd.grad((logits * mix).sum() + values.square().sum(), list(model.matrices.values()))
         results.append([logits, values, *gradients])
     torch.testing.assert_close(*results, atol=2e-3, rtol=1e-3)
-    with torch.no_grad():
+    with torch.no_grad(), kernel_threads(threads):
         assert torch.equal(model(features)[0], results[0][0])
+        assert model(features[:0])[0].shape == (0, mix.shape[1])
 
 
 def test_a_copied_or_moved_network_runs_on_its_own_weights():

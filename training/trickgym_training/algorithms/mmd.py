@@ -5,8 +5,9 @@ magnet is the uniform policy. At a fixed temperature that converges, in two-play
 response equilibrium. Lowering the temperature moves it towards a Nash equilibrium.
 
 Departures from the paper: the temperature falls geometrically, and the step size is fixed. The advantages, the
-critic, the averaged weights and the extra entropy on calls are as in our PPO. There is no clipping, as in the paper's
-own update; IIG-RL-Benchmark's code keeps PPO's.
+critic, the averaged weights and the extra entropy on calls are as in our PPO. The divergence from the last policy is
+estimated from the moves that were made, as in IIG-RL-Benchmark's code. That code also keeps PPO's clipping, which the
+paper's own update and ours lack.
 """
 
 import math
@@ -36,7 +37,7 @@ class MMD:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
-        self.learner = setup.network(sees_hands=setup.can_see_hands)
+        self.learner = setup.network(sees_hands=setup.can_see_hands and not self.settings.symmetric_critic)
         self.average = Average(self.learner, self.settings.averaging)
         self.policy = self.average.network
         self.optimizer = setup.optimizer(self.learner)
@@ -45,8 +46,6 @@ class MMD:
     def improve(self) -> None:
         setup, settings = self.setup, self.settings
         batch, spread = with_advantages(self.collector.collect(self.learner), settings.gae_lambda, settings.thinning)
-        if settings.epochs > 1 or len(setup.updates()) > 1:  # or else the one step starts from the last policy itself
-            batch = batch.having(last=masked.log_softmax(setup.predict(self.learner, batch), batch.mask))
         temperature = math.exp(setup.between(math.log(settings.temperature), math.log(settings.final_temperature)))
         for minibatch in setup.minibatches(batch, settings.epochs):
             setup.minimize(self.optimizer, lambda part: self.loss(part, spread, temperature), minibatch)
@@ -55,9 +54,10 @@ class MMD:
     def loss(self, batch: Transitions, spread: Tensor, temperature: float) -> tuple[Tensor, Figures]:
         logits, values = self.learner(batch.observation, batch.hands)
         log_probs = masked.log_softmax(self.setup.as_played(self.learner, batch, logits), batch.mask)
-        gain = (masked.pick(log_probs, batch.action) - batch.log_prob).exp() * batch.advantage
+        log_ratio = masked.pick(log_probs, batch.action) - batch.log_prob
+        ratio = log_ratio.exp()
+        gain, step = ratio * batch.advantage, ratio * (log_ratio - 1) + 1  # in the mean, this is KL(π ‖ last policy)
         entropy = masked.entropy(log_probs)  # the divergence from a uniform magnet is a constant less this
-        step = masked.divergence(log_probs, getattr(batch, "last", log_probs.detach()))
         value_loss = (values - batch.target).square()
         heat = temperature * torch.where(batch.mask[:, CARDS:].any(-1), self.settings.call_temperature, 1.0)
         loss = -gain - heat * entropy + step / self.settings.step_size + VALUE_WEIGHT / spread * value_loss

@@ -36,7 +36,7 @@ class RNaD:
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
-        self.learner = setup.network(sees_hands=setup.can_see_hands)
+        self.learner = setup.network(sees_hands=setup.can_see_hands and not self.settings.symmetric_critic)
         self.average = Average(self.learner, self.settings.averaging)
         self.policy, self.regulariser, self.iteration = self.average.network, setup.frozen_copy(self.learner), 0
         self.optimizer = setup.optimizer(self.learner)

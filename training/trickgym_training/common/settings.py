@@ -47,9 +47,17 @@ class Section(BaseModel):
 
 
 class Settings(Section):
-    """A rollout is `rollout_steps` decisions at each of `tables`. The learning rate falls linearly over the run.
+    """The keys that all algorithms share, as a pydantic model. Subclass it to give your own algorithm more.
 
     A key `final_NAME` ends a schedule that starts at `NAME`. Unless it is given, it keeps its proportion to that.
+
+    Attributes:
+        tables: The number of games that are played at once.
+        rollout_steps: The decisions that one rollout makes at each table.
+        minibatch: The decisions in one update.
+        learning_rate: The rate at the start of the run, from which it falls linearly.
+        final_learning_rate: The rate at the end.
+        optimizer: "soap" or "adam".
     """
 
     tables: Tables = 1024
@@ -109,3 +117,4 @@ class PolicyGradient(Settings):
     gae_lambda: Share = 0.8
     thinning: Thinning = 2.0
     averaging: Share = 0.2
+    symmetric_critic: bool = False  # keeps the other hands from a critic that could see them

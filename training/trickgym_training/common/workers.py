@@ -1,4 +1,4 @@
-"""Threads that each take rows through a whole network, which uses the cores far better than torch's do within small layers."""
+"""Threads that each take rows through a whole network, which beats sharing out its small layers, as torch does."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
