@@ -1,85 +1,60 @@
-"""Tune each algorithm for each game with the same budget, and write its recipe into configs/.
+"""Give every algorithm the same random search in every game, which is that of `trickgym tune`, and print the outcome.
 
-Every algorithm gets one run of the protocol from its starting point, and then one for each of its changes in turn. A
-change is kept if it scores better. Tuning has its own training seed and cards, and is judged by `rule` alone, so
-`champion-v0` takes no part in it.
+Every trial is kept in benchmarks/trials. One that is there is not trained again, so delete a search's file to redo it.
 """
 
 import argparse
-import itertools
-import tempfile
+import shutil
 
-import trickgym
 from protocol import ALGORITHMS, on_all_cores
 from release import CHECKOUT
+from trickgym.evaluation.measures import FORMATS
+from trickgym_app.tables import print_table
 
-SEED, DEALS = 1_000, 10_000
-
-# What the default recipes had already shown of each game, for the algorithms that have such keys.
-KNOWN = {"okinawa": (0.65, 25.0), "chamberlain": (0.8, 10.0), "okinawa_pots": (0.9, 1.0)}
-
-
-def starting_point(algo: str, game: str) -> dict:
-    gae_lambda, calls = KNOWN[game]
-    return {
-        "ppo": {
-            "rollout_steps": 16,
-            "minibatch": 1024,
-            "learning_rate": 0.008,
-            "gae_lambda": gae_lambda,
-            "call_entropy": calls,
-        },
-        "mmd": {"gae_lambda": gae_lambda, "call_temperature": calls},
-        "rnad": {"gae_lambda": gae_lambda},
-    }.get(algo, {})
+TRIALS, RUNS = CHECKOUT / "benchmarks/trials", CHECKOUT / "runs/tuning"
+GAMES = {"okinawa": ("psro",), "chamberlain": (), "okinawa_pots": (), "leduc": ("psro",)}  # and the further algorithms
+ON_CALLS = {"ppo": "call_entropy", "psro": "call_entropy", "mmd": "call_temperature"}
 
 
-# Each change multiplies some settings. The first two are the same for all, and the last three are the method's own.
-SHARED = [{"learning_rate": 2}, {"minibatch": 0.5, "rollout_steps": 0.5}]
-CHANGES = {
-    "ppo": [{"entropy": 3}, {"final_entropy": 4}, {"epochs": 2}],
-    "mmd": [{"temperature": 0.3}, {"step_size": 0.3}, {"epochs": 2}],
-    "rnad": [{"eta": 0.3}, {"iterations": 3}, {"epochs": 2}],
-    "nfsp": [{"anticipation": 2}, {"epsilon": 3}, {"target_every": 0.25}],
-    "dqn": [{"epsilon": 0.25}, {"buffer": 0.25}, {"target_every": 0.25}],
-    "dmc": [{"epsilon": 3}, {"final_epsilon": 4}, {"epochs": 2}],
-}
+def search(game: str, algo: str, trials: int) -> str:
+    from trickgym_training import tune
+
+    kept, folder = TRIALS / game / f"{algo}.json", RUNS / game / algo
+    fixed = {f"{algo}.{ON_CALLS[algo]}": 1.0} if game == "leduc" and algo in ON_CALLS else {}  # all its moves are calls
+    folder.mkdir(parents=True, exist_ok=True)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(kept, folder / "trials.json") if kept.exists() else shutil.rmtree(folder)
+    found = tune(game, folder, algo=algo, trials=trials, progress=False, **fixed)
+    found.save(kept)
+    shutil.rmtree(folder)
+    return f"{game}, {algo}: {len(found.trials)} trials, the best {found.ranking[0].score:.3f}"
 
 
-def score(game: str, algo: str, section: dict) -> float:
-    from trickgym_training import Config, protocol_config, train
+def report() -> None:
+    from trickgym_training import Tuning
 
-    config = protocol_config(Config(game=game), algo=algo, seed=SEED, **{algo: section})
-    with tempfile.TemporaryDirectory() as folder:
-        agent = train(config, score_against=[], checks=1, out=folder, progress=False).agent
-    return trickgym.evaluate(config.rules, agent, "rule-v0", deals=DEALS, seed=SEED).mean
-
-
-def tune(game: str, algo: str) -> str:
-    from trickgym_training import Config
-
-    defaults, best = getattr(Config(game="okinawa"), algo).model_dump(), starting_point(algo, game)
-    scores = [score(game, algo, best)]
-    for change in SHARED + CHANGES[algo]:
-        trial = best | {
-            key: type(defaults[key])(round((defaults | best)[key] * times, 6)) for key, times in change.items()
-        }
-        scores.append(score(game, algo, trial))
-        best = trial if scores[-1] > max(scores[:-1]) else best
-    lines = [f"# The recipe of {algo} for {game}, as benchmarks/tuning.py left it.", "version = 1"]
-    lines += [f'game = "{game}"', f'algo = "{algo}"']
-    lines += ["", f"[{algo}]", *(f"{key} = {value}" for key, value in best.items())] if best else []
-    (CHECKOUT / "configs" / f"{game}_{algo}.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return f"{game}, {algo}: {' '.join(f'{own:+.3f}' for own in scores)}"
+    rows = []
+    for path in sorted(TRIALS.glob("*/*.json")):
+        found = Tuning.load(path)
+        scores = [found.ranking[place].score for place in (0, len(found.trials) // 2, -1)]
+        cells = ["diverged" if own is None else f"{own:{FORMATS[found.measure]}}" for own in scores]
+        rows.append([path.parent.name, path.stem, ", ".join(found.edges), str(len(found.trials)), *cells])
+    header = "game", "algo", "best at an edge", "trials", "best", "middle", "worst"
+    print_table("Points a deal against rule-v0, or exact exploitability in leduc", header, rows, names=3)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", nargs="+", choices=KNOWN, default=KNOWN)
-    parser.add_argument("--algorithms", nargs="+", choices=ALGORITHMS, default=ALGORITHMS)
+    parser.add_argument("--games", nargs="+", choices=GAMES, default=GAMES)
+    parser.add_argument("--algorithms", nargs="+", choices=(*ALGORITHMS, "psro"), default=(*ALGORITHMS, "psro"))
+    parser.add_argument("--trials", type=int, default=12)
+    parser.add_argument("--report", action="store_true", help="only print what has been measured")
     arguments = parser.parse_args()
-    for line in on_all_cores(tune, list(itertools.product(arguments.games, arguments.algorithms))):
+    cells = [(game, algo) for game in arguments.games for algo in (*ALGORITHMS, *GAMES[game])]
+    jobs = [(game, algo, arguments.trials) for game, algo in cells if algo in arguments.algorithms]
+    for line in on_all_cores(search, jobs) if jobs and not arguments.report else ():
         print(line, flush=True)
+    report()
 
 
 if __name__ == "__main__":

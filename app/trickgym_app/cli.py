@@ -21,6 +21,7 @@ COMMANDS = (
     "compare",
     "league",
     "exploit",
+    "tune",
     "seeds",
     "report",
     "export",

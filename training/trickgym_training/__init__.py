@@ -10,6 +10,8 @@ from trickgym_training.device.batch import TensorBatch, TensorStep
 from trickgym_training.experiments.exploiter import Exploit, exploit
 from trickgym_training.experiments.protocol import protocol_config
 from trickgym_training.experiments.seeds import train_seeds
+from trickgym_training.experiments.trials import Tuning
+from trickgym_training.experiments.tuning import tune
 from trickgym_training.learning import masked
 from trickgym_training.learning.soap import Soap
 from trickgym_training.networks.agent import load_network, save_agent
@@ -44,6 +46,7 @@ __all__ = [
     "TensorBatch",
     "TensorStep",
     "Transitions",
+    "Tuning",
     "exploit",
     "export_onnx",
     "load_config",
@@ -53,4 +56,5 @@ __all__ = [
     "save_agent",
     "train",
     "train_seeds",
+    "tune",
 ]

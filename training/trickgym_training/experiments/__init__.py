@@ -1,1 +1,1 @@
-"""Experiments that are made of runs: several seeds, the benchmark's protocol, and exploiters."""
+"""Experiments that are made of runs: tuning, several seeds, the benchmark's protocol, and exploiters."""

@@ -1,4 +1,4 @@
-"""Whether a folder of seeds was made by the code and the agents that its config's names stand for now."""
+"""Whether a folder of runs was made by the code and the agents that its config's names stand for now."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from typing import Any
 
 from trickgym import TrickgymError
 from trickgym.agents import registry
-from trickgym.agents.loading import POLICY_FILE
 from trickgym.evaluation.identity import agent_identity, game_identity
 from trickgym.networks.checkpoint import Checkpoint
 from trickgym.support import files, imports
@@ -20,10 +19,10 @@ FILE, FORMAT, FORMAT_VERSION, LARGEST_FILE = "fingerprints.json", "fingerprints"
 
 
 @contextmanager
-def same_code(folder: Path, config: Config, start: Checkpoint | None, trusted: bool) -> Iterator[None]:
+def same_code(folder: Path, has_runs: bool, config: Config, start: Checkpoint | None, trusted: bool) -> Iterator[None]:
     """Refuse a folder whose runs were made by something else. One that has no notes yet is taken at its word."""
     known: dict[str, list[str]] = {}
-    if (folder / FILE).exists() and any(folder.glob(f"seed-*/{POLICY_FILE}")):
+    if (folder / FILE).exists() and has_runs:
         known = files.read_json(folder / FILE, FORMAT, FORMAT_VERSION, LARGEST_FILE, _read)
 
     def note(marks: dict[str, str]) -> None:

@@ -66,7 +66,7 @@ def train_seeds(
     for run, own in stored.items():
         _check_same(own, config, run)
     configs = [config.model_copy(update={"seed": config.seed + n}) for n in range(count)]
-    with same_code(folder, config, start, trusted):
+    with same_code(folder, any(folder.glob(f"seed-*/{POLICY_FILE}")), config, start, trusted):
         return [one_seed(own, out, method, deals, progress=progress, device=device, trusted=trusted) for own in configs]
 
 

@@ -29,9 +29,20 @@ FEWEST_ROLLOUTS_UNSAVED, MOST_STEPS_UNSAVED = 64, 2**22  # by each rank; the fir
 MOST_LOGGED = 1_000  # rollouts of a run, apart from its checks
 
 
+class DivergedError(TrickgymError):
+    """The weights are no longer numbers."""
+
+
 @dataclass(frozen=True)
 class Event:
-    """What a callback gets after each rollout. `metrics` are the figures just logged, with scores after a check."""
+    """What a callback is given after each rollout.
+
+    Attributes:
+        steps: The decisions made so far.
+        seconds: The time spent so far.
+        progress: How far the run is, from 0 to 1.
+        metrics: The figures that were just logged, by name. After a check they include its scores.
+    """
 
     steps: int
     seconds: float
@@ -129,7 +140,7 @@ class Loop:
         }
         weights = [own.detach() for network in [self.algorithm.policy, *setup.networks] for own in network.parameters()]
         if not math.isfinite(sum(own.sum(dtype=torch.float32) for own in weights)):
-            raise TrickgymError(
+            raise DivergedError(
                 f"the loss is not a number after {state.steps:,} steps. The run keeps its last good checkpoint; "
                 f"try a lower {self.config.section}.learning_rate"
             )

@@ -1,0 +1,116 @@
+import json
+import tomllib
+
+import pytest
+import torch
+
+import trickgym
+from helpers import GOLDEN
+from trickgym import TrickgymError
+from trickgym_app.cli import main
+from trickgym_training import Tuning, load_config, tune
+from trickgym_training.algorithms import registry
+from trickgym_training.algorithms.ppo import PPO
+from trickgym_training.experiments import tuning
+from trickgym_training.experiments.trials import Range
+
+QUICK = {"steps": 1, "progress": False}
+
+
+class Fragile(PPO):
+    """It diverges at a high `risk`."""
+
+    class Settings(PPO.Settings):
+        risk: float = 0.5
+
+    def improve(self):
+        super().improve()
+        if self.settings.risk > 0.5:
+            with torch.no_grad():
+                next(self.learner.parameters()).fill_(torch.nan)
+
+
+@pytest.mark.parametrize("algo", registry.BUILT_IN)
+def test_the_ranges_reach_both_sides_of_each_default(algo):
+    tuned = {key: own for key, own in registry.settings_of(algo)() if key in tuning.RANGES}
+    assert len(tuned) >= 4
+    for key, default in tuned.items():
+        assert tuning.RANGES[key].low < default < tuning.RANGES[key].high, key
+
+
+def test_the_command_prints_the_config_of_its_best_trial(tmp_path, capsys):
+    command = ["tune", "leduc", "--trials", "3", "--steps", "1", "--set", "ppo.minibatch=256", "--out", str(tmp_path)]
+    assert main([*command, "--range", "clip=0.3,0.4"]) == 0
+    search, text = Tuning.load(tmp_path / "trials.json"), (tmp_path / "best.toml").read_text()
+    assert text in capsys.readouterr().out
+    exact = [trickgym.exploitability("leduc", tmp_path / f"trial-{n}/seed-1000").value for n in (1, 2, 3)]
+    assert [trial.score for trial in search.trials] == exact
+    drawn, best = search.trials[exact.index(min(exact))].settings, load_config(tmp_path / "best.toml")
+    assert {key: getattr(best.ppo, key) for key in drawn} == drawn
+    assert (best.ppo.minibatch, 0.3 <= best.ppo.clip <= 0.4, "minibatch" in drawn) == (256, True, False)
+    assert best.ppo.final_entropy == pytest.approx(0.3 * best.ppo.entropy)
+    assert (best.ppo.averaging, best.network.table_width) == (0.2, 128), "the defaults, and not Leduc's recipe"
+    assert not tomllib.loads(text).keys() & {"seed", "steps"}
+
+
+def test_a_search_carries_on_from_its_file_alone(tmp_path):
+    whole = tune("kuhn", tmp_path / "whole", trials=2, **QUICK)
+    (tmp_path / "part").mkdir()
+    tune("kuhn", tmp_path / "first", trials=1, **QUICK).save(tmp_path / "part/trials.json")
+    assert tune("kuhn", tmp_path / "part", trials=2, **QUICK).trials == whole.trials
+    assert [path.name for path in (tmp_path / "part").glob("trial-*")] == ["trial-2"]
+    before = (tmp_path / "part/trials.json").read_text()
+    for other in [{"steps": 2}, {"algo": "mmd"}, {"ppo.entropy": 0.2}, {"ranges": {"clip": (0.1, 0.3)}}, {"deals": 50}]:
+        with pytest.raises(TrickgymError, match="holds another search"):
+            tune("kuhn", tmp_path / "part", trials=3, **QUICK | other)
+    assert (tmp_path / "part/trials.json").read_text() == before
+
+
+def test_algorithms_try_the_same_values_of_what_they_share_and_never_meet_the_champion(tmp_path):
+    ppo, dmc = (tune("chamberlain", tmp_path / own, algo=own, trials=1, deals=20, **QUICK) for own in ("ppo", "dmc"))
+    shared = ppo.trials[0].settings.items() & dmc.trials[0].settings.items()
+    assert {key for key, _ in shared} == {"learning_rate", "minibatch", "rollout_steps"}
+    assert (ppo.base.score_against, ppo.base.against, ppo.about) == (["rule-v0"], {}, "points a deal against rule-v0")
+
+
+def test_a_users_algorithm_whose_trials_may_diverge(tmp_path):
+    search = tune("kuhn", tmp_path, algo=Fragile, trials=4, ranges={"risk": (0, 1)}, **QUICK)
+    diverged = [trial.score is None for trial in search.trials]
+    assert diverged == [trial.settings["risk"] > 0.5 for trial in search.trials]
+    assert [trial.score is None for trial in search.ranking] == sorted(diverged) != [diverged[0]] * 4
+    assert load_config(tmp_path / "best.toml").algorithm["risk"] == search.ranking[0].settings["risk"]
+    with pytest.raises(TrickgymError, match="all 1 trials diverged"):
+        tune("kuhn", tmp_path / "all", algo=Fragile, trials=1, **QUICK, **{"algorithm.risk": 1.0})
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"ranges": {"entropi": (0.1, 0.2)}}, "entropy"),
+        ({"ranges": {"entropy": (0.2, 0.1)}}, "the lower first"),
+        ({"ranges": {"entropy": 0.2}}, "two numbers"),
+        ({"ranges": {"entropy": (0.1, 3)}}, "less than or equal to 1"),
+        ({"ranges": {"entropy": (0.1, 0.2)}, "ppo.entropy": 0.1}, "both a value and a range"),
+        ({"against": "rule"}, "pure self-play"),
+        ({"minutes": 1}, "number of steps"),
+        ({"score_against": ["rule", "random"]}, "one score"),
+        ({"trials": 0}, "trials"),
+    ],
+)
+def test_a_bad_search_is_refused_before_anything_is_written(changes, cause, tmp_path):
+    with pytest.raises(TrickgymError, match=cause):
+        tune("kuhn", tmp_path / "search", **changes)
+    assert not (tmp_path / "search").exists()
+
+
+def test_an_edge_is_the_outer_tenth_on_the_ranges_own_scale():
+    assert [Range(1, 1000).is_edge(value) for value in (1.9, 2.1, 490, 510)] == [True, False, False, True]
+    assert [Range(0, 1).is_edge(value) for value in (0.09, 0.11, 0.89, 0.91)] == [True, False, False, True]
+
+
+def test_stored_trials_open_and_broken_ones_are_named(tmp_path):
+    stored = json.loads((GOLDEN / "trials-1.json").read_text())
+    assert Tuning.load(GOLDEN / "trials-1.json").ranking[0].score == min(own["score"] for own in stored["trials"])
+    (tmp_path / "trials.json").write_text(json.dumps(stored | {"trials": [{"settings": {}, "score": "high"}]}))
+    with pytest.raises(TrickgymError, match=r"trials\.json.*score"):
+        Tuning.load(tmp_path / "trials.json")

@@ -1,0 +1,114 @@
+"""The trials of a random search, and their file."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from trickgym.evaluation.measures import EXPLOITABILITY, POINTS, UNITS
+from trickgym.support import files
+from trickgym_training.common.settings import Section
+from trickgym_training.runs.config import Config
+from trickgym_training.runs.recipes import load_config
+from trickgym_training.runs.resuming import read_config
+from trickgym_training.runs.validation import algorithm_settings, naming_faults
+
+FILE, FORMAT, FORMAT_VERSION, LARGEST_FILE = "trials.json", "trials", 1, 2**24
+EDGE = 0.1  # the share of a range, at either end, that counts as its edge
+
+
+class Range(NamedTuple):
+    """Where a setting is drawn from: on a log scale, unless the range reaches 0."""
+
+    low: float
+    high: float
+
+    def is_edge(self, value: float) -> bool:
+        low, high, at = (math.log(own) if self.low > 0 else own for own in (*self, value))
+        return not EDGE < (at - low) / (high - low) < 1 - EDGE
+
+
+class Trial(Section):
+    settings: dict[str, int | float]
+    score: float | None  # none if the run diverged
+
+
+@dataclass
+class Tuning:
+    """A random search around the config `base`. Each of its `trials` has the `settings` that were drawn, and a `score`.
+
+    `ranges` has the lowest and the highest value of each tuned setting, and `deals` is the size of a trial's match.
+    """
+
+    base: Config
+    ranges: dict[str, Range]
+    deals: int
+    measure: str = POINTS
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def ranking(self) -> list[Trial]:
+        """The trials from the best to the worst. Those that diverged come last."""
+        sign = 1 if self.measure == EXPLOITABILITY else -1
+        return sorted(self.trials, key=lambda trial: math.inf if trial.score is None else sign * trial.score)
+
+    @property
+    def edges(self) -> list[str]:
+        """The best trial's settings that lie in the outer tenth of their range. A better value may lie beyond it."""
+        return [key for key, value in self.ranking[0].settings.items() if self.ranges[key].is_edge(value)]
+
+    @property
+    def about(self) -> str:
+        """What the scores are."""
+        return UNITS[self.measure] + ("" if self.base.exploitability else f" against {self.base.score_against[0]}")
+
+    def config_of(self, settings: dict[str, int | float]) -> Config:
+        """The config of a trial that drew those settings."""
+        return load_config(self.base, **{self.base.section: settings})
+
+    def to_toml(self) -> str:
+        """The best trial's config, with no seed and no length. It names every setting, so it inherits none."""
+        import tomli_w
+
+        best = self.config_of(self.ranking[0].settings)
+        network = {"module", "args"} if best.network.module != "suit" else {"suit_width", "table_width", "depth"}
+        keys: dict[str, Any] = dict.fromkeys(("version", "game", "algo", "options", "settings"), True)
+        values = best.model_dump(include=keys | {"network": network | {"standings"}}, exclude_none=True)
+        values[best.section] = algorithm_settings(best).model_dump(exclude_none=True)
+        return tomli_w.dumps({key: own for key, own in values.items() if own})
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the search as JSON."""
+        trials = [trial.model_dump() for trial in self.trials]
+        stored = {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            **vars(self),
+            "base": self.base.stored(),
+            "trials": trials,
+        }
+        files.write(path, json.dumps(stored, indent=1) + "\n")
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "Tuning":
+        """Read what `save` wrote, such as the `trials.json` in a search's folder."""
+
+        def build(stored: dict[str, Any]) -> "Tuning":
+            with naming_faults(""):
+                kept = _Stored.model_validate(stored)
+            ranges = {key: Range(*own) for key, own in kept.ranges.items()}
+            if kept.measure not in UNITS or any(trial.settings.keys() != ranges.keys() for trial in kept.trials):
+                raise ValueError("its measure is unknown, or a trial's settings are not those of its ranges")
+            return cls(read_config(kept.base), ranges, kept.deals, kept.measure, kept.trials)
+
+        return files.read_json(path, FORMAT, FORMAT_VERSION, LARGEST_FILE, build)
+
+
+class _Stored(Section):
+    format: str
+    version: int
+    base: dict[str, Any]
+    ranges: dict[str, list[float]]
+    deals: int
+    measure: str
+    trials: list[Trial]

@@ -1,0 +1,180 @@
+"""One tuning procedure for every algorithm: a random search over fixed ranges."""
+
+import math
+import os
+import sys
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from trickgym import TrickgymError
+from trickgym.agents.loading import POLICY_FILE
+from trickgym.evaluation.match import match_length
+from trickgym.support import files
+from trickgym.support.errors import known_keys, require, whole_number
+from trickgym_training.algorithms import registry
+from trickgym_training.common.ranks import join
+from trickgym_training.common.settings import Section
+from trickgym_training.experiments.protocol import protocol_config
+from trickgym_training.experiments.sameness import same_code
+from trickgym_training.experiments.seeds import PROTOCOL_DEALS, one_seed
+from trickgym_training.experiments.trials import FILE, Range, Trial, Tuning
+from trickgym_training.runs.building import starting_point
+from trickgym_training.runs.config import Config
+from trickgym_training.runs.loop import DivergedError
+from trickgym_training.runs.recipes import Recipe, load_config
+from trickgym_training.runs.resuming import carried_on, differences
+from trickgym_training.runs.validation import algorithm_settings
+
+TRIALS, STEPS, SEED = 12, 3_000_000, 1_000  # the seed is far from those that results are reported on
+BEST_FILE = "best.toml"
+
+# A setting has one range in every algorithm and game. So have the weights of the regularisers.
+REGULARISER, ON_CALLS = Range(0.005, 0.4), Range(0.7, 40)
+RANGES = {
+    "learning_rate": Range(0.001, 0.016),
+    "minibatch": Range(512, 4096),
+    "rollout_steps": Range(3, 48),
+    "gae_lambda": Range(0.4, 0.95),
+    "entropy": REGULARISER,
+    "temperature": REGULARISER,
+    "eta": REGULARISER,
+    "call_entropy": ON_CALLS,
+    "call_temperature": ON_CALLS,
+    "iterations": Range(1, 40),
+    "responses": Range(6, 48),
+    "epsilon": Range(0.02, 0.4),
+    "buffer": Range(15_000, 300_000),
+    "target_every": Range(2, 32),
+    "anticipation": Range(0.1, 0.6),
+}
+
+
+def tune(
+    recipe: Recipe,
+    out: str | os.PathLike[str],
+    *,
+    trials: int = TRIALS,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
+    deals: int = PROTOCOL_DEALS,
+    progress: bool = True,
+    device: str = "cpu",
+    trusted: bool = False,
+    **changes: Any,
+) -> Tuning:
+    """Train `trials` random settings of an algorithm under the protocol, and write the best as `out/best.toml`.
+
+    The search starts from the algorithm's own defaults, and not from a shipped recipe. It draws each setting that has
+    a standard range or one in `ranges`, unless `recipe` or `changes` give its value. A trial has 3 million decisions,
+    and is scored by exact exploitability, or else by `deals` deals against the first of `score_against`.
+
+    The trials are kept in `out/trials.json`. The same call carries on where it stopped, and may ask for more trials.
+    """
+    require("tune", "optuna", "tomli_w")
+    count, folder = whole_number("trials", trials, 1, 10_000), files.as_path(out)
+    if join(device).size > 1:
+        raise TrickgymError("tune runs in one process")
+    base = _base(recipe, changes, trusted)
+    match_length(base.rules, deals, None)
+    search = Tuning(base, _ranges(base, ranges or {}), deals)
+    if (folder / FILE).exists():
+        stored = Tuning.load(folder / FILE)
+        _check_same(stored, search, ranges or {}, folder)
+        search = stored
+    draws = [_draw(search, number) for number in range(len(search.trials), count)]
+    configs = [search.config_of(settings) for settings in draws]
+    has_runs = bool(search.trials) or any(folder.glob(f"trial-*/*/{POLICY_FILE}"))
+    with same_code(folder, has_runs, search.base, None, trusted):
+        for settings, config in zip(draws, configs, strict=True):
+            run = folder / f"trial-{len(search.trials) + 1}"
+            if progress:
+                print(f"Trial {len(search.trials) + 1} of {count}: {settings}", file=sys.stderr)
+            try:
+                curve = one_seed(config, run, deals=deals, progress=progress, device=device, trusted=trusted)
+                score, search.measure = curve.scores[-1], curve.measure
+            except DivergedError:
+                score = None
+            search.trials.append(Trial(settings=settings, score=score))
+            search.save(folder / FILE)
+    if search.ranking[0].score is None:
+        raise TrickgymError(f"all {len(search.trials)} trials diverged: their losses were not numbers")
+    files.write(folder / BEST_FILE, search.to_toml())
+    return search
+
+
+def _base(recipe: Recipe, changes: dict[str, Any], trusted: bool) -> Config:
+    """The protocol's config, with the algorithm's and the network's defaults wherever the user has given nothing."""
+    changes = {key: own for key, own in changes.items() if own is not None}
+    asked = load_config(recipe, **changes)
+    kept = {key: getattr(asked, key) for key in asked.model_fields_set & {"steps", "seed", "threads", "checks"}}
+    if ("against" in asked.model_fields_set and asked.against) or "minutes" in changes:
+        raise TrickgymError("tuning follows the protocol: pure self-play, for a number of steps")
+    plain = {
+        name: type(section).model_validate(section.model_dump(exclude_unset=True))
+        for name, section in asked
+        if isinstance(section, Section) and name in ("network", asked.section)
+    }
+    kept |= {"score_against": asked.score_against} if "score_against" in asked.model_fields_set else {}
+    kept |= {"exploitability": asked.exploitability} if "exploitability" in asked.model_fields_set else {}
+    kept |= {"exploitability": False} if kept.get("score_against") and "exploitability" not in kept else {}
+    config = protocol_config(asked.model_copy(update=plain), **{"steps": STEPS, "seed": SEED, "checks": 1} | kept)
+    if "score_against" not in kept:  # the other judges stay strangers
+        config = config.model_copy(update={"score_against": config.score_against[:1]})
+    if len(config.score_against) + config.exploitability != 1:
+        raise TrickgymError("tuning needs one score: give score_against one agent, or else exploitability")
+    return starting_point(config, trusted)[0]
+
+
+def _ranges(base: Config, given: Mapping[str, Any]) -> dict[str, Range]:
+    settings = algorithm_settings(base)
+    numbers = [key for key, own in settings if type(own) in (int, float)]
+    fixed = {key.partition(".")[2] for key in base.given} | {*getattr(registry.find(base.algo), "fixed_settings", ())}
+    ranges = {key: own for key, own in RANGES.items() if key in numbers and key not in fixed}
+    for key, ends in known_keys(given, "numeric setting", numbers).items():
+        if key in fixed:
+            raise TrickgymError(f"{key} is given both a value and a range")
+        pair = list(ends) if isinstance(ends, list | tuple) else []
+        if (
+            len(pair) != 2
+            or not all(isinstance(own, Real) and math.isfinite(own) for own in pair)
+            or pair[0] >= pair[1]
+        ):
+            raise TrickgymError(f"the range of {key} must be two numbers, the lower first, not {ends!r}")
+        ranges[key] = Range(*map(float, pair))
+    if not ranges:
+        raise TrickgymError(f"there is nothing to tune: each setting of {base.algo} that has a range is given a value")
+    for key in ranges.keys() - (RANGES.keys() - given.keys()):
+        for end in ranges[key]:
+            algorithm_settings(load_config(base, **{base.section: {key: end}}))
+    return ranges
+
+
+def _check_same(stored: Tuning, wanted: Tuning, given: Mapping[str, Any], folder: files.PathLike) -> None:
+    found = differences(stored.base, carried_on(wanted.base, stored.base), ("threads",))
+    for key in known_keys(given, "numeric setting", wanted.ranges):
+        if stored.ranges.get(key) != wanted.ranges[key]:
+            found = f"{key} had another range"
+    if fixed := {key.partition(".")[2] for key in wanted.base.given} & stored.ranges.keys():
+        found = f"{min(fixed)} was tuned"
+    if stored.deals != wanted.deals:
+        found = f"deals was {stored.deals}"
+    if found:
+        raise TrickgymError(f"{folder} holds another search ({found}); choose another folder")
+
+
+def _draw(search: Tuning, number: int) -> dict[str, int | float]:
+    """Each setting has its own random stream, so all algorithms that share it try the same values."""
+    import optuna
+
+    settings, drawn = algorithm_settings(search.base), {}
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    for key, (low, high) in search.ranges.items():
+        seed = np.random.SeedSequence([search.base.seed, number, *key.encode()]).generate_state(1).item()
+        trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed)).ask()
+        value = min(max(float(f"{trial.suggest_float(key, low, high, log=low > 0):.3g}"), low), high)
+        drawn[key] = round(value) if type(getattr(settings, key)) is int else value
+    optuna.logging.set_verbosity(verbosity)
+    return drawn
