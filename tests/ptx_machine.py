@@ -85,7 +85,7 @@ def saturated(value, low, high):
 def operand(text):
     if re.fullmatch(r"0[fd][0-9A-F]+", text):
         return f"0x{text[2:]}"
-    return re.sub(r"[%$.]", "_", re.sub(r"^(-?(?:0x)?[0-9A-F]+)U$", r"\1", text.strip("[]")))
+    return re.sub(r"[%$.]", "_", re.sub(r"^(-?(?:0x)?[0-9A-F]+)U$", r"\1", text.strip("[]").removesuffix("+0")))
 
 
 def read(text, kind):
@@ -108,12 +108,12 @@ def translate(statement):
     if found := re.match(r"@(!?)(\S+)\s+(.*)", statement):
         return f"if {'not ' if found[1] else ''}{operand(found[2])}: {translate(found[3])}"
     opcode, *rest = statement.split(maxsplit=1)
-    (name, *modes), operands = opcode.split("."), re.findall(r"\{.*?\}|\(.*?\)|[^,\s]+", "".join(rest))
+    (name, *modes), operands = opcode.split("."), re.findall(r"\{.*?\}|\(.*?\)|[^,\s]+", "".join(rest), re.DOTALL)
     if name in ("bra", "ret"):
         return f"return {operands[0] if operands else None!r}"
     if name == "call":
-        result, function, arguments = (operand(text.strip("()")) for text in operands)
-        return f"{result} = call({function!r}, {arguments})"
+        result, function, arguments = (text.strip("()") for text in operands)
+        return f"{operand(result)} = call({operand(function)!r}, {', '.join(map(operand, members(arguments)))})"
     if name in ("ld", "st", "atom"):
         return translate_access(name, modes, operands)
     target, *sources = operands

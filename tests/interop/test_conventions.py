@@ -16,13 +16,15 @@ from pettingzoo.utils import turn_based_aec_to_parallel
 import trickgym
 import trickgym.openspiel
 from helpers import every_game, random_action
+from trickgym.interop.vector import REPORTS_EPISODES
 
 POTS = "trickgym/okinawa_pots-v0"
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_every_autoreset_mode_gives_whole_episodes(mode):
-    env = RecordEpisodeStatistics(gymnasium.make_vec(POTS, 16, opponents="random", reward="raw", autoreset_mode=mode))
+    env = gymnasium.make_vec(POTS, 16, opponents="random", reward="raw", autoreset_mode=mode)
+    env = env if env.reports_episodes else RecordEpisodeStatistics(env)
     game, info = env.unwrapped.game, env.reset(seed=0)[1]
     lengths, ended, episodes = np.zeros(16), np.zeros(16, bool), 0
     assert env.metadata["autoreset_mode"] == mode
@@ -43,6 +45,7 @@ def test_every_autoreset_mode_gives_whole_episodes(mode):
     assert episodes > 16
 
 
+@pytest.mark.skipif(REPORTS_EPISODES, reason="it compares with the wrapper of Gymnasium 1.4")
 def test_under_an_old_gymnasium_the_environment_counts_its_own_episodes(monkeypatch):
     wrapped = RecordEpisodeStatistics(gymnasium.make_vec(POTS, 16, max_deals=1))
     monkeypatch.setattr("trickgym.interop.vector.REPORTS_EPISODES", True)

@@ -181,7 +181,7 @@ def test_one_vector_table_plays_as_the_single_environment(name, history):
     ours, theirs = native.reset(seed=3), wrapped.reset(seed=3)
     for _ in range(40):
         assert all((a == b).all() for a, b in zip(ours[:-1], theirs[:-1], strict=True))
-        assert ours[-1].keys() == theirs[-1].keys()
+        assert ours[-1].keys() - {"episode", "_episode"} == theirs[-1].keys()  # ours has them before Gymnasium 1.4
         if "final_obs" in ours[-1]:
             assert (ours[-1]["final_obs"][0] == theirs[-1]["final_obs"][0]).all()
         actions = ours[-1]["action_mask"].argmax(axis=1)

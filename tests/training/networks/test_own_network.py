@@ -144,7 +144,7 @@ def test_a_saved_model_plays_and_is_trained_on_from(tmp_path):
         ({"module": nets.Net, "args": {"width": torch.relu}}, "args are stored"),
         ({"module": nets.Net, "depth": 3}, "are for the network suit"),
         ({"args": {"depth": 3}}, "takes suit_width"),
-        ({"suit_width": 2048, "table_width": 2048, "depth": 16}, r"weights, the run's state would take 3\.\d GiB"),
+        ({"suit_width": 2048, "table_width": 2048, "depth": 16}, r"GiB, the run's state would take 3\.\d GiB"),
     ],
 )
 def test_a_bad_network_is_named_before_anything_is_written(network, message, tmp_path):
@@ -224,10 +224,9 @@ def test_saving_refuses_what_would_not_load_as_meant(name, args, message, tmp_pa
     save_agent(model, tmp_path / "mine.safetensors", POTS, args={"widths": [4]})
 
 
-@pytest.mark.parametrize("network", [{}, {"depth": 3}])
-def test_sizes_that_a_starting_policy_overrules_get_a_warning(network, tmp_path, caplog):
-    train(POTS, start_from="champion", network=network, out=tmp_path, **QUICK)
-    assert ("other sizes" in caplog.text) == bool(network)
+def test_sizes_that_a_starting_policy_lacks_are_refused(tmp_path):
+    with pytest.raises(trickgym.TrickgymError, match=r"does not have network\.depth = 3"):
+        train(POTS, start_from="champion", network={"depth": 3}, out=tmp_path, **QUICK)
 
 
 def test_a_champion_is_exported_for_given_options(tmp_path):
