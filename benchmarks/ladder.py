@@ -1,4 +1,4 @@
-"""Each game's ladder of built-in agents: their ratings, the steps between them, and their time a move."""
+"""Each game's ladder of built-in agents: their ratings, and their time a move."""
 
 import argparse
 import time
@@ -11,8 +11,7 @@ from timing import BUILT_IN, figure, machine
 from trickgym_app.tables import print_table
 
 SEED = 20_265  # used for nothing but these figures
-RUNGS = ("random", "rule", "beginner", "casual", "search", "champion-v0", "champion", "expert")
-STEPS = (("beginner", "random"), ("casual", "beginner"), ("champion", "casual"))
+RUNGS = ("random", "rule", "beginner", "casual", "search", "champion", "expert")
 DEALS = 5_000
 SLOW_DEALS = {
     "search": {"okinawa": 600, "chamberlain": 200, "okinawa_pots": 1_000},
@@ -61,12 +60,6 @@ def main() -> None:
     rows = on_all_cores(rung_of, [(name, rung) for name in arguments.games for rung in arguments.agents])
     header = "", "", "points a deal", "deals", "ms a move", "at most"
     print_table(f"Alone against the champion, all greedy ({machine()})", header, list(rows), names=2)
-    steps = [(agent, below) for agent, below in STEPS if agent in arguments.agents]
-    rows = [
-        [" against ".join(step), *(figure(match(name, *step).interval) for name in arguments.games)] for step in steps
-    ]
-    if rows:
-        print_table(f"The steps, over {DEALS:,} deals", ("", *arguments.games), rows)
 
 
 if __name__ == "__main__":

@@ -46,13 +46,10 @@ def train_one(seed: int, game: str, algo: str) -> str:
     return f"{own}: {curve.scores[-1]:+.3f}"
 
 
-def methods_of(game: str, opponent: str) -> list[Method]:
+def methods_of(game: str) -> list[Method]:
+    """Against the champion, or by exact exploitability."""
+    opponent = "" if game == "short_pack" else "champion-v0"
     return by_method(gather_curves([CURVES / game / algo for algo in ALGORITHMS], opponent))
-
-
-def judges_of(game: str) -> list[str]:
-    """The opponents, or "" for exact exploitability. The picture shows the first."""
-    return [""] if game == "short_pack" else ["champion-v0", "rule-v0"]
 
 
 def minutes_table() -> str:
@@ -67,8 +64,8 @@ def minutes_table() -> str:
 
 
 def all_tables() -> str:
-    """What `trickgym report` writes as seeds.md for each game and opponent, and then the runs' times."""
-    reports = [to_markdown(standings(methods_of(game, judge))) for game in GAMES for judge in judges_of(game)]
+    """What `trickgym report` writes as seeds.md for each game, and then the runs' times."""
+    reports = [to_markdown(standings(methods_of(game))) for game in GAMES]
     return "\n".join([*reports, minutes_table()])
 
 
@@ -77,7 +74,7 @@ def picture() -> bytes:
 
     figure = Figure(figsize=(11, 7.5), layout="constrained")
     for axes, game in zip(figure.subplots(2, 2).flat, GAMES, strict=True):
-        methods = methods_of(game, judges_of(game)[0])
+        methods = methods_of(game)
         lines = draw_curves(axes, methods)
         if game == "okinawa":  # untrained bidding loses over 100 points a deal, which would flatten the rest
             axes.set_ylim(1.6 * min(method.results.mean() for method in methods), 2)

@@ -234,5 +234,5 @@ def test_an_exploitability_of_zero_gets_a_linear_axis():
 
 
 def test_the_published_table_is_the_reports():
-    ours = by_method(gather_curves([ROOT / "benchmarks/curves/chamberlain"], "rule-v0"))
+    ours = by_method(gather_curves([ROOT / "benchmarks/curves/chamberlain"], "champion-v0"))
     assert to_markdown(standings(ours)) in (ROOT / "docs/results.md").read_text(encoding="utf-8")
