@@ -3,8 +3,7 @@
 An observation's features are strongly correlated, so plain Adam spends most of each step on a few directions.
 
 Departures from the paper: a gradient enters the statistics before it is projected, so the first step is not skipped;
-after the first steps only every few gradients enter them, which saves a quarter of the products; and each refresh finds
-the eigenvectors anew, where the paper makes one power iteration.
+and each refresh finds the eigenvectors anew, where the paper makes one power iteration.
 """
 
 from collections.abc import Callable
@@ -20,15 +19,13 @@ SIDES = ("left", "right")
 LARGEST_SIDE = 512
 CALLS_WORK = 2**19  # what a parameter's calls cost, in products
 EARLY_REFRESHES = (1, 2, 4, 8, 16)
-SAMPLES = 8  # gradients that enter the statistics from one later refresh to the next
 
 
 class Soap(torch.optim.Optimizer):
-    """The SOAP optimizer (Vyas et al., 2024), which runs Adam in the eigenbases of each layer's gradients.
+    """It takes parameters of any shape. One with more than two axes counts as a matrix of its first by the rest.
 
-    It takes parameters of any shape. One with more than two axes counts as a matrix of its first by the rest. Vectors,
-    and sides longer than `largest_side`, keep their own basis, so there it is Adam. The bases are renewed every
-    `refresh_every` steps, and `threads` update different parameters at once.
+    Vectors, and sides longer than `largest_side`, keep their own basis, so there it is Adam. `threads` update
+    different parameters at once.
     """
 
     def __init__(
@@ -118,8 +115,6 @@ class Job:
         self.gradient = self.change = _as_matrix(parameter.grad.to_dense()).to(state["mean"])  # type: ignore[union-attr]
         steps, (self.momentum, self.memory) = int(state["step"]), group["betas"]
         self.refreshes = steps % group["refresh_every"] == 0 or steps in EARLY_REFRESHES
-        self.stride = 1 if steps <= EARLY_REFRESHES[-1] else max(group["refresh_every"] // SAMPLES, 1)
-        self.is_sampled = steps % self.stride == 0
         self.rate = group["lr"] * (1 - self.memory ** (steps + 1)) ** 0.5 / (1 - self.momentum ** (steps + 1))
         both = self.gradient, self.gradient.T
         self.products = {side: pair for side, pair in zip(SIDES, (both, both[::-1]), strict=True) if side in state}
@@ -128,8 +123,8 @@ class Job:
         self.work = parameter.numel() * sum(len(state[side]) for side in self.products) + CALLS_WORK
 
     def gather_statistics(self) -> None:
-        for side, pair in self.products.items() if self.is_sampled else ():
-            self.state[side].addmm_(*pair, beta=self.memory**self.stride, alpha=self.stride)
+        for side, pair in self.products.items():
+            self.state[side].addmm_(*pair, beta=self.memory)
         if self.refreshes:
             plain_mean = self.turn_back(self.state["mean"])
             for side in self.products:
