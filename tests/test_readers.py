@@ -167,7 +167,8 @@ def assignments():
     stored = load_config("okinawa_pots").stored()
     inner = [f"{name}.{key}" for name, section in stored.items() if isinstance(section, dict) for key in section]
     keys = st.sampled_from([*stored, *inner, "players", "ranks", "options.players", "network.args.width"]) | words
-    return st.lists(st.tuples(keys, values.map(as_toml) | words).map("=".join), min_size=1, max_size=2)
+    anything = st.tuples(keys, values.map(as_toml) | words).map("=".join)
+    return st.lists(anything | st.sampled_from(inner).map("{}=1".format), min_size=1, max_size=2)
 
 
 @fuzzed(assignments)

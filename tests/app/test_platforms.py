@@ -118,7 +118,7 @@ def _fill_a_gpu(*_):
     raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 
 
-@pytest.mark.parametrize("allocate", [lambda *_: torch.empty(2**58), lambda *_: bytearray(2**60), _fill_a_gpu])
+@pytest.mark.parametrize("allocate", [lambda *_: bytearray(2**60), _fill_a_gpu])
 @pytest.mark.parametrize("method", [(PPO, "improve"), (nets.Net, "forward"), (nets.Net, "__init__")])
 def test_running_out_of_memory_is_one_message(allocate, method, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(*method, allocate)

@@ -227,11 +227,11 @@ def test_what_cannot_be_resumed(unbroken, tmp_path):
         (pack_tensors(tensors, notes)[:-9], "not a whole safetensors file"),
         (pack_tensors(tensors, notes | {"version": 4}), "upgrade"),
         (
-            changed("0/attributes/policy/state/module.matrices.value", lambda own: own[1:]),
+            changed("0/attributes/learner/state/module.matrices.value", lambda own: own[1:]),
             "size mismatch for module.matrices.value",
         ),
         (
-            changed("0/attributes/policy/state/module.matrices.value", lambda own: own * np.nan),
+            changed("0/attributes/learner/state/module.matrices.value", lambda own: own * np.nan),
             "needs finite module.matrices.value",
         ),
         (changed("0/attributes/optimizer/state/state/0/left", lambda own: own[1:, 1:]), "the optimizer needs left"),

@@ -96,7 +96,7 @@ class Tables:
             return
         rows, starts = torch.from_numpy(ended), self.deal_starts
         before, after = (_take(states, rows) for states in (starts, self.states))
-        starts.numpy()[ended] = after
+        starts.bytes[rows] = self.states.bytes[rows].cpu()
         if self.pays_chances:
             rewards, scores = np.empty((len(ended), self.lots.shape[1])), self.final_scores[rows].cpu().numpy()
             for setting, game in enumerate(self.games):
