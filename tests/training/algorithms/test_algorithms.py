@@ -43,7 +43,7 @@ def test_it_comes_near_the_equilibrium_of_the_short_game(algo, tmp_path):
     assert mixes == (algo not in ("dqn", "dmc"))
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ppo", 500_000), ("mmd", 500_000), ("rnad", 800_000), ("nfsp", 400_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 500_000), ("mmd", 500_000), ("rnad", 800_000), ("nfsp", 700_000)])
 def test_its_defaults_learn_to_mix_in_kuhn_poker(algo, steps, tmp_path):
     """Uniform play is exploitable by 0.458, and no policy that never mixes by less than 1/6."""
     run = train("kuhn", algo=algo, steps=steps, threads=1, checks=1, score_against=[], out=tmp_path, progress=False)

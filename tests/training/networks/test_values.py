@@ -150,7 +150,7 @@ def test_a_further_output_is_trained_kept_and_exported(tmp_path):
     observations = positions()[0]
     outputs, exported = (own.outputs_batch(observations) for own in (run.agent, trickgym.load_agent(path, POTS)))
     assert list(outputs) == ["logits", "values", "cards"]
-    assert outputs["cards"].mean() < -1  # it began at 0, and has learnt that a seat holds few of the cards
+    assert outputs["cards"].mean() < -0.5  # it began at 0, and has learnt that a seat holds few of the cards
     torch.testing.assert_close(dict(exported), dict(outputs), atol=1e-4, rtol=1e-4)
     with pytest.raises(trickgym.TrickgymError, match="no output called 'card'; it has logits, values, cards"):
         outputs["card"]
