@@ -22,6 +22,7 @@ CURVES, PICTURE = CHECKOUT / "benchmarks/calibration", CHECKOUT / "docs/calibrat
 STEPS = {"kuhn": 3_000_000, "leduc": 10_000_000}
 ALGORITHMS, PEER = ("ppo", "mmd", "rnad", "nfsp", "psro"), "openspiel-nfsp"
 SEEDS, CHECKS = range(101, 106), 10  # tuning used seeds 0 and 1
+LATER = {("leduc", "ppo"): 2, ("leduc", "mmd"): 2}  # and for these 101 and 102, so their seeds start later
 PEER_SECONDS = {"kuhn": 60, "leduc": 180}  # as long as our slowest learner takes
 
 
@@ -123,7 +124,8 @@ def report() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--report", action="store_true", help="only draw and print what has been measured")
-    jobs = [(game, algo, seed) for seed in SEEDS for game in reversed(STEPS) for algo in reversed(ALGORITHMS)]
+    cells = [(game, algo) for game in reversed(STEPS) for algo in reversed(ALGORITHMS)]
+    jobs = [(*cell, seed + LATER.get(cell, 0)) for seed in SEEDS for cell in cells]
     jobs[10:10] = [(game, PEER, SEEDS[0]) for game in STEPS]  # after the first seed, so that all can be drawn early
     missing = [] if parser.parse_args().report else [job for job in jobs if not path_of(*job).exists()]
     for line in on_all_cores(measure, missing) if missing else ():
