@@ -22,7 +22,7 @@ CURVES, PICTURE = CHECKOUT / "benchmarks/calibration", CHECKOUT / "docs/calibrat
 STEPS = {"kuhn": 3_000_000, "leduc": 10_000_000}
 ALGORITHMS, PEER = ("ppo", "mmd", "rnad", "nfsp", "psro"), "openspiel-nfsp"
 SEEDS, CHECKS = range(101, 106), 10  # tuning used seeds 0 and 1
-LATER = {("leduc", "ppo"): 2, ("leduc", "mmd"): 2}  # and for these 101 and 102, so their seeds start later
+LATER = {("leduc", "ppo"): 3, ("leduc", "mmd"): 3}  # and for these 101 to 103, so their seeds start later
 PEER_SECONDS = {"kuhn": 60, "leduc": 180}  # as long as our slowest learner takes
 
 
