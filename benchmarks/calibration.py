@@ -99,6 +99,7 @@ def curves_of(game: str, algo: str) -> np.ndarray:
 
 def report() -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     figure, rows = Figure(figsize=(10, 7), layout="constrained"), []
     for panels, game in zip(figure.subplots(2, 2, sharey="row"), STEPS, strict=True):
@@ -108,13 +109,15 @@ def report() -> None:
             for column, axes in enumerate(panels):
                 label = "OpenSpiel's NFSP" if algo == PEER else algo
                 axes.loglog(mean[:, column], mean[:, 2], marker="o", markersize=3, label=label, **style)
-                axes.set(xlabel=("decisions", "seconds on one core")[column], title=f"{game.title()} poker")
-                axes.yaxis.set_major_formatter("{x:g}")
-                axes.grid(alpha=0.25, which="both")
             found = f"{mean[-1, 2]:.3f}"
             if len(curves) > 1:
                 found += f" ± {mean_interval(curves[:, -1, 2]).high - mean[-1, 2]:.3f}"
             rows.append([game, algo, str(len(curves)), found, f"{mean[-1, 0]:,.0f}", f"{mean[-1, 1]:.0f}"])
+        for axes, unit in zip(panels, ("decisions", "seconds on one core"), strict=True):
+            axes.set(xlabel=unit, title=f"{game.title()} poker")
+            axes.grid(alpha=0.25)
+        for axis in (panels[0].yaxis, panels[1].xaxis):
+            axis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())
         panels[0].set_ylabel("exact exploitability, chips a deal")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
     figure.savefig(PICTURE, dpi=110)

@@ -1,106 +1,87 @@
-"""Train every algorithm over several seeds in every game, and write the docs' table and learning curves.
+"""Train the baselines under the protocol, play them head to head, and write the results into the docs.
 
 The runs go under runs/table, and their curves into benchmarks/curves. A seed whose curves are there is not trained
-again, and an interrupted one carries on. Delete an algorithm's curves to train it anew.
+again, unless a missing match needs its policy, and an interrupted one carries on. Delete a cell's folders to redo it.
 """
 
 import argparse
 import itertools
 import json
-import re
 import shutil
-import time
 
-import numpy as np
-
-from protocol import ALGORITHMS, GAMES, on_all_cores
+import trickgym
+from protocol import BLIND, CURVES, METHODS, SEEDS, TRIALS, TUNED, on_all_cores
 from release import CHECKOUT
-from trickgym.evaluation.curves import Method, by_method
-from trickgym_app.reports.figures import draw_curves, render
-from trickgym_app.reports.gathering import gather_curves
-from trickgym_app.reports.markup import to_markdown
-from trickgym_app.standings import standings
+from table_pages import MATCH_DEALS, MATCH_FILE, write_pages
 
-CURVES, RUNS, DOCS = CHECKOUT / "benchmarks/curves", CHECKOUT / "runs/table", CHECKOUT / "docs"
-TIME_FILE = "time.json"
+RUNS = CHECKOUT / "runs/table"
 
 
-def train_one(seed: int, game: str, algo: str) -> str:
+def train_one(game: str, method: str, seed: int) -> str:
     from trickgym_training import protocol_config
     from trickgym_training.experiments.seeds import one_seed
 
-    (name, options), own, times = GAMES[game], f"{game}/{algo}/seed-{seed}", []
-
-    def note_time(event) -> None:
-        times.append((time.process_time(), event.steps, any(key.startswith("score/") for key in event.metrics)))
-
-    curve = one_seed(
-        protocol_config(name, algo=algo, seed=seed, **options), RUNS / game / algo, callback=note_time, progress=False
-    )
+    changes = {"algo": "ppo", "ppo.symmetric_critic": True} if method == BLIND else {"algo": method}
+    changes |= {"players": 2, "ranks": 3} if game == "short_pack" else {}
+    config, own = protocol_config(recipes_of(game), seed=seed, **changes), f"{game}/{method}/seed-{seed}"
+    curve = one_seed(config, RUNS / game / method, method, progress=False)
     (CURVES / own).mkdir(parents=True, exist_ok=True)
-    for path in (RUNS / own).glob("curve*.json"):
+    for path in sorted((RUNS / own).glob("curve*.json")):  # curve.json comes last, and marks the seed as done
         shutil.copy(path, CURVES / own)
-    spans = [(now[0] - then[0], now[1] - then[1]) for then, now in itertools.pairwise(times) if not now[2]]
-    minutes = curve.steps[-1] * np.divide(*np.sum(spans, axis=0)) / 60 if spans else None  # without the checks
-    (CURVES / own / TIME_FILE).write_text(json.dumps({"processor_minutes": minutes and round(minutes, 3)}) + "\n")
     return f"{own}: {curve.scores[-1]:+.3f}"
 
 
-def methods_of(game: str) -> list[Method]:
-    """Against the champion, or by exact exploitability."""
-    opponent = "" if game == "short_pack" else "champion-v0"
-    return by_method(gather_curves([CURVES / game / algo for algo in ALGORITHMS], opponent))
+def recipes_of(game: str) -> str:
+    return "okinawa_pots" if game == "short_pack" else game
 
 
-def minutes_table() -> str:
-    def minutes(game: str, algo: str) -> str:
-        times = [json.loads(path.read_text())["processor_minutes"] for path in (CURVES / game / algo).rglob(TIME_FILE)]
-        return f"{np.median([*filter(None, times)]):.2f}"
+def play_matches(game: str, seed: int) -> None:
+    """What each method's final policy scores alone against each other's, for one seed of them all."""
+    policies, points = {method: RUNS / game / method / f"seed-{seed}" for method in METHODS[game]}, {}
+    has_two_sides = len(trickgym.game(game).sides) == 2
+    for one, other in (itertools.combinations if has_two_sides else itertools.permutations)(policies, 2):
+        if game == "leduc":
+            score = trickgym.expected_value(game, policies[one], policies[other])
+        else:
+            score = trickgym.evaluate(
+                game, policies[one], policies[other], deals=MATCH_DEALS, seed=seed, threads=1
+            ).mean
+        points.setdefault(one, {})[other] = round(score, 4)
+        if has_two_sides:
+            points.setdefault(other, {})[one] = -round(score, 4)
+    stored = {"format": "head to head", "version": 1, "points": points}
+    (CURVES / game / MATCH_FILE.format(seed)).write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
 
-    rows = [[game, *(minutes(game, algo) for algo in ALGORITHMS)] for game in GAMES]
-    return "".join(
-        f"| {' | '.join(row)} |\n" for row in (["Minutes", *ALGORITHMS], ["---", *["--:"] * len(ALGORITHMS)], *rows)
-    )
+
+def is_unplayed(game: str, seed: int) -> bool:
+    return game in TUNED and not (CURVES / game / MATCH_FILE.format(seed)).exists()
 
 
-def all_tables() -> str:
-    """What `trickgym report` writes as seeds.md for each game, and then the runs' times."""
-    reports = [to_markdown(standings(methods_of(game))) for game in GAMES]
-    return "\n".join([*reports, minutes_table()])
-
-
-def picture() -> bytes:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(11, 7.5), layout="constrained")
-    for axes, game in zip(figure.subplots(2, 2).flat, GAMES, strict=True):
-        methods = methods_of(game)
-        lines = draw_curves(axes, methods)
-        if game == "okinawa":  # untrained bidding loses over 100 points a deal, which would flatten the rest
-            axes.set_ylim(1.6 * min(method.results.mean() for method in methods), 2)
-    figure.legend(
-        lines, [method.name for method in methods], loc="outside lower center", ncols=len(lines), frameon=False
-    )
-    figure.suptitle(f"Pure self-play: the mean of {len(methods[0].curves)} seeds, with 95% intervals")
-    return render(figure, "png")
+def missing_runs(game: str, seed: int) -> list[tuple[str, str, int]]:
+    folders = (CURVES, RUNS) if is_unplayed(game, seed) else (CURVES,)
+    return [
+        (game, method, seed)
+        for method in METHODS[game]
+        if not all((folder / game / method / f"seed-{seed}/curve.json").exists() for folder in folders)
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
-    jobs = itertools.product(range(parser.parse_args().seeds), GAMES, ALGORITHMS)
-    missing = [
-        (seed, game, algo)
-        for seed, game, algo in jobs
-        if not (CURVES / game / algo / f"seed-{seed}" / TIME_FILE).exists()
-    ]
-    for line in on_all_cores(train_one, missing) if missing else ():
-        print(line, flush=True)
-    tables, page = all_tables(), DOCS / "results.md"
-    before, after = re.split("<!-- table -->.*<!-- /table -->", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    page.write_text(f"{before}<!-- table -->\n{tables}<!-- /table -->{after}", encoding="utf-8")
-    (DOCS / "algorithms.png").write_bytes(picture())
-    print(tables)
+    parser.add_argument("--games", nargs="*", choices=METHODS, default=METHODS, help="with none, only write the pages")
+    games = parser.parse_args().games
+    for game in map(recipes_of, games):
+        if untuned := [algo for algo in TUNED[game] if not (TRIALS / game / f"{algo}.json").exists()]:
+            parser.error(f"{', '.join(untuned)} must first be tuned for {game}: run benchmarks/tuning.py")
+    rounds = {(game, seed): missing_runs(game, seed) for game in games for seed in SEEDS}
+    finished = on_all_cores(train_one, [run for runs in rounds.values() for run in runs])
+    for (game, seed), runs in rounds.items():
+        for line in itertools.islice(finished, len(runs)):
+            print(line, flush=True)
+        if is_unplayed(game, seed):
+            play_matches(game, seed)
+    finished.close()
+    write_pages()
 
 
 if __name__ == "__main__":

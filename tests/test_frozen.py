@@ -13,7 +13,8 @@ import trickgym
 import trickgym_training
 from helpers import GAMES, GOLDEN, every_game, unpack_tensors
 from trickgym.support import files
-from trickgym_training import load_config, train, train_seeds
+from trickgym_app.cli import main
+from trickgym_training import load_config, protocol_config, train, train_seeds
 
 AGENTS = ("random-v0", "rule-v0", "search-v0:64", "champion-v0")
 LADDER = ("beginner-v0", "casual-v0", "champion-v1", "expert-v0:8")
@@ -152,6 +153,23 @@ def test_a_folder_of_seeds_carries_on(tmp_path):
     curves = train_seeds("okinawa_pots", 3, folder, deals=20, steps=512, threads=1, progress=False, **small)
     assert curves[:2] == [trickgym.Curve.load(GOLDEN / f"seeds-1/seed-{seed}/curve.json") for seed in range(2)]
     assert curves[2].seed == 2
+
+
+def test_a_folder_of_the_first_protocol_keeps_to_it_and_is_never_ranked_among_the_second(tmp_path, capsys):
+    old, new = shutil.copytree(GOLDEN / "seeds-1", tmp_path / "old"), tmp_path / "new"
+    small = {"network": {"suit_width": 4, "table_width": 4}, "ppo": {"tables": 32, "rollout_steps": 16}}
+    with pytest.raises(trickgym.TrickgymError, match="steps was 512, and is now 10000000"):
+        train_seeds(protocol_config("okinawa_pots", steps=10**7, **small), 3, old)
+    curves = train_seeds(protocol_config("okinawa_pots", **small), 3, old, deals=20, progress=False)
+    assert [(curve.protocol, curve.steps[-1]) for curve in curves] == [(1, 512)] * 3
+    curves = train_seeds(
+        protocol_config("okinawa_pots", steps=512, checks=1, **small), 2, new, deals=20, progress=False
+    )
+    assert [curve.protocol for curve in curves] == [2, 2]
+    out = ["--out", str(tmp_path / "report")]
+    assert main(["report", str(old), *out]) == main(["report", str(new), *out]) == 0
+    assert main(["report", str(old), str(new), *out]) != 0
+    assert "stored under the first protocol" in capsys.readouterr().err
 
 
 def test_folders_of_a_recipe_that_has_been_retuned_carry_on(tmp_path, monkeypatch):

@@ -23,14 +23,14 @@ def standings(methods: Sequence[Method]) -> Standings:
     title = f"{first.game_in_full}: {first.about}{direction}, with 95% intervals across seeds."
     header, notes = ["Method", "Seeds", "Decisions", "Mean", "IQM"], []
     rows = [
-        [own.name, str(len(own.curves)), f"{own.steps:,}", _cell(own.mean, form), _cell(own.interquartile_mean, form)]
+        [own.name, str(len(own.curves)), f"{own.steps:,}", cell(own.mean, form), cell(own.interquartile_mean, form)]
         for own in ranked
     ]
     if len(ranked) > 1:
         header += ["Less best", "Beats best"]
         rows[0] += ["–", "–"]
         for row, own in zip(rows[1:], ranked[1:], strict=True):
-            row += [_cell(own.minus(best), "+" + form.lstrip("+")), f"{own.improves_on(best):.0%}"]
+            row += [cell(own.minus(best), "+" + form.lstrip("+")), f"{own.improves_on(best):.0%}"]
         title += f" The last two columns give the mean less that of {best.name}, and the probability of beating it."
         if doubts := "; nor ".join(_doubts(ranked)):
             notes.append(f"The seeds cannot tell {doubts}. Zero is within the interval of each such difference.")
@@ -44,7 +44,7 @@ def standings(methods: Sequence[Method]) -> Standings:
     return Standings(f"{title} IQM is the interquartile mean.", header, rows, notes)
 
 
-def _cell(figure: Interval, form: str) -> str:
+def cell(figure: Interval, form: str) -> str:
     """Every interval across seeds is symmetric."""
     return f"{figure.mean:{form}} ± {(figure.high - figure.low) / 2:{form.lstrip('+')}}"
 

@@ -10,7 +10,7 @@ from trickgym import Curve, TrickgymError
 from trickgym.evaluation.curves import CURVE_FILE, stored_config
 from trickgym.support import files
 
-NO_PART_OF_A_METHOD = {"seed", "threads", "checks", "snapshots", "score_against", "exploitability"}
+NO_PART_OF_A_METHOD = {"seed", "threads", "checks", "snapshots", "score_against", "exploitability", "protocol"}
 WHOLE = ("against", "args")  # in these, a missing key is a difference
 
 

@@ -23,7 +23,7 @@ from trickgym.support import files
 from trickgym.support.errors import TrickgymError, check_flag, int_if_whole, known_keys, unknown, whole_number
 from trickgym.support.tensors import read_tensors
 
-FORMAT_VERSION = 3  # 2 added `measure` and `familiar`, and 3 adds `match_seed`
+FORMAT_VERSION = 3  # 2 added `measure` and `familiar`, and 3 adds `match_seed` and `protocol`
 LARGEST_FILE = 2**26
 CURVE_FILE = "curve.json"  # a run's first curve; any others are curve-NAME.json
 NEAR = 1.1  # steps count as the same if the largest is at most this many times the smallest
@@ -35,7 +35,8 @@ class Curve:
     """One run of one `method`: its points a deal against `opponent` after each of `steps`. The last is its result.
 
     With the `measure` "wins" the scores are shares of whole games. With "exploitability" they are that, and there is
-    no opponent. `familiar` says that the run trained against its opponent.
+    no opponent. `familiar` says that the run trained against its opponent. `protocol` is the version of the benchmark's
+    protocol that it was stored under, if any, and a report never mixes two versions.
     """
 
     method: str
@@ -48,6 +49,7 @@ class Curve:
     measure: str = POINTS
     familiar: bool = False
     match_seed: int | None = None  # of the match that gave its result, if that is known
+    protocol: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.method, str) or not isinstance(self.opponent, str) or not self.method:
@@ -62,6 +64,8 @@ class Curve:
         self.seed = whole_number("seed", int_if_whole(self.seed), 0, 2**64 - 1)
         if self.match_seed is not None:
             self.match_seed = whole_number("match_seed", int_if_whole(self.match_seed), 0, 2**64 - 1)
+        if self.protocol is not None:
+            self.protocol = whole_number("protocol", int_if_whole(self.protocol), 1, 2)
         self.steps = [whole_number("each of steps", int_if_whole(step), 0, 10**18) for step in self.steps]
         if not all(
             isinstance(score, Real) and not isinstance(score, bool) and math.isfinite(score) for score in self.scores
@@ -91,6 +95,8 @@ class Curve:
         def build(stored: dict[str, Any]) -> "Curve":
             known = [member.name for member in fields(cls)]
             given = known_keys(stored, "key", ["format", "version", *known])
+            if stored["version"] < 3:
+                given = {"protocol": 1, **given}
             return cls(**{key: given[key] for key in known if key in given or key in REQUIRED_KEYS})
 
         return files.read_json(path, "curve", FORMAT_VERSION, LARGEST_FILE, build)
@@ -175,6 +181,12 @@ def by_method(curves: Iterable[Curve]) -> list[Method]:
     """Group runs that can be compared: of one game, one set of rules, one measure and one opponent."""
     grouped: dict[str, list[Curve]] = {}
     runs = sorted(curves, key=lambda curve: curve.seed)
+    method_of = {curve.protocol: curve.method for curve in runs}
+    if {1, 2} <= method_of.keys():
+        raise TrickgymError(
+            f"{method_of[1]} was stored under the first protocol, and cannot be ranked among runs of the second; "
+            "report it apart, or train it again in a new folder"
+        )
     for curve in runs:
         for key in ("game", "options", "measure", "opponent"):
             if getattr(curve, key) != getattr(runs[0], key):

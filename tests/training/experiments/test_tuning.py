@@ -33,13 +33,13 @@ class Fragile(PPO):
 @pytest.mark.parametrize("algo", registry.BUILT_IN)
 def test_the_ranges_reach_both_sides_of_each_default(algo):
     tuned = {key: own for key, own in registry.settings_of(algo)() if key in tuning.RANGES}
-    assert len(tuned) >= 4
+    assert len(tuned) >= 3
     for key, default in tuned.items():
         assert tuning.RANGES[key].low < default < tuning.RANGES[key].high, key
 
 
 def test_the_command_prints_the_config_of_its_best_trial(tmp_path, capsys):
-    command = ["tune", "leduc", "--trials", "3", "--steps", "1", "--set", "ppo.minibatch=256", "--out", str(tmp_path)]
+    command = ["tune", "leduc", "--trials", "3", "--steps", "1", "--set", "ppo.rollout_steps=2", "--out", str(tmp_path)]
     assert main([*command, "--range", "clip=0.3,0.4"]) == 0
     search, text = Tuning.load(tmp_path / "trials.json"), (tmp_path / "best.toml").read_text()
     assert text in capsys.readouterr().out
@@ -47,7 +47,7 @@ def test_the_command_prints_the_config_of_its_best_trial(tmp_path, capsys):
     assert [trial.score for trial in search.trials] == exact
     drawn, best = search.trials[exact.index(min(exact))].settings, load_config(tmp_path / "best.toml")
     assert {key: getattr(best.ppo, key) for key in drawn} == drawn
-    assert (best.ppo.minibatch, 0.3 <= best.ppo.clip <= 0.4, "minibatch" in drawn) == (256, True, False)
+    assert (best.ppo.rollout_steps, 0.3 <= best.ppo.clip <= 0.4, "rollout_steps" in drawn) == (2, True, False)
     assert best.ppo.final_entropy == pytest.approx(0.3 * best.ppo.entropy)
     assert (best.ppo.averaging, best.network.table_width) == (0.2, 128), "the defaults, and not Leduc's recipe"
     assert not tomllib.loads(text).keys() & {"seed", "steps"}
@@ -69,8 +69,19 @@ def test_a_search_carries_on_from_its_file_alone(tmp_path):
 def test_algorithms_try_the_same_values_of_what_they_share_and_never_meet_the_champion(tmp_path):
     ppo, dmc = (tune("chamberlain", tmp_path / own, algo=own, trials=1, deals=20, **QUICK) for own in ("ppo", "dmc"))
     shared = ppo.trials[0].settings.items() & dmc.trials[0].settings.items()
-    assert {key for key, _ in shared} == {"learning_rate", "minibatch", "rollout_steps"}
+    assert {key for key, _ in shared} == {"learning_rate", "rollout_steps"}
     assert (ppo.base.score_against, ppo.base.against, ppo.about) == (["rule-v0"], {}, "points a deal against rule-v0")
+
+
+@pytest.mark.parametrize("algo", ["ppo", "mmd", "rnad", "psro"])
+def test_in_a_large_game_the_policy_gradients_start_alike_and_twelve_trials_cover_each_range(algo):
+    base = tuning._base("okinawa", {"algo": algo, f"{algo}.thinning": 0}, False)
+    search = Tuning(base, tuning._ranges(base, {"final_learning_rate": (0, 0.012)}), 10)
+    draws = [tuning._draw(search, number) for number in range(12)]
+    assert sorted(int(own.pop("final_learning_rate") * 1000) for own in draws) == list(range(12))
+    own = getattr(search.config_of(draws[0]), algo)
+    assert (own.tables, own.minibatch, own.momentum, own.averaging, own.thinning) == (1024, 2048, 0.9, 0, 0)
+    assert all(getattr(own, f"final_{key}") == pytest.approx(getattr(own, key) / 50) for key in own.schedules())
 
 
 def test_a_users_algorithm_whose_trials_may_diverge(tmp_path):

@@ -133,8 +133,8 @@ def test_the_protocol_is_pure_self_play_judged_by_strangers():
     config, short = protocol_config("okinawa"), protocol_config("okinawa_pots", algo="mmd", players=2, ranks=3)
     assert (config.against, config.score_against, config.steps, config.minutes) == (
         {},
-        ["rule-v0", "champion-v0"],
-        10**6,
+        ["rule-v0", "champion-v1"],
+        10**7,
         None,
     )
     assert (short.exploitability, short.score_against, short.mmd) == (
@@ -144,6 +144,10 @@ def test_the_protocol_is_pure_self_play_judged_by_strangers():
     )
     with pytest.raises(trickgym.TrickgymError, match="pure self-play"):
         protocol_config("okinawa", **{"against.rule": 0.5})
+    with pytest.raises(trickgym.TrickgymError, match="from nothing"):
+        load_config(config, start_from="champion")
+    with pytest.raises(trickgym.TrickgymError, match="number of steps"):
+        protocol_config("okinawa", minutes=1)
 
 
 @pytest.mark.parametrize("path", sorted(shipped("configs").glob("*.toml")), ids=lambda path: path.name)

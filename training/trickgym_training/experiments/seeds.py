@@ -108,16 +108,14 @@ def one_seed(
     judges, curves = opponents(config, "score", trusted), []
     for name in names:
         steps, scores = map(list, zip(*points[name], strict=True))
-        about: dict[str, Any] = {"measure": EXPLOITABILITY}
+        about: dict[str, Any] = {"measure": EXPLOITABILITY, "options": rules.options, "protocol": config.protocol}
         if name in judges:
             size = match_size(rules, deals) if is_by_wins else {"deals": deals}
             result = trickgym.evaluate(rules, agent, judges[name], seed=match_seed or 0, threads=config.threads, **size)
             scores[-1], measure = (result.win_rate, WINS) if is_by_wins else (result.mean, POINTS)
             familiar = is_familiar(name, config, trusted)
-            about = {"opponent": result.opponent, "measure": measure, "familiar": familiar, "match_seed": match_seed}
-        curves.append(
-            Curve(method or config.algo, rules.id, config.seed, steps, scores, options=rules.options, **about)
-        )
+            about |= {"opponent": result.opponent, "measure": measure, "familiar": familiar, "match_seed": match_seed}
+        curves.append(Curve(method or config.algo, rules.id, config.seed, steps, scores, **about))
     for curve, path in zip(curves, paths, strict=True):
         curve.save(path)
     return curves[0]

@@ -11,12 +11,13 @@ import numpy as np
 
 from trickgym import TrickgymError
 from trickgym.agents.loading import POLICY_FILE
+from trickgym.evaluation.exact.solvable import is_solvable
 from trickgym.evaluation.match import match_length
 from trickgym.support import files
 from trickgym.support.errors import known_keys, require, whole_number
 from trickgym_training.algorithms import registry
 from trickgym_training.common.ranks import join
-from trickgym_training.common.settings import Section
+from trickgym_training.common.settings import PolicyGradient, Section
 from trickgym_training.experiments.protocol import protocol_config
 from trickgym_training.experiments.sameness import same_code
 from trickgym_training.experiments.seeds import PROTOCOL_DEALS, one_seed
@@ -34,8 +35,7 @@ BEST_FILE = "best.toml"
 # A setting has one range in every algorithm and game. So have the weights of the regularisers.
 REGULARISER, ON_CALLS = Range(0.005, 0.4), Range(0.7, 40)
 RANGES = {
-    "learning_rate": Range(0.001, 0.016),
-    "minibatch": Range(512, 4096),
+    "learning_rate": Range(0.0015, 0.024),
     "rollout_steps": Range(3, 48),
     "gae_lambda": Range(0.4, 0.95),
     "entropy": REGULARISER,
@@ -50,6 +50,9 @@ RANGES = {
     "target_every": Range(2, 32),
     "anticipation": Range(0.1, 0.6),
 }
+# The policy gradients' defaults are for small games, which need mixing. In a large one they all start from these.
+IN_LARGE_GAMES = {"tables": 1024, "momentum": 0.9, "thinning": 2.0, "averaging": 0.0}
+LAST_SHARE = 0.02  # of a schedule's start, at which it then ends
 
 
 def tune(
@@ -116,6 +119,10 @@ def _base(recipe: Recipe, changes: dict[str, Any], trusted: bool) -> Config:
         for name, section in asked
         if isinstance(section, Section) and name in ("network", asked.section)
     }
+    if isinstance(own := plain.get(asked.section), PolicyGradient) and not is_solvable(asked.rules):
+        large = IN_LARGE_GAMES | {f"final_{key}": LAST_SHARE * getattr(own, key) for key in own.schedules()}
+        plain[asked.section] = own.model_copy(update={key: large[key] for key in large.keys() - own.model_fields_set})
+        plain[asked.section].model_fields_set.intersection_update(own.model_fields_set)
     kept |= {"score_against": asked.score_against} if "score_against" in asked.model_fields_set else {}
     kept |= {"exploitability": asked.exploitability} if "exploitability" in asked.model_fields_set else {}
     kept |= {"exploitability": False} if kept.get("score_against") and "exploitability" not in kept else {}
@@ -165,16 +172,21 @@ def _check_same(stored: Tuning, wanted: Tuning, given: Mapping[str, Any], folder
 
 
 def _draw(search: Tuning, number: int) -> dict[str, int | float]:
-    """Each setting has its own random stream, so all algorithms that share it try the same values."""
+    """A Latin hypercube: every twelve trials draw a setting once from each twelfth of its range.
+
+    Each setting has its own random stream, so all algorithms that share it try the same values.
+    """
     import optuna
 
     settings, drawn = algorithm_settings(search.base), {}
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     for key, (low, high) in search.ranges.items():
-        seed = np.random.SeedSequence([search.base.seed, number, *key.encode()]).generate_state(1).item()
+        rng = np.random.default_rng([search.base.seed, number // TRIALS, *key.encode()])
+        part, seed = (int(own[number % TRIALS]) for own in (rng.permutation(TRIALS), rng.integers(2**32, size=TRIALS)))
+        ends = (np.geomspace if low > 0 else np.linspace)(low, high, TRIALS + 1)[part : part + 2]
         trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed)).ask()
-        value = min(max(float(f"{trial.suggest_float(key, low, high, log=low > 0):.3g}"), low), high)
+        value = min(max(float(f"{trial.suggest_float(key, *ends, log=low > 0):.3g}"), low), high)
         drawn[key] = round(value) if type(getattr(settings, key)) is int else value
     optuna.logging.set_verbosity(verbosity)
     return drawn

@@ -3,9 +3,9 @@
 import math
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, field_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
 import trickgym
 from trickgym.agents import registry as agents
@@ -37,6 +37,7 @@ class Keys(Section):
     checks: int = Field(default=20, ge=1, le=10_000)
     snapshots: int = Field(default=0, ge=0, le=10_000)
     network: NetworkSettings = NetworkSettings()
+    protocol: Literal[1, 2] | None = None  # the version of the benchmark's protocol that its curves are stored under
     agent_versions: dict[str, Annotated[int, Field(ge=0)]] = {}  # what bare names meant when the run began
     chosen: list[str] | None = None  # which of the keys that a recipe tunes its user gave, when the run began
 
@@ -54,6 +55,12 @@ class Keys(Section):
     @classmethod
     def _one_or_several(cls, given: object) -> object:
         return list(given) if isinstance(given, list | tuple) else [given]
+
+    @model_validator(mode="after")
+    def _check_protocol(self) -> Self:
+        if self.protocol == 2 and (self.start_from or any(self.against.values())):
+            raise ValueError("the protocol trains from nothing, by pure self-play")
+        return self
 
 
 class Config(registry.Sections, Keys):

@@ -19,6 +19,7 @@ def read_config(stored: dict[str, Any]) -> Config:
     settled: dict[str, Any] = {"agent_versions": dict.fromkeys(config.bare_agents, 0) | config.agent_versions}
     if config.network.module == "suit" and config.rules.options["reward"] == "win" and not config.network.standings:
         settled["network"] = config.network.model_copy(update={"standings": False})
+    settled["protocol"] = stored.get("protocol", 1)
     chosen = config.chosen or []
     config = config.model_copy(update=settled | {"chosen": chosen})
     tuned = {key.partition(".")[2]: None for key in chosen if key.startswith(f"{config.section}.")}
@@ -36,6 +37,9 @@ def carried_on(wanted: Config, stored: Config) -> Config:
     settled: dict[str, Any] = {"agent_versions": stored.agent_versions, "chosen": stored.chosen}
     if "against" not in chosen:
         settled["against"] = stored.against
+    if stored.protocol == 1:
+        ruled = {"steps", "checks", "score_against", "exploitability"} if wanted.protocol == 2 else set()
+        settled |= {key: getattr(stored, key) for key in ruled - wanted.model_fields_set} | {"protocol": 1}
     if isinstance(section, Settings):
         kept = {key: own for key, own in getattr(stored, wanted.section) if f"{wanted.section}.{key}" not in chosen}
         settled[wanted.section] = section.model_copy(update=kept)

@@ -1,0 +1,108 @@
+"""The docs' tables and figure of the baselines, from the curves, matches and trials that are kept in this folder."""
+
+import json
+import re
+
+import numpy as np
+
+from protocol import CURVES, METHODS, SEEDS, TRIALS, TUNED
+from release import CHECKOUT
+from trickgym.evaluation.curves import Method, by_method
+from trickgym.evaluation.intervals import mean_interval
+from trickgym.evaluation.measures import FORMATS, POINTS
+from trickgym_app.reports.figures import draw_curves, render
+from trickgym_app.reports.gathering import gather_curves
+from trickgym_app.reports.markup import to_markdown
+from trickgym_app.standings import Standings, cell, standings
+
+DOCS = CHECKOUT / "docs"
+MATCH_FILE, MATCH_DEALS = "head-to-head-{}.json", 2_000
+SOLVED = ("leduc", "short_pack")
+
+
+def is_whole(game: str) -> bool:
+    return all((CURVES / game / own / f"seed-{seed}/curve.json").exists() for own in METHODS[game] for seed in SEEDS)
+
+
+def reports_of(game: str) -> list[list[Method]]:
+    """The methods by exact exploitability, or else against each judge."""
+    judges = [""] if game in SOLVED else ["champion-v1", "rule-v0"]
+    return [by_method(gather_curves([CURVES / game / own for own in METHODS[game]], judge)) for judge in judges]
+
+
+def overview(games: list[str]) -> str:
+    """The column of means from each report."""
+    columns = {}
+    for game in games:
+        for methods in reports_of(game):
+            table, name = standings(methods), "short game" if game == "short_pack" else game
+            means = {row[0]: row[table.header.index("Mean")] for row in table.rows}
+            columns[f"{name}, {methods[0].curves[0].opponent or 'exploitability'}"] = means
+    rows = [[method, *(means.get(method, "–") for means in columns.values())] for method in METHODS["okinawa"]]
+    title = "Points a deal against each opponent, or exact exploitability, where lower is better."
+    return to_markdown(Standings(title, ["Method", *columns], rows, []))
+
+
+def head_to_head(game: str) -> str:
+    stored = [json.loads((CURVES / game / MATCH_FILE.format(seed)).read_bytes())["points"] for seed in SEEDS]
+
+    def score(one: str, other: str) -> str:
+        return "–" if one == other else cell(mean_interval([own[one][other] for own in stored]), FORMATS[POINTS])
+
+    how = "exactly" if game in SOLVED else f"over {MATCH_DEALS:,} deals"
+    title = f"Head to head: points a deal for the row's policy against the column's of the same seed, {how}."
+    rows = [[one, *(score(one, other) for other in METHODS[game])] for one in METHODS[game]]
+    return to_markdown(Standings(title, ["Method", *METHODS[game]], rows, []))
+
+
+def trials(game: str) -> str:
+    from trickgym_training import Tuning
+
+    rows = []
+    for algo in TUNED[game]:
+        found = Tuning.load(TRIALS / game / f"{algo}.json")
+        scores = [found.ranking[place].score for place in (0, len(found.trials) // 2, -1)]
+        cells = ["diverged" if own is None else f"{own:{FORMATS[found.measure]}}" for own in scores]
+        rows.append([algo, str(len(found.trials)), *cells, ", ".join(found.edges) or "–"])
+    header = ["Method", "Trials", "Best", "Middle", "Worst", "The best lies at an edge of"]
+    return to_markdown(Standings(f"The tuning trials: {found.about}.", header, rows, []))
+
+
+def in_full(game: str) -> str:
+    """What `trickgym report` writes as seeds.md, and then the matches and the trials."""
+    tables = [to_markdown(standings(methods)) for methods in reports_of(game)] if is_whole(game) else []
+    tables += [head_to_head(game)] if tables and game in TUNED else []
+    tables += [trials(game)] if all((TRIALS / game / f"{own}.json").exists() for own in TUNED.get(game, [""])) else []
+    heading = "## The short game\n" if game == "short_pack" else f"## `{game}`\n"
+    return "\n".join([heading, *tables]) if tables else ""
+
+
+def picture(games: list[str]) -> bytes:
+    from matplotlib.figure import Figure
+
+    columns, legend = min(len(games), 3), {}
+    figure = Figure(figsize=(max(4.6 * columns, 7), 3.9 * -(-len(games) // columns) + 0.9), layout="constrained")
+    for place, game in enumerate(games):
+        axes = figure.add_subplot(-(-len(games) // columns), columns, place + 1)
+        methods = sorted(reports_of(game)[0], key=lambda method: METHODS["okinawa"].index(method.name))
+        legend |= dict(zip([method.name for method in methods], draw_curves(axes, methods), strict=True))
+        if game not in SOLVED:  # untrained play loses so much that it would flatten the rest
+            lowest = np.min([method.results.mean() for method in methods])
+            axes.set_ylim(1.5 * lowest, -0.05 * lowest)
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4 if columns == 1 else 8, frameon=False)
+    figure.suptitle(f"Pure self-play: the mean of {len(SEEDS)} seeds, with 95% intervals")
+    return render(figure, "png")
+
+
+def fill(page: str, text: str) -> None:
+    before, after = re.split("<!-- table -->.*<!-- /table -->", (DOCS / page).read_text("utf-8"), flags=re.DOTALL)
+    (DOCS / page).write_text(f"{before}<!-- table -->\n{text}<!-- /table -->{after}", "utf-8")
+
+
+def write_pages() -> None:
+    """A game is published once all its runs are there."""
+    games = [game for game in METHODS if is_whole(game)]
+    fill("results.md", summary := overview(games))
+    fill("baselines.md", "\n".join(filter(None, map(in_full, METHODS))))
+    (DOCS / "algorithms.png").write_bytes(picture(games))
+    print(summary)
