@@ -38,6 +38,13 @@ def test_the_ranges_reach_both_sides_of_each_default(algo):
         assert tuning.RANGES[key].low < default < tuning.RANGES[key].high, key
 
 
+@pytest.mark.parametrize("game", ["okinawa", "leduc", "kuhn"])
+@pytest.mark.parametrize("algo", registry.BUILT_IN)
+def test_every_trial_has_the_same_length_and_seed(game, algo):
+    base = tuning._base(game, {"algo": algo}, False)
+    assert (base.steps, base.minutes, base.seed, base.threads) == (3_000_000, None, 1_000, 1)
+
+
 def test_the_command_prints_the_config_of_its_best_trial(tmp_path, capsys):
     command = ["tune", "leduc", "--trials", "3", "--steps", "1", "--set", "ppo.rollout_steps=2", "--out", str(tmp_path)]
     assert main([*command, "--range", "clip=0.3,0.4"]) == 0

@@ -43,7 +43,7 @@ RANGES = {
     "eta": REGULARISER,
     "call_entropy": ON_CALLS,
     "call_temperature": ON_CALLS,
-    "iterations": Range(1, 40),
+    "iterations": Range(1, 100),
     "responses": Range(6, 48),
     "epsilon": Range(0.02, 0.4),
     "buffer": Range(15_000, 300_000),
@@ -111,7 +111,8 @@ def _base(recipe: Recipe, changes: dict[str, Any], trusted: bool) -> Config:
     """The protocol's config, with the algorithm's and the network's defaults wherever the user has given nothing."""
     changes = {key: own for key, own in changes.items() if own is not None}
     asked = load_config(recipe, **changes)
-    kept = {key: getattr(asked, key) for key in asked.model_fields_set & {"steps", "seed", "threads", "checks"}}
+    keys = {"steps", "seed", "threads", "checks", "score_against", "exploitability"}
+    kept = asked.model_dump(include=keys, exclude_unset=True, exclude_none=True)
     if ("against" in asked.model_fields_set and asked.against) or "minutes" in changes:
         raise TrickgymError("tuning follows the protocol: pure self-play, for a number of steps")
     plain = {
@@ -123,8 +124,6 @@ def _base(recipe: Recipe, changes: dict[str, Any], trusted: bool) -> Config:
         large = IN_LARGE_GAMES | {f"final_{key}": LAST_SHARE * getattr(own, key) for key in own.schedules()}
         plain[asked.section] = own.model_copy(update={key: large[key] for key in large.keys() - own.model_fields_set})
         plain[asked.section].model_fields_set.intersection_update(own.model_fields_set)
-    kept |= {"score_against": asked.score_against} if "score_against" in asked.model_fields_set else {}
-    kept |= {"exploitability": asked.exploitability} if "exploitability" in asked.model_fields_set else {}
     kept |= {"exploitability": False} if kept.get("score_against") and "exploitability" not in kept else {}
     config = protocol_config(asked.model_copy(update=plain), **{"steps": STEPS, "seed": SEED, "checks": 1} | kept)
     if "score_against" not in kept:  # the other judges stay strangers
