@@ -233,6 +233,12 @@ def test_an_exploitability_of_zero_gets_a_linear_axis():
     assert curves_figure(methods("exploitability", solved=[0, 0])).axes[0].get_yscale() == "linear"
 
 
-def test_the_published_table_is_the_reports():
-    ours = by_method(gather_curves([ROOT / "benchmarks/curves/chamberlain"], "champion-v0"))
-    assert to_markdown(standings(ours)) in (ROOT / "docs/results.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("judge", ["champion-v1", "rule-v0"])
+def test_the_published_table_is_the_reports(judge):
+    curves = gather_curves([ROOT / "benchmarks/curves/okinawa"], judge)
+    assert {(curve.protocol, curve.steps[-1] // 10**6) for curve in curves} == {(2, 10)}
+    table = standings(by_method(curves))
+    assert to_markdown(table) in (ROOT / "docs/baselines.md").read_text(encoding="utf-8")
+    lines = (ROOT / "docs/results.md").read_text(encoding="utf-8").splitlines()
+    for name, _, _, mean, *_ in table.rows:
+        assert any(line.startswith(f"| {name} |") and f"| {mean} |" in line for line in lines), name

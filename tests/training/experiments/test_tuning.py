@@ -5,10 +5,10 @@ import pytest
 import torch
 
 import trickgym
-from helpers import GOLDEN
+from helpers import GOLDEN, ROOT
 from trickgym import TrickgymError
 from trickgym_app.cli import main
-from trickgym_training import Tuning, load_config, tune
+from trickgym_training import Tuning, load_config, protocol_config, tune
 from trickgym_training.algorithms import registry
 from trickgym_training.algorithms.ppo import PPO
 from trickgym_training.experiments import tuning
@@ -132,3 +132,12 @@ def test_stored_trials_open_and_broken_ones_are_named(tmp_path):
     (tmp_path / "trials.json").write_text(json.dumps(stored | {"trials": [{"settings": {}, "score": "high"}]}))
     with pytest.raises(TrickgymError, match=r"trials\.json.*score"):
         Tuning.load(tmp_path / "trials.json")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("benchmarks/trials/*/*.json")), ids=lambda path: path.stem)
+def test_a_kept_search_is_the_standard_one_and_its_winner_is_the_recipe(path):
+    game, algo, search = path.parent.name, path.stem, Tuning.load(path)
+    assert search.ranges.items() <= tuning.RANGES.items() and search.base.steps == tuning.STEPS
+    assert [trial.settings for trial in search.trials] == [tuning._draw(search, n) for n in range(tuning.TRIALS)]
+    winner, recipe = search.config_of(search.ranking[0].settings), protocol_config(game, algo=algo)
+    assert getattr(recipe, algo).model_dump() == pytest.approx(getattr(winner, algo).model_dump())

@@ -74,7 +74,8 @@ class Tuning:
         network = {"module", "args"} if best.network.module != "suit" else {"suit_width", "table_width", "depth"}
         keys: dict[str, Any] = dict.fromkeys(("version", "game", "algo", "options", "settings"), True)
         values = best.model_dump(include=keys | {"network": network | {"standings"}}, exclude_none=True)
-        values[best.section] = algorithm_settings(best).model_dump(exclude_none=True)
+        settings = algorithm_settings(best).model_dump(exclude_none=True).items()
+        values[best.section] = {key: float(f"{own:.12g}") if type(own) is float else own for key, own in settings}
         return tomli_w.dumps({key: own for key, own in values.items() if own})
 
     def save(self, path: files.PathLike) -> None:
