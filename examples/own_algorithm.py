@@ -12,7 +12,7 @@ from trickgym_training import masked, train
 
 class ActorCritic:
     class Settings(trickgym_training.Settings):  # the section [algorithm] of a config
-        entropy: float = 0.05
+        entropy: float = 0.15  # with much less, some seeds settle on always folding
         gae_lambda: float = 0.9
 
     def __init__(self, setup):

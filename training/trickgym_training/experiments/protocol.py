@@ -28,7 +28,7 @@ def protocol_config(recipe: Recipe, **changes: Any) -> Config:
     judges = [] if is_solved else [name for name in JUDGES if name.partition("-")[0] in agents.names(rules)]
     protocol = {"steps": STEPS, "threads": 1, "checks": CHECKS, "score_against": judges, "exploitability": is_solved}
     protocol |= {"max_deals": 1} if is_solved else {}
-    given = config.model_dump(exclude_unset=True, exclude=protocol.keys() - changes.keys()) | {"against": {}}
+    given = config.model_dump(exclude_unset=True, exclude=protocol.keys() - changes.keys())
     config = load_config(recipe, **protocol | {"against": {}} | changes | {"protocol": VERSION})
-    mark_given(config, given)  # so a folder outlasts a change of the protocol or of the tuned recipe
+    mark_given(config, {"against": {}, **given})  # so a folder outlasts a change of the protocol or of the recipe
     return config
