@@ -113,6 +113,19 @@ def test_a_bad_algorithm_is_named(changes, message, tmp_path):
     assert not list(tmp_path.glob("*.safetensors"))
 
 
+@pytest.mark.parametrize(("added", "weight"), [(0, 20), (0.2, 4), (1, 1)])
+def test_implicit_exploration_limits_the_weight_of_a_rare_move(added, weight):
+    config = load_config("kuhn", algo="rnad", threads=1, rnad={"eta": 0, "implicit_exploration": added})
+    rnad, _ = build(config, Ranks(), [], None)
+    batch = rnad.with_targets(rnad.collector.collect(rnad.learner))
+    ones = torch.ones_like(batch.surprise)
+    certain, rare = (
+        rnad.loss(batch.having(log_prob=ones * np.log(own), surprise=ones, weight=ones))[1]["loss/policy"].item()
+        for own in (1, 0.05)
+    )
+    assert certain != 0 and rare == pytest.approx(weight * certain, rel=1e-2)
+
+
 def test_rnad_charges_a_side_for_its_moves_and_pays_the_others():
     for name in ("okinawa", "chamberlain"):
         rnad, _ = build(

@@ -35,7 +35,8 @@ def test_the_ranges_reach_both_sides_of_each_default(algo):
     tuned = {key: own for key, own in registry.settings_of(algo)() if key in tuning.RANGES}
     assert len(tuned) >= 3
     for key, default in tuned.items():
-        assert tuning.RANGES[key].low < default < tuning.RANGES[key].high, key
+        low, high = tuning.RANGES[key]
+        assert low < default < high or low == default == 0, key
 
 
 @pytest.mark.parametrize("game", ["okinawa", "leduc", "kuhn"])

@@ -9,6 +9,9 @@ and has a λ. π_reg changes in one step, with no blending, a fixed number of ti
 at 100, not 10,000, because the gradient's norm is clipped too, and one rare move would drown out its minibatch. With
 more than two sides, the others share the gain equally. The final policy is not thresholded or rounded. The critic sees
 all hands, if the network lets it, and decisions may be thinned, as in our PPO.
+
+NeuRD divides a move's advantage by its probability, so rare moves make it noisy. `implicit_exploration` is added to
+that probability first, as in NeuRD-CIX (Morrill et al., 2022). It is 0 by default, as in the paper.
 """
 
 import torch
@@ -33,6 +36,7 @@ class RNaD:
         eta: settings.Weight = 0.2
         iterations: int = Field(default=10, ge=1, le=10**6)  # how many regularised games a run solves
         logit_threshold: float = Field(default=5.0, gt=0)  # no logit is pushed further than this from the mean
+        implicit_exploration: settings.Share = 0.0
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.settings = setup, setup.settings
@@ -85,7 +89,8 @@ class RNaD:
         with torch.no_grad():
             log_probs = masked.log_softmax(logits, batch.mask)
             action_values = -self.settings.eta * (log_probs - batch.regular) * batch.mask  # less the state's value
-            action_values.scatter_add_(1, batch.action[:, None], (batch.surprise / batch.log_prob.exp())[:, None])
+            chance = (batch.log_prob.exp() + self.settings.implicit_exploration).clamp(max=1)
+            action_values.scatter_add_(1, batch.action[:, None], (batch.surprise / chance)[:, None])
             force = action_values - (masked.probabilities(log_probs) * action_values).sum(-1, keepdim=True)
             may_move = batch.mask & (centred * force.sign() < self.settings.logit_threshold)
             force = force.clamp(-LARGEST_FORCE, LARGEST_FORCE) * may_move

@@ -44,6 +44,7 @@ RANGES = {
     "call_entropy": ON_CALLS,
     "call_temperature": ON_CALLS,
     "iterations": Range(1, 100),
+    "implicit_exploration": Range(0, 1),
     "responses": Range(6, 48),
     "epsilon": Range(0.02, 0.4),
     "buffer": Range(15_000, 300_000),
