@@ -39,7 +39,8 @@ def overview(games: list[str]) -> str:
             means = {row[0]: row[table.header.index("Mean")] for row in table.rows}
             columns[f"{name}, {methods[0].curves[0].opponent or 'exploitability'}"] = means
     rows = [[method, *(means.get(method, "–") for means in columns.values())] for method in METHODS["okinawa"]]
-    title = "Points a deal against each opponent, or exact exploitability, where lower is better."
+    title = "Points a deal against each opponent."
+    title += " Exploitability is exact, and lower is better." if set(games) & set(SOLVED) else ""
     return to_markdown(Standings(title, ["Method", *columns], rows, []))
 
 
