@@ -239,6 +239,6 @@ def test_the_published_table_is_the_reports(judge):
     assert {(curve.protocol, curve.steps[-1] // 10**6) for curve in curves} == {(2, 10)}
     table = standings(by_method(curves))
     assert to_markdown(table) in (ROOT / "docs/baselines.md").read_text(encoding="utf-8")
-    lines = (ROOT / "docs/results.md").read_text(encoding="utf-8").splitlines()
+    lines = (ROOT / "docs/results.md").read_text(encoding="utf-8").replace("\N{MINUS SIGN}", "-").splitlines()
     for name, _, _, mean, *_ in table.rows:
         assert any(line.startswith(f"| {name} |") and f"| {mean} |" in line for line in lines), name
