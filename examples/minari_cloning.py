@@ -58,5 +58,5 @@ with tempfile.TemporaryDirectory() as folder:
     print("Before:", trickgym.evaluate(GAME, "random", "rule"))
     print("Cloned:", trickgym.evaluate(GAME, f"{folder}/clone.safetensors", "rule"))
     ppo = {"tables": 256, "rollout_steps": 8, "minibatch": 512, "optimizer": "adam", "learning_rate": 0.003}
-    run = train(GAME, start_from=f"{folder}/clone.safetensors", ppo=ppo, steps=40_000, checks=2, out=f"{folder}/run")
+    run = train(GAME, start_from=f"{folder}/clone.safetensors", ppo=ppo, steps=200_000, checks=2, out=f"{folder}/run")
     print("Tuned: ", trickgym.evaluate(GAME, run.agent, "rule"))
