@@ -9,14 +9,18 @@ BID_7, OKINAWA = 59, 66
 LOW = 14  # what announcing low adds to an action
 
 
-class Variant:
+class Batched:
+    """An agent whose `act` follows from its `act_batch`."""
+
+    def act(self, observation):
+        return int(self.act_batch(observation["observation"][None], observation["action_mask"][None])[0])
+
+
+class Variant(Batched):
     def __init__(self, game, seed=0, base="rule"):
         self.base = trickgym.load_agent(base, game, seed)
         self.random = trickgym.load_agent("random", game, seed)
         self.rng = np.random.default_rng(seed)
-
-    def act(self, observation):
-        return int(self.act_batch(observation["observation"][None], observation["action_mask"][None])[0])
 
     def act_batch(self, observations, masks):
         return self.change(self.base.act_batch(observations, masks), observations, masks)

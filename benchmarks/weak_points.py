@@ -6,6 +6,7 @@ import numpy as np
 
 import trickgym
 from protocol import ALGORITHMS, SEEDS
+from simple_strategies import Batched
 from table import RUNS
 from timing import figure
 from trickgym.evaluation.intervals import mean_interval
@@ -15,14 +16,11 @@ from trickgym_app.tables import print_table
 DEALS, RULE = 2_000, "rule-v0"
 
 
-class Split:
+class Split(Batched):
     """One agent makes the calls, and another plays the cards."""
 
     def __init__(self, caller, player):
         self.caller, self.player = caller, player
-
-    def act(self, observation):
-        return int(self.act_batch(observation["observation"][None], observation["action_mask"][None])[0])
 
     def act_batch(self, observations, masks):
         calls, cards = (agent.act_batch(observations, masks) for agent in (self.caller, self.player))
