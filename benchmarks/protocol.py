@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from release import CHECKOUT
 from trickgym.support.threads import cores
 
-CURVES, TRIALS = CHECKOUT / "benchmarks/curves", CHECKOUT / "benchmarks/trials"
+CURVES, TRIALS, RUNS = CHECKOUT / "benchmarks/curves", CHECKOUT / "benchmarks/trials", CHECKOUT / "runs/table"
 ALGORITHMS = ("ppo", "mmd", "rnad", "nfsp", "dqn", "dmc")
 TUNED = {
     "okinawa": (*ALGORITHMS, "psro"),
@@ -19,7 +19,8 @@ TUNED = {
 BLIND = "ppo-blind"  # ppo's recipe, with a critic that sees only what its seat does
 METHODS = {game: (*ALGORITHMS, BLIND, *own[len(ALGORITHMS) :]) for game, own in TUNED.items()}
 METHODS["short_pack"] = ALGORITHMS  # okinawa_pots for two with three ranks, by the recipes of the full game
-SEEDS = range(5)
+SEEDS, SOLVED = range(5), ("leduc", "short_pack")
+RULE, MATCH_FILE, MATCH_DEALS = "rule-v0", "matches-{}.json", 2_000
 
 
 def on_all_cores(work: Callable, jobs: Sequence[tuple]) -> Generator:

@@ -6,15 +6,11 @@ again, unless a missing match needs its policy, and an interrupted one carries o
 
 import argparse
 import itertools
-import json
 import shutil
 
-import trickgym
-from protocol import BLIND, CURVES, METHODS, SEEDS, TRIALS, TUNED, on_all_cores
-from release import CHECKOUT
-from table_pages import MATCH_DEALS, MATCH_FILE, write_pages
-
-RUNS = CHECKOUT / "runs/table"
+from protocol import BLIND, CURVES, MATCH_FILE, METHODS, RUNS, SEEDS, TRIALS, TUNED, on_all_cores
+from table_matches import play_matches
+from table_pages import write_pages
 
 
 def train_one(game: str, method: str, seed: int) -> str:
@@ -33,24 +29,6 @@ def train_one(game: str, method: str, seed: int) -> str:
 
 def recipes_of(game: str) -> str:
     return "okinawa_pots" if game == "short_pack" else game
-
-
-def play_matches(game: str, seed: int) -> None:
-    """What each method's final policy scores alone against each other's, for one seed of them all."""
-    policies, points = {method: RUNS / game / method / f"seed-{seed}" for method in METHODS[game]}, {}
-    has_two_sides = len(trickgym.game(game).sides) == 2
-    for one, other in (itertools.combinations if has_two_sides else itertools.permutations)(policies, 2):
-        if game == "leduc":
-            score = trickgym.expected_value(game, policies[one], policies[other])
-        else:
-            score = trickgym.evaluate(
-                game, policies[one], policies[other], deals=MATCH_DEALS, seed=seed, threads=1
-            ).mean
-        points.setdefault(one, {})[other] = round(score, 4)
-        if has_two_sides:
-            points.setdefault(other, {})[one] = -round(score, 4)
-    stored = {"format": "head to head", "version": 1, "points": points}
-    (CURVES / game / MATCH_FILE.format(seed)).write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
 
 
 def is_unplayed(game: str, seed: int) -> bool:

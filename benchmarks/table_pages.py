@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from protocol import CURVES, METHODS, SEEDS, TRIALS, TUNED
+from protocol import CURVES, MATCH_DEALS, MATCH_FILE, METHODS, RULE, SEEDS, SOLVED, TRIALS, TUNED
 from release import CHECKOUT
 from trickgym.evaluation.curves import Method, by_method
 from trickgym.evaluation.intervals import mean_interval
@@ -16,8 +16,6 @@ from trickgym_app.reports.markup import to_markdown
 from trickgym_app.standings import Standings, cell, standings
 
 DOCS = CHECKOUT / "docs"
-MATCH_FILE, MATCH_DEALS = "head-to-head-{}.json", 2_000
-SOLVED = ("leduc", "short_pack")
 
 
 def is_whole(game: str) -> bool:
@@ -26,7 +24,7 @@ def is_whole(game: str) -> bool:
 
 def reports_of(game: str) -> list[list[Method]]:
     """The methods by exact exploitability, or else against each judge."""
-    judges = [""] if game in SOLVED else ["champion-v1", "rule-v0"]
+    judges = [""] if game in SOLVED else ["champion-v1", RULE]
     return [by_method(gather_curves([CURVES / game / own for own in METHODS[game]], judge)) for judge in judges]
 
 
@@ -44,16 +42,29 @@ def overview(games: list[str]) -> str:
     return to_markdown(Standings(title, ["Method", *columns], rows, []))
 
 
+def matches(game: str, kind: str) -> dict[str, dict[str, str]]:
+    """Each method's scores in the matches of one kind, across the seeds."""
+    stored = [json.loads((CURVES / game / MATCH_FILE.format(seed)).read_bytes())[kind] for seed in SEEDS]
+    return {
+        method: {key: cell(mean_interval([own[method][key] for own in stored]), FORMATS[POINTS]) for key in scores}
+        for method, scores in stored[0].items()
+    }
+
+
 def head_to_head(game: str) -> str:
-    stored = [json.loads((CURVES / game / MATCH_FILE.format(seed)).read_bytes())["points"] for seed in SEEDS]
-
-    def score(one: str, other: str) -> str:
-        return "–" if one == other else cell(mean_interval([own[one][other] for own in stored]), FORMATS[POINTS])
-
+    scores = matches(game, "head_to_head")
     how = "exactly" if game in SOLVED else f"over {MATCH_DEALS:,} deals"
     title = f"Head to head: points a deal for the row's policy against the column's of the same seed, {how}."
-    rows = [[one, *(score(one, other) for other in METHODS[game])] for one in METHODS[game]]
+    rows = [[one, *(scores[one].get(other, "–") for other in METHODS[game])] for one in METHODS[game]]
     return to_markdown(Standings(title, ["Method", *METHODS[game]], rows, []))
+
+
+def weak_points(game: str) -> str:
+    scores = matches(game, "weak_points")
+    title = f"Weak points: points a deal against {RULE}, over {MATCH_DEALS:,} deals a seed. In the last two columns, "
+    title += "the rule bot makes the policy's other moves."
+    rows = [[method, *own.values()] for method, own in scores.items()]
+    return to_markdown(Standings(title, ["Method", *scores["ppo"]], rows, []))
 
 
 def trials(game: str) -> str:
@@ -73,6 +84,7 @@ def in_full(game: str) -> str:
     """What `trickgym report` writes as seeds.md, and then the matches and the trials."""
     tables = [to_markdown(standings(methods)) for methods in reports_of(game)] if is_whole(game) else []
     tables += [head_to_head(game)] if tables and game in TUNED else []
+    tables += [weak_points(game)] if tables and game not in SOLVED else []
     tables += [trials(game)] if all((TRIALS / game / f"{own}.json").exists() for own in TUNED.get(game, [""])) else []
     heading = "## The short game\n" if game == "short_pack" else f"## `{game}`\n"
     return "\n".join([heading, *tables]) if tables else ""
