@@ -2,9 +2,11 @@
 
 import json
 import re
+import textwrap
 
 import numpy as np
 
+import trickgym
 from protocol import CURVES, MATCH_DEALS, MATCH_FILE, METHODS, RULE, SEEDS, SOLVED, TRIALS, TUNED
 from release import CHECKOUT
 from trickgym.evaluation.curves import Method, by_method
@@ -55,6 +57,7 @@ def head_to_head(game: str) -> str:
     scores = matches(game, "head_to_head")
     how = "exactly" if game in SOLVED else f"over {MATCH_DEALS:,} deals"
     title = f"Head to head: points a deal for the row's policy against the column's of the same seed, {how}."
+    title += " It plays alone, and the column's takes all other seats." * (len(trickgym.game(game).sides) > 2)
     rows = [[one, *(scores[one].get(other, "–") for other in METHODS[game])] for one in METHODS[game]]
     return to_markdown(Standings(title, ["Method", *METHODS[game]], rows, []))
 
@@ -99,6 +102,7 @@ def picture(games: list[str]) -> bytes:
         axes = figure.add_subplot(-(-len(games) // columns), columns, place + 1)
         methods = sorted(reports_of(game)[0], key=lambda method: METHODS["okinawa"].index(method.name))
         legend |= dict(zip([method.name for method in methods], draw_curves(axes, methods), strict=True))
+        axes.title.set_text(textwrap.fill(methods[0].curves[0].game_in_full, 48))  # a panel is narrower than a report
         if game not in SOLVED:  # untrained play loses so much that it would flatten the rest
             lowest = np.min([method.results.mean() for method in methods])
             axes.set_ylim(1.5 * lowest, -0.05 * lowest)

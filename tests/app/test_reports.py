@@ -234,8 +234,9 @@ def test_an_exploitability_of_zero_gets_a_linear_axis():
 
 
 @pytest.mark.parametrize("judge", ["champion-v1", "rule-v0"])
-def test_the_published_table_is_the_reports(judge):
-    curves = gather_curves([ROOT / "benchmarks/curves/okinawa"], judge)
+@pytest.mark.parametrize("game", ["okinawa", "chamberlain"])
+def test_the_published_table_is_the_reports(game, judge):
+    curves = gather_curves([ROOT / "benchmarks/curves" / game], judge)
     assert {(curve.protocol, curve.steps[-1] // 10**6) for curve in curves} == {(2, 10)}
     table = standings(by_method(curves))
     assert to_markdown(table) in (ROOT / "docs/baselines.md").read_text(encoding="utf-8")
