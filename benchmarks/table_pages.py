@@ -2,7 +2,6 @@
 
 import json
 import re
-import textwrap
 
 import numpy as np
 
@@ -101,8 +100,8 @@ def picture(games: list[str]) -> bytes:
     for place, game in enumerate(games):
         axes = figure.add_subplot(-(-len(games) // columns), columns, place + 1)
         methods = sorted(reports_of(game)[0], key=lambda method: METHODS["okinawa"].index(method.name))
-        legend |= dict(zip([method.name for method in methods], draw_curves(axes, methods), strict=True))
-        axes.title.set_text(textwrap.fill(methods[0].curves[0].game_in_full, 48))  # a panel is narrower than a report
+        lines = draw_curves(axes, methods, title_width=48)  # a panel is narrower than a report
+        legend |= dict(zip([method.name for method in methods], lines, strict=True))
         if game not in SOLVED:  # untrained play loses so much that it would flatten the rest
             lowest = np.min([method.results.mean() for method in methods])
             axes.set_ylim(1.5 * lowest, -0.05 * lowest)

@@ -36,7 +36,7 @@ def curves_figure(methods: Sequence[Method]) -> Any:
     return figure
 
 
-def draw_curves(axes: Any, methods: Sequence[Method]) -> list[Any]:
+def draw_curves(axes: Any, methods: Sequence[Method], title_width: int = LINE) -> list[Any]:
     """Draw the methods' measured checks on Matplotlib's `axes`, under the game's name, and return the lines."""
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
@@ -59,7 +59,7 @@ def draw_curves(axes: Any, methods: Sequence[Method]) -> list[Any]:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     else:
         axes.axhline(0, color="0.5", linewidth=0.8, linestyle="--")
-    axes.set_title(_wrapped(first.game_in_full), fontsize="medium", parse_math=False)
+    axes.set_title(_wrapped(first.game_in_full, title_width), fontsize="medium", parse_math=False)
     axes.set_xlabel("decisions trained on")
     axes.set_ylabel(_wrapped(first.about, 40), parse_math=False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
