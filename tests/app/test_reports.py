@@ -234,7 +234,7 @@ def test_an_exploitability_of_zero_gets_a_linear_axis():
 
 
 @pytest.mark.parametrize("judge", ["champion-v1", "rule-v0"])
-@pytest.mark.parametrize("game", ["okinawa", "chamberlain"])
+@pytest.mark.parametrize("game", ["okinawa", "chamberlain", "okinawa_pots"])
 def test_the_published_table_is_the_reports(game, judge):
     curves = gather_curves([ROOT / "benchmarks/curves" / game], judge)
     assert {(curve.protocol, curve.steps[-1] // 10**6) for curve in curves} == {(2, 10)}
