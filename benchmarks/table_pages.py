@@ -29,17 +29,16 @@ def reports_of(game: str) -> list[list[Method]]:
     return [by_method(gather_curves([CURVES / game / own for own in METHODS[game]], judge)) for judge in judges]
 
 
-def overview(games: list[str]) -> str:
+def overview(games: list[str], title: str) -> str:
     """The column of means from each report."""
     columns = {}
     for game in games:
         for methods in reports_of(game):
             table, name = standings(methods), "short game" if game == "short_pack" else game
             means = {row[0]: row[table.header.index("Mean")] for row in table.rows}
-            columns[f"{name}, {methods[0].curves[0].opponent or 'exploitability'}"] = means
-    rows = [[method, *(means.get(method, "–") for means in columns.values())] for method in METHODS["okinawa"]]
-    title = "Points a deal against each opponent."
-    title += " Exploitability is exact, and lower is better." if set(games) & set(SOLVED) else ""
+            columns[name if game in SOLVED else f"{name}, {methods[0].curves[0].opponent}"] = means
+    names = dict.fromkeys(method for game in games for method in METHODS[game])
+    rows = [[method, *(means.get(method, "–") for means in columns.values())] for method in names]
     return to_markdown(Standings(title, ["Method", *columns], rows, []))
 
 
@@ -95,8 +94,8 @@ def in_full(game: str) -> str:
 def picture(games: list[str]) -> bytes:
     from matplotlib.figure import Figure
 
-    columns, legend = min(len(games), 3), {}
-    figure = Figure(figsize=(max(4.6 * columns, 7), 3.9 * -(-len(games) // columns) + 0.9), layout="constrained")
+    columns, legend = 2, {}
+    figure = Figure(figsize=(4.8 * columns, 3.9 * -(-len(games) // columns) + 0.9), layout="constrained")
     for place, game in enumerate(games):
         axes = figure.add_subplot(-(-len(games) // columns), columns, place + 1)
         methods = sorted(reports_of(game)[0], key=lambda method: METHODS["okinawa"].index(method.name))
@@ -105,7 +104,7 @@ def picture(games: list[str]) -> bytes:
         if game not in SOLVED:  # untrained play loses so much that it would flatten the rest
             lowest = np.min([method.results.mean() for method in methods])
             axes.set_ylim(1.5 * lowest, -0.05 * lowest)
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4 if columns == 1 else 8, frameon=False)
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=8, frameon=False)
     figure.suptitle(f"Pure self-play: the mean of {len(SEEDS)} seeds, with 95% intervals")
     return render(figure, "png")
 
@@ -118,7 +117,10 @@ def fill(page: str, text: str) -> None:
 def write_pages() -> None:
     """A game is published once all its runs are there."""
     games = [game for game in METHODS if is_whole(game)]
-    fill("results.md", summary := overview(games))
+    summary = overview([game for game in games if game not in SOLVED], "Points a deal against each opponent.")
+    if solved := [game for game in games if game in SOLVED]:
+        summary += "\n" + overview(solved, "Exact exploitability, where lower is better.")
+    fill("results.md", summary)
     fill("baselines.md", "\n".join(filter(None, map(in_full, METHODS))))
     (DOCS / "algorithms.png").write_bytes(picture(games))
     print(summary)

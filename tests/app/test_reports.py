@@ -11,7 +11,7 @@ import scipy.stats
 from markdown_it import MarkdownIt
 
 import trickgym
-from helpers import ROOT
+from helpers import GAMES, ROOT
 from trickgym import Curve
 from trickgym.evaluation.curves import by_method
 from trickgym_app.cli import main
@@ -233,8 +233,9 @@ def test_an_exploitability_of_zero_gets_a_linear_axis():
     assert curves_figure(methods("exploitability", solved=[0, 0])).axes[0].get_yscale() == "linear"
 
 
-@pytest.mark.parametrize("judge", ["champion-v1", "rule-v0"])
-@pytest.mark.parametrize("game", ["okinawa", "chamberlain", "okinawa_pots"])
+@pytest.mark.parametrize(
+    ("game", "judge"), [*((game, judge) for game in GAMES for judge in ("champion-v1", "rule-v0")), ("short_pack", "")]
+)
 def test_the_published_table_is_the_reports(game, judge):
     curves = gather_curves([ROOT / "benchmarks/curves" / game], judge)
     assert {(curve.protocol, curve.steps[-1] // 10**6) for curve in curves} == {(2, 10)}
