@@ -31,6 +31,7 @@ def ours(game: str, algo: str, seed: int) -> list[tuple[int, float, float]]:
     from trickgym_training import train
 
     keys = {"algo": algo, "seed": seed, "threads": 1, "score_against": [], "exploitability": True, "progress": False}
+    recipe = CHECKOUT / f"configs/leduc_{algo}_by_hand.toml" if game == "leduc" and algo != "ppo" else game
     points = []
 
     def note(event) -> None:
@@ -38,9 +39,9 @@ def ours(game: str, algo: str, seed: int) -> list[tuple[int, float, float]]:
             points.append((event.steps, time.process_time() - start, event.metrics["score/exploitability"]))
 
     with tempfile.TemporaryDirectory() as folder:
-        train(game, steps=1, out=folder, **keys)  # compile
+        train(recipe, steps=1, out=folder, **keys)  # compile
         start = time.process_time()
-        train(game, steps=STEPS[game], checks=CHECKS, out=folder, overwrite=True, callback=note, **keys)
+        train(recipe, steps=STEPS[game], checks=CHECKS, out=folder, overwrite=True, callback=note, **keys)
     return points
 
 

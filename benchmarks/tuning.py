@@ -13,11 +13,17 @@ RUNS = CHECKOUT / "runs/tuning"
 ON_CALLS = {"ppo": "call_entropy", "psro": "call_entropy", "mmd": "call_temperature"}
 
 
+def held_in_leduc(algo: str) -> dict:
+    """Its 936 information sets need no wide network, and all its moves are calls."""
+    on_calls = {f"{algo}.{ON_CALLS[algo]}": 1.0} if algo in ON_CALLS else {}
+    return {"network": {"suit_width": 32, "table_width": 64}} | on_calls
+
+
 def search(game: str, algo: str, trials: int) -> str:
     from trickgym_training import tune
 
     kept, folder = TRIALS / game / f"{algo}.json", RUNS / game / algo
-    fixed = {f"{algo}.{ON_CALLS[algo]}": 1.0} if game == "leduc" and algo in ON_CALLS else {}  # all its moves are calls
+    fixed = held_in_leduc(algo) if game == "leduc" else {}
     if kept.exists():
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(kept, folder / "trials.json")
