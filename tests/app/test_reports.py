@@ -234,7 +234,8 @@ def test_an_exploitability_of_zero_gets_a_linear_axis():
 
 
 @pytest.mark.parametrize(
-    ("game", "judge"), [*((game, judge) for game in GAMES for judge in ("champion-v1", "rule-v0")), ("short_pack", "")]
+    ("game", "judge"),
+    [*((game, judge) for game in GAMES for judge in ("champion-v1", "rule-v0")), ("leduc", ""), ("short_pack", "")],
 )
 def test_the_published_table_is_the_reports(game, judge):
     curves = gather_curves([ROOT / "benchmarks/curves" / game], judge)
