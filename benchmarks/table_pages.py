@@ -1,6 +1,7 @@
 """The docs' tables and figure of the baselines, from the curves, matches and trials that are kept in this folder."""
 
 import json
+import math
 import re
 
 import numpy as np
@@ -94,10 +95,10 @@ def in_full(game: str) -> str:
 def picture(games: list[str]) -> bytes:
     from matplotlib.figure import Figure
 
-    columns, legend = 2, {}
-    figure = Figure(figsize=(4.8 * columns, 3.9 * -(-len(games) // columns) + 0.9), layout="constrained")
+    rows, legend = math.ceil(len(games) / 2), {}
+    figure = Figure(figsize=(9.6, 3.9 * rows + 0.9), layout="constrained")
     for place, game in enumerate(games):
-        axes = figure.add_subplot(-(-len(games) // columns), columns, place + 1)
+        axes = figure.add_subplot(rows, 2, place + 1)
         methods = sorted(reports_of(game)[0], key=lambda method: METHODS["okinawa"].index(method.name))
         lines = draw_curves(axes, methods, title_width=48)  # a panel is narrower than a report
         legend |= dict(zip([method.name for method in methods], lines, strict=True))
