@@ -6,15 +6,14 @@ import numpy as np
 
 import trickgym
 from protocol import on_all_cores
-from timing import WITH_CHAMPIONS, figure
+from timing import CLASSICS, figure
 from trickgym.evaluation.intervals import mean_interval
 from trickgym.evaluation.measures import WINS, interval_text
 from trickgym.networks.checkpoint import describe_options
-from trickgym.support.files import shipped
 from trickgym_app.tables import print_table
 
 SEED = 20_272  # used for nothing but these figures
-DEALS, GAMES, CLOSE_GAMES = 2_000, 1_000, 10_000
+DEALS, GAMES = 2_000, 1_000
 ISMCTS, ISMCTS_DEALS, DEALS_A_JOB = "ismcts:10000", {"spades": 16, "euchre": 100, "oh_hell": 24}, 4
 
 # Most of these were at none of the training tables.
@@ -45,15 +44,9 @@ def against_rule(name: str) -> None:
 
 
 def in_whole_games(name: str) -> None:
-    """Under this reward, `champion` is the network for wins if there is one."""
-    game, folder = trickgym.game(name, reward="win", max_deals=1_000), shipped("checkpoints") / "champion-v1"
-    matches, rows = [("rule", "rule", GAMES)], []
-    if (folder / f"{name}-win.safetensors").exists():
-        matches.append(("its network for points", folder / f"{name}.safetensors", CLOSE_GAMES))
-    for label, opponent, games in matches:
-        result = trickgym.evaluate(game, "champion", opponent, games=games, seed=SEED + 1, deterministic=True)
-        rows.append([label, f"{games:,}", str(interval_text(result.win_interval, WINS))])
-    print_table(f"{name}: an even share is {1 / len(game.sides):.1%}", ("alone against", "games", "wins"), rows)
+    game = trickgym.game(name, reward="win", max_deals=1_000)
+    result = trickgym.evaluate(game, "champion", "rule", games=GAMES, seed=SEED + 1, deterministic=True)
+    print(f"{name}: it wins {interval_text(result.win_interval, WINS)} of {GAMES:,} games alone against rule")
 
 
 def some_deals(name: str, seed: int) -> np.ndarray:
@@ -73,7 +66,7 @@ PARTS = {"rule": against_rule, "wins": in_whole_games, "ismcts": against_ismcts}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=WITH_CHAMPIONS)
+    parser.add_argument("games", nargs="*", default=CLASSICS)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     for name in arguments.games:

@@ -7,14 +7,15 @@ import numpy as np
 
 import trickgym
 from protocol import on_all_cores
-from timing import BUILT_IN, WITH_CHAMPIONS, figure, machine
+from timing import BUILT_IN, CLASSICS, figure, machine
 from trickgym_app.tables import print_table
 
 SEED = 20_265  # used for nothing but these figures
 RUNGS = ("random", "rule", "beginner", "casual", "search", "champion", "expert")
 DEALS = 5_000
 SLOW_DEALS = {
-    "search": {"okinawa": 3_000, "chamberlain": 1_000, "okinawa_pots": 4_000} | dict.fromkeys(WITH_CHAMPIONS, 1_000),
+    "search": {"okinawa": 3_000, "chamberlain": 1_000, "okinawa_pots": 4_000}
+    | {"hearts": 1_000, "spades": 1_000, "euchre": 10_000, "oh_hell": 1_000},
     "expert": {"okinawa": 1_200, "chamberlain": 600, "okinawa_pots": 10_000}
     | {"hearts": 300, "spades": 400, "euchre": 1_500, "oh_hell": 600},
 }
@@ -55,7 +56,7 @@ def rung_of(name: str, rung: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=BUILT_IN + WITH_CHAMPIONS)
+    parser.add_argument("games", nargs="*", default=BUILT_IN + CLASSICS)
     parser.add_argument("--agents", nargs="+", choices=RUNGS, default=RUNGS)
     arguments = parser.parse_args()
     rows = on_all_cores(rung_of, [(name, rung) for name in arguments.games for rung in arguments.agents])

@@ -17,7 +17,6 @@ Work = Callable[[], int]  # does a little work, and says how many decisions that
 PEER = "OpenSpiel Spades"
 BUILT_IN = ("okinawa", "chamberlain", "okinawa_pots")
 CLASSICS = ("hearts", "spades", "euchre", "oh_hell")  # OpenSpiel has these too
-WITH_CHAMPIONS = ("hearts", "euchre", "oh_hell")  # of the classics
 TABLES = 1_024
 
 

@@ -19,13 +19,15 @@ from trickgym_training.runs.building import opponents
 from trickgym_training.runs.resuming import differences, read_config, resumed_config
 
 SHIPPED = sorted(shipped("checkpoints").glob("*/*.safetensors"))
-CLASSICS = ("hearts", "euchre", "oh_hell")
-DEALS = {"chamberlain": 500, "hearts": 500}
+CLASSICS = ("hearts", "spades", "euchre", "oh_hell")
+DEALS = {"chamberlain": 500, "hearts": 500, "spades": 1_000}
 UNUSUAL = [
     ("hearts", {"pass_cards": False, "jd_bonus": True, "must_break_hearts": False, "target": 31}),
+    ("spades", {"break_spades": True, "target": 1_023}),
     ("euchre", {"stick_the_dealer": False, "allow_lone_defender": True, "target": 63}),
     ("oh_hell", {"players": 6, "num_tricks_fixed": 8, "points_per_trick": 7}),
     ("oh_hell", {"off_bid_penalty": True, "points_per_trick": 50}),
+    ("oh_hell", {"players": 5, "off_bid_penalty": True, "points_per_trick": 10}),
 ]
 
 
@@ -45,6 +47,13 @@ def test_the_champion_is_ahead_of_the_rule_bot_under_every_option(name, options)
 @pytest.mark.parametrize(("name", "options"), as_params(UNUSUAL))
 def test_a_classics_champion_is_ahead_of_the_rule_bot_under_rules_that_it_never_met(name, options):
     assert trickgym.evaluate(name, "champion", "rule", deals=1_000 if name == "euchre" else 300, **options).low > 0
+
+
+def test_the_spades_champion_bids_nil_and_mostly_makes_it():
+    style = trickgym.evaluate("spades", "champion", "casual", deals=300).style
+    (nils, bids), (made, _) = style["nil rate"], style["nils made"]
+    assert 0.05 < nils / bids < 0.2
+    assert made / nils > 0.7
 
 
 @pytest.mark.parametrize("name", GAMES + CLASSICS)

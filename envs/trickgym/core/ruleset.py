@@ -99,6 +99,11 @@ class Ruleset:
         return self.spec.rules.pack(self.new_states(1, 0).view(np.recarray)[0])
 
     @cached_property
+    def scale(self) -> int:
+        """The points that make a reward of 1."""
+        return self.spec.rules.scale(self.blank_states(1).view(np.recarray)[0])
+
+    @cached_property
     def _blank(self) -> bytes:
         return self.new_states(1, 0).tobytes()
 

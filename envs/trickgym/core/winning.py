@@ -94,6 +94,5 @@ def race_of(game: Game) -> Race:
     if "target" not in game.options and length < MOST_DEALS_FITTED and (states["deals"] == length).all():
         race = replace(race, last_deal=length)
     wins = race.wins(states["score"], states["players"])[np.concatenate(tables)[kept]]
-    scale = game.spec.rules.scale(states.view(np.recarray)[0])
-    races = [replace(race, spread=scale * own) for own in SPREADS_TRIED[np.argsort(abs(np.log(SPREADS_TRIED)))]]
+    races = [replace(race, spread=game.scale * own) for own in SPREADS_TRIED[np.argsort(abs(np.log(SPREADS_TRIED)))]]
     return max(races, key=lambda own: (wins * np.log(own.chances(standings) + 1e-6)).sum())

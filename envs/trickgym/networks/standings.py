@@ -46,8 +46,7 @@ class Standings:
             places, entry = game.layout.positions(name), game.layout.entries[name]
             columns = slice(int(places.min()), int(places.max()) + 1)
             self._fields[name] = _Field(columns, entry.copies, places.shape[2], entry.form == "signed digits")
-        usual = Game(game.id, {})  # so that one network can play under all options
-        scale = usual.spec.rules.scale(usual.new_states(1, 0).view(np.recarray)[0])
+        scale = Game(game.id, {}).scale  # the default rules', so that one network can play under all options
         self.constants = np.hstack([np.float32(POINT_STEPS * scale).astype(int), DEAL_STEPS, 2 ** np.arange(63)])
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:

@@ -70,8 +70,7 @@ class Tables:
         Batch(self.game, states).deal()
         for first, game in enumerate(games if self.pays_chances else ()):
             _start_anywhere(game, states[first :: len(games)], random)
-        scales = [game.spec.rules.scale(states.view(np.recarray)[first]) for first, game in enumerate(games)]
-        self.scale = np.resize(scales, count) if self.reward == "raw" else np.ones(count)
+        self.scale = np.resize([game.scale for game in games], count) if self.reward == "raw" else np.ones(count)
         self.states, self.deal_starts = TensorStates(states, self.device), TensorStates(states.copy(), "cpu")
         self.rngs = torch.tensor(seeds(seed, Stream.SEATING, count)[:, None]).to(self.device)  # for seats and moves
         self.draws = torch.tensor(random.random((count, seats))).to(self.device)

@@ -27,5 +27,4 @@ def win_rewards(game: Game, before: States, after: States, final_scores: Ints) -
     worth = np.maximum(chances * (1 - chances), LEAST_DOUBT) / race.temperatures(before)[:, None]
     margins = points - (points.sum(axis=1) / game.players)[:, None]
     rewards = (race.chances(after) - chances) / worth * (1 - 1 / len(game.sides)) + (1 - doubt) * margins
-    scale = game.spec.rules.scale(before.view(np.recarray)[0])
-    return rewards / (scale * (stake(before)[:, None] if stake else 1))
+    return rewards / (game.scale * (stake(before)[:, None] if stake else 1))

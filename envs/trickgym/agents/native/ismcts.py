@@ -48,8 +48,7 @@ def _make_bot(simulations: int, exploration: float, game: Any, seed: int) -> Any
 class ISMCTSAgent(NativeAgent):
     def __init__(self, game: Game, seed: int | None, simulations: object) -> None:
         self.simulations = whole_number("the simulations in ismcts:N", simulations, 2, MOST_SIMULATIONS)
-        scale = game.spec.rules.scale(game.blank_states(1).view(np.recarray)[0])
-        super().__init__(partial(_make_bot, self.simulations, EXPLORATION * scale), game, seed)
+        super().__init__(partial(_make_bot, self.simulations, EXPLORATION * game.scale), game, seed)
         self.name = f"ismcts-v0:{self.simulations}"
         self.fingerprint = f"{self.name} OpenSpiel {version('open_spiel')}"
 

@@ -75,8 +75,8 @@ def _declarations(game: Game) -> Iterator[Fault]:
     for name in [name for name in names if names.count(name) > 1][:1]:
         claim = "each call has a name of its own, which is no card's: records store moves by name"
         yield Fault(claim, values=f"two moves are called {name!r}")
-    if not (scale := game.spec.rules.scale(game.blank_states(1).view(np.recarray)[0])) > 0:
-        yield Fault("scale is above 0, even before the cards are dealt", values=f"it is {scale}")
+    if not game.scale > 0:
+        yield Fault("scale is above 0, even before the cards are dealt", values=f"it is {game.scale}")
 
 
 def _play(batch: Batch, seed: int) -> Iterator[Fault]:

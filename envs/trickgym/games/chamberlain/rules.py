@@ -22,7 +22,7 @@ CALL_NAMES = tuple(f"{n} {ranking}" for ranking in ("high", "low") for n in rang
 ALL_CALLS = (1 << len(CALL_NAMES)) - 1
 
 OPTIONS = (
-    kit.Option("players", 4, "Players at the table; three play without the 8s, 9s and 10s", (3, SEATS)),
+    kit.Option("players", 4, "Players at the table", (3, SEATS)),
     kit.target(20),
     kit.Option("exact_bid", False, "A contract is made only with exactly that many tricks"),
     kit.Option("low_ace_best", False, "Low runs A (best), 2, 3 … K, in place of 2 (best), 3 … K, A"),

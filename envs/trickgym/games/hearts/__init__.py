@@ -5,5 +5,5 @@ from trickgym.kit import Spec
 
 SPEC = Spec(
     "hearts", 0, "Hearts", rules, view, bot, text,
-    chance=rules.PASS_DIRECTION, toward_target=lambda states: -states["score"].min(axis=1),
+    chance=rules.PASS_DIRECTION, reads_digits=False, toward_target=lambda states: -states["score"].min(axis=1),
 )  # fmt: skip

@@ -6,6 +6,7 @@ from trickgym.games.oh_hell.rules import MOST_POINTS_PER_TRICK, MOST_TRICKS, PLA
 from trickgym.kit import GameState, compiled
 
 HIGHEST_SCORE = (2 * rules.LARGEST_OPENING - 1) * (rules.BONUS + MOST_POINTS_PER_TRICK * MOST_TRICKS)
+TRICK_WORTHS = (1, 2, 3, 5, 8, 15, 40)
 
 
 @compiled
@@ -62,12 +63,20 @@ def _winner_needs(state: GameState, seat: int) -> int:
     return min(max(needed(state, state.winner), -1), 1) + 2 if state.trick else 0
 
 
+@compiled
+def _trick_worth(state: GameState, seat: int) -> int:
+    steps = 0
+    for least in TRICK_WORTHS:
+        steps += state.points_per_trick >= least
+    return steps
+
+
 LAYOUT = kit.Layout(SEATS)
 kit.declare_shared(LAYOUT, rules.PHASES, MOST_TRICKS, highest_score=HIGHEST_SCORE)
 LAYOUT.cards("played", "Cards that the seat has played, the current trick included", each=True)
 LAYOUT.cards("unseen", "Cards whose place the seat does not know", value=kit.unseen)
 LAYOUT.flag("has_bid", "The seat has bid", each=True)
-LAYOUT.steps("needed", "Tricks that the seat still needs for its bid", 8, each=True, value=needed)
+LAYOUT.steps("needed", "Tricks that the seat still needs for its bid", 10, each=True, value=needed)
 LAYOUT.flag("overshot", "The seat has more tricks than it bid", each=True, value=_overshot)
 LAYOUT.steps("spare", "One more than the tricks that the observer can still afford to lose", 8, value=_spare)
 LAYOUT.steps("unwanted", "Tricks left beyond all that the seats still need", 12, value=unwanted)
@@ -75,6 +84,7 @@ LAYOUT.steps("contested", "Tricks that the seats still need beyond those left", 
 LAYOUT.steps("winner_needs", "The seat that is winning is 1 over, 2 on or 3 under its bid", 3, value=_winner_needs)
 LAYOUT.steps("to_follow", "Seats that bid, or play to this trick, after the one to move", SEATS - 1, value=to_follow)
 LAYOUT.steps("cards_left", "Cards in the seat's own hand", MOST_TRICKS, value=kit.hand_size)
+LAYOUT.steps("trick_worth", f"How many of {TRICK_WORTHS} `points_per_trick` reaches", 7, value=_trick_worth)
 LAYOUT.flag("off_bid_penalty", "The option")
 LAYOUT.card_list("shown", "The turned card", 1)
 LAYOUT.digits("bid", "The seat's bid, or 0 before its turn", MOST_TRICKS, each=True)
