@@ -59,8 +59,8 @@ def mean_and_error(results: Floats, counts: Ints) -> tuple[Floats, Floats]:
 class Searcher(BatchAgent):
     """`policy` ranks the moves, and plays the worlds out. It also judges the hidden cards, unless a `belief` does.
 
-    A `horizon` cuts the playouts short when it chooses a move. A batch is shared among all cores if the policy is
-    pure, so that the result is the same.
+    A `horizon` cuts the playouts short when it chooses a card. A call is played out, because values take a high bid
+    for a sign of good cards. A batch is shared among all cores if the policy is pure, so that the result is the same.
     """
 
     history, deterministic = True, True
@@ -156,9 +156,10 @@ class Searcher(BatchAgent):
         if len(moves) == 1:
             return moves[0]
         (worlds, counts), results = self._worlds(view, observation, weights, random), np.empty((0, len(moves)))
+        horizon = self.horizon if moves.max() < CARDS else 0
         for share in ROUNDS:
             if len(new := worlds[len(results) : int(np.ceil(share * len(worlds)))]):
-                results = np.concatenate([results, play_out(self.policy, new, moves, self.horizon)])
+                results = np.concatenate([results, play_out(self.policy, new, moves, horizon)])
             gains, errors = mean_and_error(results - results[:, :1], counts[: len(results)])
             kept = (gains + DOUBT * errors > 0) | (moves == moves[0])
             if kept.sum() == 1:

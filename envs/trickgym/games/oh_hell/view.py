@@ -65,6 +65,17 @@ def _winner_needs(state: GameState, seat: int) -> int:
 
 @compiled
 def _trick_worth(state: GameState, seat: int) -> int:
+    """The penalty makes a large worth call for the opposite play, so a network gets each case in its own field."""
+    return 0 if state.off_bid_penalty else _worth(state)
+
+
+@compiled
+def _penalty_worth(state: GameState, seat: int) -> int:
+    return _worth(state) if state.off_bid_penalty else 0
+
+
+@compiled
+def _worth(state: GameState) -> int:
     steps = 0
     for least in TRICK_WORTHS:
         steps += state.points_per_trick >= least
@@ -85,6 +96,7 @@ LAYOUT.steps("winner_needs", "The seat that is winning is 1 over, 2 on or 3 unde
 LAYOUT.steps("to_follow", "Seats that bid, or play to this trick, after the one to move", SEATS - 1, value=to_follow)
 LAYOUT.steps("cards_left", "Cards in the seat's own hand", MOST_TRICKS, value=kit.hand_size)
 LAYOUT.steps("trick_worth", f"How many of {TRICK_WORTHS} `points_per_trick` reaches", 7, value=_trick_worth)
+LAYOUT.steps("penalty_worth", "Under `off_bid_penalty`, this takes the place of `trick_worth`", 7, value=_penalty_worth)
 LAYOUT.flag("off_bid_penalty", "The option")
 LAYOUT.card_list("shown", "The turned card", 1)
 LAYOUT.digits("bid", "The seat's bid, or 0 before its turn", MOST_TRICKS, each=True)
