@@ -75,7 +75,7 @@ def test_values_are_what_the_deal_then_pays():
 def test_a_value_at_the_horizon_is_in_the_unit_of_a_whole_playout(name):
     """The moves' worths, where the policy's values stand in for all but a trick, are what the playouts pay."""
     expert, found = trickgym.load_agent("expert:32", name, 0), []
-    for observation, _ in decisions(expert.policy, 120):
+    for observation, _ in decisions(expert.policy, 600):
         worlds, move = expert.sample_worlds(observation)[0], np.array([expert.policy.act(observation)])
         found.append([play_out(expert.policy, worlds, move, horizon).mean() for horizon in (1, 0)])
     short, whole = np.transpose(found)

@@ -57,12 +57,16 @@ def test_it_fits_a_target_that_only_the_exact_block_shows(field):
     game, rows = trickgym.game("oh_hell"), torch.tensor(first_rows("oh_hell", 1)).repeat(8, 1)
     rows[:, game.layout.positions(field)[0, 0, :3]] = (torch.arange(8)[:, None] >> torch.arange(3) & 1).to(rows)
     torch.manual_seed(0)
-    optimizer = torch.optim.Adam((model := SuitNetwork(game)).parameters(), 0.003)
+    optimizer = torch.optim.Adam((model := SuitNetwork(game, digits=True)).parameters(), 0.003)
     for _ in range(150):
         optimizer.zero_grad()
         nn.functional.cross_entropy(model(rows)[0], torch.arange(8)).backward()
         optimizer.step()
     assert model(rows)[0].argmax(1).tolist() == list(range(8))
+
+
+def test_a_game_that_declares_nothing_has_its_digits_read():
+    assert [SuitNetwork(trickgym.game(name)).shape.digits for name in ("whist", "hearts")] == [True, False]
 
 
 def test_gaining_standings_leaves_a_policy_as_it_was(tmp_path):
