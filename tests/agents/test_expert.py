@@ -83,6 +83,18 @@ def test_a_value_at_the_horizon_is_in_the_unit_of_a_whole_playout(name):
     assert np.polyfit(short[short != whole], whole[short != whole], 1)[0] == pytest.approx(1, abs=0.2)
 
 
+def test_a_call_is_played_out_to_the_end_and_a_card_is_not(monkeypatch):
+    expert, horizons = trickgym.load_agent("expert:4", "oh_hell", 0), set()
+
+    def noting(policy, worlds, moves, horizon):
+        horizons.add((bool(moves.max() >= 52), horizon))
+        return play_out(policy, worlds, moves, horizon)
+
+    monkeypatch.setattr("trickgym.agents.search.expert.play_out", noting)
+    assert len(list(decisions(expert, 60))) == 60
+    assert horizons == {(True, 0), (False, 3)}
+
+
 def test_the_champions_belief_is_nearer_the_truth_than_uniform_worlds():
     expert, hits = trickgym.load_agent("expert:32", "euchre", 0), np.zeros(2)
     for seed, (observation, batch) in enumerate(decisions(expert.policy, 300)):
