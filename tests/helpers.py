@@ -20,6 +20,7 @@ from trickgym.kit import SUIT_NAMES, cards_in, pretty, received
 from trickgym_app.play.position import Knowledge
 
 GAMES = ("okinawa", "chamberlain", "okinawa_pots")
+CLASSICS = ("hearts", "spades", "euchre", "oh_hell")
 ROOT = Path(__file__).parent.parent
 GOLDEN = ROOT / "tests/golden"
 CARDS = [rank + suit for suit in "CDHS" for rank in "23456789TJQKA"]
@@ -59,6 +60,7 @@ TABLES = [
 every_setting = pytest.mark.parametrize(("name", "options"), as_params(ALL_SETTINGS))
 every_table = pytest.mark.parametrize(("name", "options"), as_params(TABLES))
 every_game = pytest.mark.parametrize("name", GAMES)
+every_classic = pytest.mark.parametrize("name", CLASSICS)
 
 
 def suit(letter, ranks="23456789TJQKA"):

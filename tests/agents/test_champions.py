@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import trickgym
-from helpers import GAMES, as_params, every_game, every_setting
+from helpers import CLASSICS, GAMES, as_params, every_game, every_setting
 from trickgym.agents import registry
 from trickgym.evaluation.intervals import difference_interval
 from trickgym.networks.checkpoint import Checkpoint
@@ -19,7 +19,6 @@ from trickgym_training.runs.building import opponents
 from trickgym_training.runs.resuming import differences, read_config, resumed_config
 
 SHIPPED = sorted(shipped("checkpoints").glob("*/*.safetensors"))
-CLASSICS = ("hearts", "spades", "euchre", "oh_hell")
 DEALS = {"chamberlain": 500, "hearts": 500, "spades": 1_000}
 UNUSUAL = [
     ("hearts", {"pass_cards": False, "jd_bonus": True, "must_break_hearts": False, "target": 31}),

@@ -13,7 +13,7 @@ from pettingzoo.test import api_test, seed_test
 
 import trickgym
 import trickgym.openspiel
-from helpers import as_params, knowledge_at, positions, transcript
+from helpers import CLASSICS, as_params, every_classic, knowledge_at, positions, transcript
 from trickgym import kit
 from trickgym_app.play.position import table_for
 from trickgym_app.play.rules import rules_in_markdown
@@ -21,14 +21,12 @@ from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
 from trickgym_training import TensorBatch
 
-CLASSICS = ("hearts", "spades", "euchre", "oh_hell")
 TABLES = [
     *((name, {}) for name in CLASSICS),
     ("hearts", {"can_lead_any_club": True, "can_lead_hearts_instead_of_qs": True, "jd_bonus": True}),
     ("euchre", {"allow_lone_defender": True, "stick_the_dealer": False}),
     ("oh_hell", {"players": 7, "num_suits": 3, "num_cards_per_suit": 8}),
 ]
-every_classic = pytest.mark.parametrize("name", CLASSICS)
 every_table = pytest.mark.parametrize(("name", "options"), as_params(TABLES))
 
 

@@ -11,7 +11,7 @@ from open_spiel.python.algorithms import ismcts, mcts
 from pettingzoo.utils import wrappers
 
 import trickgym
-from helpers import positions, python
+from helpers import CLASSICS, every_classic, positions, python
 from trickgym import AgentError, TrickgymError
 from trickgym.kit import CARDS
 from trickgym.openspiel import native_actions, native_bot, native_seats, native_state
@@ -19,8 +19,6 @@ from trickgym_app.cli import main
 from trickgym_app.web.menu import Menu
 from trickgym_app.web.routes import make_app
 
-CLASSICS = ("hearts", "spades", "euchre", "oh_hell")
-every_classic = pytest.mark.parametrize("name", CLASSICS)
 every_game = pytest.mark.parametrize("name", [*CLASSICS, "kuhn", "leduc"])
 
 

@@ -95,8 +95,15 @@ LAYOUT.steps("contested", "Tricks that the seats still need beyond those left", 
 LAYOUT.steps("winner_needs", "The seat that is winning is 1 over, 2 on or 3 under its bid", 3, value=_winner_needs)
 LAYOUT.steps("to_follow", "Seats that bid, or play to this trick, after the one to move", SEATS - 1, value=to_follow)
 LAYOUT.steps("cards_left", "Cards in the seat's own hand", MOST_TRICKS, value=kit.hand_size)
-LAYOUT.steps("trick_worth", f"How many of {TRICK_WORTHS} `points_per_trick` reaches", 7, value=_trick_worth)
-LAYOUT.steps("penalty_worth", "Under `off_bid_penalty`, this takes the place of `trick_worth`", 7, value=_penalty_worth)
+LAYOUT.steps(
+    "trick_worth", f"How many of {TRICK_WORTHS} `points_per_trick` reaches", len(TRICK_WORTHS), value=_trick_worth
+)
+LAYOUT.steps(
+    "penalty_worth",
+    "Under `off_bid_penalty`, this takes the place of `trick_worth`",
+    len(TRICK_WORTHS),
+    value=_penalty_worth,
+)
 LAYOUT.flag("off_bid_penalty", "The option")
 LAYOUT.card_list("shown", "The turned card", 1)
 LAYOUT.digits("bid", "The seat's bid, or 0 before its turn", MOST_TRICKS, each=True)
