@@ -1,4 +1,4 @@
-"""A champion against `rule` under every option, against the first champion, in whole games, and by hand strength."""
+"""A champion against `rule` and the previous champion under every option, in whole games, and by hand strength."""
 
 import argparse
 import itertools
@@ -8,7 +8,7 @@ import numpy as np
 import trickgym
 from simple_strategies import FIXED_CHANGES
 from timing import BUILT_IN, figure
-from trickgym.agents.shipped import knows
+from trickgym.agents.registry import find, versioned
 from trickgym.games.chamberlain import bot as chamberlain
 from trickgym.games.okinawa import bot as okinawa
 from trickgym.networks.checkpoint import describe_options
@@ -17,9 +17,11 @@ from trickgym_app.tables import print_table
 SEED = 20_262  # used for nothing but these figures
 DEALS, TABLES, FIFTHS = 10_000, 20_000, 5
 OPTION_DEALS = {"okinawa": 10_000, "chamberlain": 500, "okinawa_pots": 3_000}
+CLOSE_OPTION_DEALS = {"okinawa": 30_000, "chamberlain": 2_000, "okinawa_pots": 6_000}
 CLOSE_DEALS = {"okinawa": 50_000, "chamberlain": 10_000, "okinawa_pots": 100_000}
 GAMES = {"okinawa": 5_000, "chamberlain": 1_000, "okinawa_pots": 10_000}
 SEARCH_DEALS = {"okinawa": 3_000, "chamberlain": 600, "okinawa_pots": 1_500}
+PREVIOUS = {"champion-v2": "champion-v1", "champion-v1": "champion-v0", "champion-v0": "rule-v0"}
 FLAG = (False, True)
 OPTIONS = {
     "okinawa": {"defender_points": (1, 0)},
@@ -34,24 +36,30 @@ OPTIONS = {
 }
 
 
-def against_rule(name: str, agent: str) -> None:
+def under_every_option(name: str, agent: str, opponent: str, deals: int, deterministic: bool = False) -> None:
     rows = []
     for values in itertools.product(*OPTIONS[name].values()):
-        if knows(agent, game := trickgym.game(name, **(options := dict(zip(OPTIONS[name], values, strict=True))))):
-            result = trickgym.evaluate(game, agent, "rule", deals=OPTION_DEALS[name], seed=SEED)
+        game = trickgym.game(name, **(options := dict(zip(OPTIONS[name], values, strict=True))))
+        if all(find(own)[0].plays(game) for own in (agent, opponent)):
+            result = trickgym.evaluate(game, agent, opponent, deals=deals, seed=SEED, deterministic=deterministic)
             rows.append((result.low, [describe_options(options), figure(result.interval)]))
-    title = f"{name}: {agent} alone against rule, over {OPTION_DEALS[name]:,} deals; the smallest margin first"
+    title = f"{name}: {agent} alone against {opponent}, over {deals:,} deals; the smallest margin first"
     print_table(title, ("", "points a deal"), [row for _, row in sorted(rows)])
 
 
-def against_the_first(name: str, agent: str) -> None:
-    result = trickgym.evaluate(name, agent, "champion-v0", deals=CLOSE_DEALS[name], seed=SEED, deterministic=True)
+def against_rule(name: str, agent: str) -> None:
+    under_every_option(name, agent, "rule", OPTION_DEALS[name])
+
+
+def against_previous(name: str, agent: str) -> None:
+    under_every_option(name, agent, PREVIOUS[agent], CLOSE_OPTION_DEALS[name], deterministic=True)
+    result = trickgym.evaluate(name, agent, PREVIOUS[agent], deals=CLOSE_DEALS[name], seed=SEED, deterministic=True)
     print(f"Both greedy, {result}; that is {result.mean:+.3f} ± {result.high - result.mean:.3f}")
 
 
 def to_win(name: str, agent: str) -> None:
     for reward in ("win", "points"):
-        result = trickgym.evaluate(name, agent, "champion-v0", games=GAMES[name], seed=SEED, reward=reward)
+        result = trickgym.evaluate(name, agent, PREVIOUS[agent], games=GAMES[name], seed=SEED, reward=reward)
         print(f"With reward={reward!r}, {result} ± {result.win_interval.high - result.win_rate:.1%}")
 
 
@@ -118,18 +126,18 @@ def calls(name: str, agent: str) -> None:
     print_table(f"{name}: the champion with one fixed change, alone against the champion", ("", "points a deal"), rows)
 
 
-PARTS = {"rule": against_rule, "first": against_the_first, "wins": to_win, "search": against_search, "calls": calls}
+PARTS = {"rule": against_rule, "previous": against_previous, "wins": to_win, "search": against_search, "calls": calls}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=BUILT_IN)
-    parser.add_argument("--agent", choices=("champion-v1", "champion-v0"), default="champion-v1")
+    parser.add_argument("--agent", choices=["champion", *PREVIOUS], default="champion")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     for name in arguments.games:
         for part in arguments.parts:
-            PARTS[part](name, arguments.agent)
+            PARTS[part](name, versioned(arguments.agent, trickgym.game(name)))
 
 
 if __name__ == "__main__":

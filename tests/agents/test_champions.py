@@ -15,7 +15,7 @@ from trickgym.support.files import shipped
 from trickgym_app import flags
 from trickgym_app.cli import make_parser
 from trickgym_training import load_config, train
-from trickgym_training.runs.building import opponents
+from trickgym_training.runs.building import opponents, starting_point
 from trickgym_training.runs.resuming import differences, read_config, resumed_config
 
 SHIPPED = sorted(shipped("checkpoints").glob("*/*.safetensors"))
@@ -40,7 +40,7 @@ def test_the_champion_is_ahead_of_the_rule_bot_under_every_option(name, options)
         return
     deals = {"okinawa": 300, "chamberlain": 100, "okinawa_pots": 8_000 // options.get("players", 4)}[name]
     result = trickgym.evaluate(name, "champion", "rule", deals=deals, **options)
-    assert (result.agent, result.low > 0) == ("champion-v1", True)
+    assert result.low > 0
 
 
 @pytest.mark.parametrize(("name", "options"), as_params(UNUSUAL))
@@ -59,6 +59,34 @@ def test_the_spades_champion_bids_nil_and_mostly_makes_it():
 def test_each_rung_of_the_ladder_is_above_the_last(name):
     for below, agent in itertools.pairwise(["random", "beginner", "casual", "champion"]):
         assert trickgym.evaluate(name, agent, below, deals=DEALS.get(name, 2_000)).low > 0
+
+
+@pytest.mark.parametrize(("name", "deals"), [("okinawa", 15_000), ("chamberlain", 5_000)])
+def test_the_newest_champion_is_ahead_of_the_last(name, deals):
+    assert trickgym.evaluate(name, "champion-v2", "champion-v1", deals=deals, deterministic=True).low > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "champion", "expert"),
+    [("chamberlain", {}, 2, 1), ("okinawa_pots", {"ranks": 8}, 1, 0), ("euchre", {}, 1, 0)],
+)
+def test_a_bare_name_is_the_newest_version_that_the_game_has(name, options, champion, expert):
+    loaded = [trickgym.load_agent(agent, name, any_options=True, **options) for agent in ("champion", "expert:2")]
+    assert [agent.name for agent in loaded] == [f"champion-v{champion}", f"expert-v{expert}:2"]
+    assert trickgym.Curve("mine", name, 0, [0], [0], "champion", options).opponent == loaded[0].name
+    config = load_config(name, score_against=["champion"])
+    assert starting_point(config, False)[0].pinned("champion") == loaded[0].name
+
+
+def test_a_version_that_the_game_lacks_is_refused_by_its_name():
+    with pytest.raises(trickgym.TrickgymError, match="no champion-v2 for hearts"):
+        trickgym.load_agent("champion-v2", "hearts")
+
+
+@pytest.mark.parametrize("name", ["okinawa", "chamberlain", *CLASSICS])
+def test_the_champion_has_values_and_a_belief(name):
+    outputs = trickgym.load_agent("champion", name).outputs_batch(trickgym.make_batch(name, 2, 0).reset().observation)
+    assert {*outputs} == {"logits", "values", "belief"}
 
 
 @pytest.mark.parametrize(("name", "games"), [("chamberlain", 400), ("okinawa_pots", 1_000)])
@@ -113,7 +141,7 @@ def test_calls_follow_the_cards(name):
 
 def test_a_setting_with_no_champion_gives_the_command_that_trains_one():
     options = {"players": 3, "fold": "any_trick", "ante_every_deal": False}
-    with pytest.raises(trickgym.TrickgymError, match="there is no champion") as refusal:
+    with pytest.raises(trickgym.TrickgymError, match="there is no champion-v0") as refusal:
         trickgym.load_agent("champion-v0", "okinawa_pots", **options)
     command = make_parser().parse_args(shlex.split(str(refusal.value).splitlines()[0].split("with: trickgym")[1]))
     assert (command.recipe, command.start_from, flags.rule_options(command)) == ("okinawa_pots", "champion-v0", options)

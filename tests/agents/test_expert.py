@@ -12,6 +12,8 @@ from trickgym.agents.search.beliefs import likely_worlds
 from trickgym.agents.search.expert import mean_and_error
 from trickgym.agents.search.playouts import play_out
 
+every_expert = pytest.mark.parametrize("agent", ["expert-v0:4", "expert:4"])
+
 
 def decisions(agent, n, seed=0):
     """Observations with a choice, from games between copies of `agent`, with the batch that they are from."""
@@ -147,13 +149,13 @@ def test_the_experts_moves_depend_on_its_seed_and_not_on_its_threads(name):
         expert = trickgym.load_agent("expert:16", name, 5)
         expert.threads = threads
         moves.append(expert.act_batch(*arrays))
-    assert expert.name == "expert-v0:16"
     assert (moves[0] == moves[1]).all()
     assert arrays[1][np.arange(24), moves[0]].all()
 
 
-def test_the_expert_plays_without_a_history_too():
-    env, expert = trickgym.make("okinawa", max_deals=1), trickgym.load_agent("expert:4", "okinawa", 0)
+@every_expert
+def test_the_expert_plays_without_a_history_too(agent):
+    env, expert = trickgym.make("okinawa", max_deals=1), trickgym.load_agent(agent, "okinawa", 0)
     env.reset(seed=0)
     for _ in env.agent_iter():
         observation, _, ended, *_ = env.last()
@@ -168,8 +170,9 @@ def test_a_bad_effort_is_refused(effort):
 
 
 @every_game
-def test_a_damaged_observation_gets_a_legal_move_or_a_clear_error(name):
-    expert, random, refused = trickgym.load_agent("expert:4", name, 0), np.random.default_rng(0), 0
+@every_expert
+def test_a_damaged_observation_gets_a_legal_move_or_a_clear_error(agent, name):
+    expert, random, refused = trickgym.load_agent(agent, name, 0), np.random.default_rng(0), 0
     for observation, _ in decisions(expert.policy, 200):
         row = observation["observation"].copy()
         row[random.integers(random.choice([0, expert.game.observation_size]), len(row), 2)] ^= 1

@@ -318,6 +318,13 @@ def test_a_file_of_several_runs_is_reported_as_their_own_files_would_be(tmp_path
     assert gather_curves([GOLDEN / "curve-4.json"]) == runs[:3]
 
 
+def test_a_bare_name_is_the_newest_version_that_the_curves_were_scored_against(tmp_path):
+    for version in (0, 1):
+        (curve,) = curves([version], opponent=f"champion-v{version}")
+        curve.save(tmp_path / f"curve-{version}.json")
+    assert gather_curves([tmp_path], "champion") == [curve]
+
+
 def test_a_single_run_may_be_in_a_file_of_any_name(tmp_path):
     (curve,) = curves([1])
     curve.save(tmp_path / "curves.json")

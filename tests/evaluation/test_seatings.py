@@ -34,7 +34,7 @@ def test_a_copy_as_partner_changes_nothing():
 
 def test_a_mixed_field_sits_leftwards_from_the_agent():
     result, seatings = seated("chamberlain", "random", ["rule", "champion", "search:2"])
-    assert (seatings[:4], result.opponent) == (["auhe", "eauh", "heau", "uhea"], "rule-v0 + champion-v1 + search-v1:2")
+    assert (seatings[:4], result.opponent) == (["auhe", "eauh", "heau", "uhea"], "rule-v0 + champion-v2 + search-v1:2")
     assert seated("okinawa", "random", ["rule", "champion"])[1][:4] == ["auah", "haua", "ahau", "uaha"]
     with pytest.raises(trickgym.TrickgymError, match="each of the 3 opposing seats"):
         trickgym.evaluate("chamberlain", "rule", ["rule", "random"])

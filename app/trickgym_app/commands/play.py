@@ -46,7 +46,7 @@ def _game(arguments: argparse.Namespace) -> Game:
     """As people play it, as far as the agents can, and but for the options that were given."""
     plain = Game(arguments.game, {})
     usual = plain.replace(**usual_options(plain, plain_rules=False))
-    built_in = [registry.find(name) for name in (*(arguments.against or ()), *filter(None, [arguments.agent]))]
+    built_in = [registry.find(name, plain) for name in (*(arguments.against or ()), *filter(None, [arguments.agent]))]
     plain_rules = not all(found and found[0].plays(usual) for found in built_in)
     return table_game(arguments.game, usual_options(plain, plain_rules) | flags.rule_options(arguments))
 

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from trickgym import Curve
-from trickgym.agents import registry
 from trickgym.evaluation.curves import by_method
 from trickgym_app.reports.gathering import gather_curves
 from trickgym_app.reports.seeds import seeds_tables, write_seeds
@@ -24,8 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    opponent = "" if arguments.exploitability else arguments.against and registry.versioned(arguments.against)
-    report(gather_curves(arguments.runs, opponent), arguments.out)
+    report(gather_curves(arguments.runs, "" if arguments.exploitability else arguments.against), arguments.out)
 
 
 def report(curves: list[Curve], out: str) -> None:

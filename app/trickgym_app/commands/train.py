@@ -36,9 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
     say(f"Trained for {done.steps:,} decisions in {done.seconds:,.0f} s ({done.steps / done.seconds:,.0f} a second).")
     say(f"Learning curves: tensorboard --logdir {done.folder}\n")
     config = done.config
-    opponents = dict.fromkeys(registry.versioned(config.pinned(name)) for name in ["random", *config.score_against])
+    names = ["random", *map(config.pinned, config.score_against)]
     if config.score_against == ["rule"] and "champion" in registry.names(config.rules):
-        opponents[registry.versioned("champion")] = None
+        names.append("champion")
+    opponents = dict.fromkeys(registry.versioned(name, config.rules) for name in names)
     size = match_size(config.rules, FINAL_DEALS)
     match: dict[str, Any] = {**size, "threads": config.threads, "trusted": True}  # the run has loaded them all already
     print_results([trickgym.evaluate(config.rules, done.policy, opponent, **match) for opponent in opponents])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trickgym import Curve, TrickgymError
+from trickgym.agents.registry import bare
 from trickgym.evaluation.curves import CURVE_FILE, load_curves, stored_config
 from trickgym.support import files
 
@@ -16,7 +17,10 @@ WHOLE = ("against", "args")  # in these, a missing key is a difference
 
 
 def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None) -> list[Curve]:
-    """The curves in files and folders: each run's first, or those against `opponent`, or "" for exploitability."""
+    """The curves in files and folders: each run's first, or those against `opponent`, or "" for exploitability.
+
+    A built-in agent's bare name stands for the newest version that a place has curves against.
+    """
     curves: dict[Path, Curve] = {}
     for place in map(files.as_path, places):
         paths = [own for own in place.rglob("curve*.json") if opponent is not None or own.stem in ("curve", "curves")]
@@ -24,12 +28,13 @@ def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None)
         for path in map(Path.resolve, sorted(paths) if place.is_dir() else [place]):
             found = load_curves(path)
             for number, curve in enumerate(found):
-                if curve.opponent == (found[0].opponent if opponent is None else opponent):
+                if (found[0].opponent if opponent is None else opponent) in (curve.opponent, bare(curve.opponent)):
                     wanted[path / f"curve-{number}" if found[1:] else path] = curve  # as if it were a run's folder
         if not wanted:
             kinds = {None: CURVE_FILE, "": "curve of exploitability"}
             raise TrickgymError(f"{place} holds no {kinds.get(opponent, f'curve against {opponent}')}")
-        curves |= wanted
+        newest = max(curve.opponent for curve in wanted.values())
+        curves |= {path: curve for path, curve in wanted.items() if opponent is None or curve.opponent == newest}
     for method in {curve.method for curve in curves.values()}:
         curves |= _told_apart({path: curve for path, curve in curves.items() if curve.method == method})
     return list(curves.values())

@@ -89,7 +89,7 @@ def resolve(
         return _mix(*read_pool(agent), game, seed, flags)
     if isinstance(agent, Checkpoint):
         return _from_checkpoint("policy", agent, game, seed, flags)
-    if isinstance(agent, str) and (found := registry.find(registry.announce_successor(agent))):
+    if isinstance(agent, str) and (found := registry.find(registry.announce_successor(agent), game)):
         return found[0].make(registry.Request(game, seed, deterministic, any_options, found[1]))
     if isinstance(agent, str) and names_code(agent):
         return _adopt(imports.find(agent, "agent"), agent, game, seed, flags)

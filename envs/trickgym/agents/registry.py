@@ -16,7 +16,7 @@ from trickgym.agents.shipped import knows, load_shipped
 from trickgym.core.game import Game
 from trickgym.support.errors import warn
 
-EXPERTS_POLICY, EXPERTS_HORIZON = "champion-v1", 3
+EXPERTS_HORIZON = 3
 WITHDRAWN = {"search-v0": ("search-v1", "it lost a card in many of the worlds that it searched")}  # successor and cause
 
 
@@ -59,13 +59,18 @@ def choices() -> list[str]:
     return [*names(), *dict.fromkeys(f"{agent.name}:N" for agent in _agents if agent.takes_effort)]
 
 
-def find(name: str) -> tuple[BuiltIn, int | str | None] | None:
-    """The agent that `search`, `search-v1` or `search:256` names, and its effort. A bare name is the newest version."""
+def find(name: str, game: Game | None = None) -> tuple[BuiltIn, int | str | None] | None:
+    """The agent that `search`, `search-v1` or `search:256` names, and its effort.
+
+    A bare name is the newest version that the `game` has, and so it means the same under all rule options.
+    """
     versioned, colon, effort = successor(name).partition(":")
     found = [agent for agent in _agents if versioned in (agent.name, f"{agent.name}-v{agent.version}")]
     if not found or (colon and not found[0].takes_effort):
         return None
     number = int(effort) if re.fullmatch(r"[0-9]{1,18}", effort) else effort
+    if game and len(found) > 1:
+        found = [agent for agent in found if agent.plays(Game(game.id, {}))] or found
     return max(found, key=lambda agent: agent.version), number if colon else None
 
 
@@ -87,22 +92,29 @@ def newest_version(name: str) -> int:
     return max(agent.version for agent in _agents if agent.name == name)
 
 
-def versioned(name: str) -> str:
+def versioned(name: str, game: Game) -> str:
     """`rule-v0` for `rule`, as results name it. Any other name stays as it is."""
-    found = find(name)
+    found = find(name, game)
     return f"{name}-v{found[0].version}" if found and name == found[0].name and not found[0].takes_effort else name
+
+
+def bare(name: str) -> str:
+    """`rule` for `rule-v0`. Any other name stays as it is."""
+    return next((agent.name for agent in _agents if name == f"{agent.name}-v{agent.version}"), name)
 
 
 def _search(wanted: Request) -> SearchAgent:
     return SearchAgent(wanted.game, wanted.seed, DEFAULT_WORLDS if wanted.effort is None else wanted.effort)
 
 
-def _expert(wanted: Request) -> expert.Searcher:
-    """A champion that has values has a belief too, and the search is several times faster with them."""
-    policy = load_shipped(EXPERTS_POLICY, wanted.game, 0, False, wanted.any_options)
-    worlds = expert.DEFAULT_WORLDS if wanted.effort is None else wanted.effort
-    belief, horizon = (policy, EXPERTS_HORIZON) if policy.runner.values else (None, 0)
-    return expert.Searcher("expert-v0", policy, wanted.seed, worlds, belief, horizon)
+def _expert(version: int, champion: str) -> BuiltIn:
+    def make(wanted: Request) -> expert.Searcher:
+        policy = load_shipped(champion, wanted.game, 0, False, wanted.any_options)
+        worlds = expert.DEFAULT_WORLDS if wanted.effort is None else wanted.effort
+        belief, horizon = (policy, EXPERTS_HORIZON) if policy.runner.values else (None, 0)
+        return expert.Searcher(f"expert-v{version}", policy, wanted.seed, worlds, belief, horizon)
+
+    return BuiltIn("expert", version, make, partial(knows, champion), takes_effort=True)
 
 
 def _ismcts(wanted: Request) -> ismcts.ISMCTSAgent:
@@ -115,7 +127,9 @@ def _shipped(name: str, version: int) -> BuiltIn:
     return BuiltIn(name, version, lambda wanted: load_shipped(folder, *wanted[:4]), partial(knows, folder))
 
 
-register(BuiltIn("expert", 0, _expert, partial(knows, EXPERTS_POLICY), takes_effort=True))
+register(_expert(1, "champion-v2"))
+register(_expert(0, "champion-v1"))
+register(_shipped("champion", 2))
 register(_shipped("champion", 1))
 register(_shipped("champion", 0))
 register(BuiltIn("search", 1, _search, takes_effort=True))

@@ -49,17 +49,23 @@ def is_shipped(agent: object) -> bool:
 
 
 def load_shipped(name: str, game: Game, seed: int | None, deterministic: bool, any_options: bool) -> PolicyAgent:
-    runner, bare = _find(name, game), name if name == FOR_FEW_OPTIONS else name.rpartition("-")[0]
-    if runner is None:
-        raise TrickgymError(f"there is no {bare} for {game.name}. Train one with: trickgym train {game.name}")
+    if (runner := _find(name, game)) is None:
+        raise TrickgymError(f"there is no {_missing(name, game)}. Train one with: trickgym train {game.name}")
     if not any_options and not knows(name, game):
         unusual = options_apart(game, Game(game.id, {}))
         command = " ".join(["trickgym train", game.name, *map(_flag, unusual, unusual.values()), f"--from {name}"])
         raise TrickgymError(
-            f"there is no {bare} for {game.name} with {describe_options(unusual)}. Train one with: {command}\n"
+            f"there is no {_missing(name, game)} with {describe_options(unusual)}. Train one with: {command}\n"
             "Or play the nearest one anyway, with any_options=True (--any-options)"
         )
     return PolicyAgent(runner, game, seed, deterministic, any_options)
+
+
+def _missing(name: str, game: Game) -> str:
+    """It gives the version only if another would do."""
+    bare = name.rpartition("-")[0]
+    versions = files.shipped("checkpoints").glob(f"{bare}-v*")
+    return f"{name if any(knows(folder.name, game) for folder in versions) else bare} for {game.name}"
 
 
 def _flag(option: str, value: object) -> str:

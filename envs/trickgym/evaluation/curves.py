@@ -58,7 +58,8 @@ class Curve:
             raise unknown("measure", self.measure, UNITS)
         self.familiar = check_flag("familiar", self.familiar)
         rules = Game.as_written(self.game, self.options)
-        self.game, self.opponent = rules.id, "" if self.measure == EXPLOITABILITY else registry.versioned(self.opponent)
+        self.game = rules.id
+        self.opponent = "" if self.measure == EXPLOITABILITY else registry.versioned(self.opponent, rules)
         free = ("reward",) if self.measure == WINS else FREE_OPTIONS  # who wins also depends on when a game ends
         self.options = {name: value for name, value in rules.stored_options.items() if name not in free}
         self.seed = whole_number("seed", int_if_whole(self.seed), 0, 2**64 - 1)

@@ -98,7 +98,7 @@ def test_fine_tuning_is_gentle_only_with_what_was_not_given():
 
 @pytest.mark.parametrize("network", [{"depth": 1}, {"suit_width": 8}, "mlp"])
 def test_fine_tuning_refuses_another_network(network, tmp_path):
-    with pytest.raises(trickgym.TrickgymError, match=r"champion-v1 does not|champion does not"):
+    with pytest.raises(trickgym.TrickgymError, match=r"champion(-v2)? does not"):
         train("okinawa", start_from="champion", network=network, out=tmp_path, **QUICK)
 
 

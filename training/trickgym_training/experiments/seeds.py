@@ -112,7 +112,7 @@ def one_seed(
         if name in judges:
             size = match_size(rules, deals) if is_by_wins else {"deals": deals}
             result = trickgym.evaluate(rules, agent, judges[name], seed=match_seed or 0, threads=config.threads, **size)
-            if name in kept and kept[name].opponent != registry.versioned(result.opponent):  # it has been withdrawn
+            if name in kept and kept[name].opponent != registry.versioned(result.opponent, rules):  # it is withdrawn
                 steps, scores = steps[-1:], scores[-1:]
             scores[-1], measure = (result.win_rate, WINS) if is_by_wins else (result.mean, POINTS)
             familiar = is_familiar(name, config, trusted)
@@ -130,6 +130,6 @@ def is_familiar(opponent: str, config: Config, trusted: bool) -> bool:
         agent = resolve(config.agent(name), config.rules, 0, trusted=trusted)
         if isinstance(agent, Mixture):
             return {getattr(member, "fingerprint", None) or name_of(member) for member in agent.members}
-        return {getattr(agent, "fingerprint", None) or registry.versioned(config.pinned(name))}
+        return {getattr(agent, "fingerprint", None) or registry.versioned(config.pinned(name), config.rules)}
 
     return any(marks(opponent) & marks(name) for name, share in config.against.items() if share)

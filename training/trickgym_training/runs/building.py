@@ -39,7 +39,7 @@ def starting_point(config: Config, trusted: bool) -> tuple[Config, Checkpoint | 
 
 def current_versions(config: Config) -> dict[str, int]:
     """What its bare names of agents mean from now on: the version that it has noted, unless that is withdrawn."""
-    found = {name: agents.find(config.pinned(name)) for name in config.bare_agents}
+    found = {name: agents.find(config.pinned(name), config.rules) for name in config.bare_agents}
     return {name: own[0].version if own else config.agent_versions[name] for name, own in found.items()}
 
 
