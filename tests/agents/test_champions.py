@@ -40,7 +40,7 @@ def test_the_champion_is_ahead_of_the_rule_bot_under_every_option(name, options)
         return
     deals = {"okinawa": 300, "chamberlain": 100, "okinawa_pots": 8_000 // options.get("players", 4)}[name]
     result = trickgym.evaluate(name, "champion", "rule", deals=deals, **options)
-    assert result.low > 0
+    assert (result.agent, result.low > 0) == ("champion-v1" if name == "okinawa_pots" else "champion-v2", True)
 
 
 @pytest.mark.parametrize(("name", "options"), as_params(UNUSUAL))

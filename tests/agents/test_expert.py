@@ -149,6 +149,7 @@ def test_the_experts_moves_depend_on_its_seed_and_not_on_its_threads(name):
         expert = trickgym.load_agent("expert:16", name, 5)
         expert.threads = threads
         moves.append(expert.act_batch(*arrays))
+    assert expert.name == ("expert-v0:16" if name == "okinawa_pots" else "expert-v1:16")
     assert (moves[0] == moves[1]).all()
     assert arrays[1][np.arange(24), moves[0]].all()
 

@@ -69,9 +69,12 @@ def find(name: str, game: Game | None = None) -> tuple[BuiltIn, int | str | None
     if not found or (colon and not found[0].takes_effort):
         return None
     number = int(effort) if re.fullmatch(r"[0-9]{1,18}", effort) else effort
-    if game and len(found) > 1:
-        found = [agent for agent in found if agent.plays(Game(game.id, {}))] or found
-    return max(found, key=lambda agent: agent.version), number if colon else None
+    found.sort(key=lambda agent: agent.version, reverse=True)
+    newest = found[0]
+    if game and len(found) > 1:  # asking a version loads its checkpoint, so stop at the first that plays
+        usual = Game(game.id, {})
+        newest = next((agent for agent in found if agent.plays(usual)), newest)
+    return newest, number if colon else None
 
 
 def successor(name: str) -> str:

@@ -25,7 +25,7 @@ def protocol_config(recipe: Recipe, **changes: Any) -> Config:
     if names_a_game(recipe):
         tuned = shipped_recipe(recipe, config.algo, changes.get("version") and config.version, searched=True)
         config = load_config(tuned, **changes)
-    judges = [] if is_solved else [name for name in JUDGES if name.partition("-")[0] in agents.names(rules)]
+    judges = [] if is_solved else [name for name in JUDGES if agents.bare(name) in agents.names(rules)]
     protocol = {"steps": STEPS, "threads": 1, "checks": CHECKS, "score_against": judges, "exploitability": is_solved}
     config = changed(config, protocol | ({"options.max_deals": 1} if is_solved else {}), by_user=False)
     return load_config(config, **{"against": {}} | changes | {"protocol": VERSION})
