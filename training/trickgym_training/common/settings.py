@@ -53,6 +53,8 @@ def _describe(fault: Mapping[str, Any], place: tuple[str, ...]) -> str:
     name = ".".join(map(str, (*place, *fault["loc"])))
     if fault["type"] == "missing":
         return f"it has no {name}"
+    if fault["type"] == "too_long":
+        return f"{name} should have at most {fault['ctx']['max_length']} items, not {len(fault['input'])}"
     if fault["type"] == "value_error":
         return f"{name}: {fault['ctx']['error']}".removeprefix(": ")
     allowed = "should be a table of keys" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
