@@ -73,28 +73,21 @@ def test_values_are_what_the_deal_then_pays():
     assert np.polyfit(expected, paid, 1)[0] == pytest.approx(1, abs=0.25)
 
 
-@pytest.mark.parametrize("name", ["euchre", "oh_hell"])
-def test_a_value_at_the_horizon_is_in_the_unit_of_a_whole_playout(name):
-    """The moves' worths, where the policy's values stand in for all but a trick, are what the playouts pay."""
-    expert, found = trickgym.load_agent("expert:32", name, 0), []
-    for observation, _ in decisions(expert.policy, 600):
-        worlds, move = expert.sample_worlds(observation)[0], np.array([expert.policy.act(observation)])
-        found.append([play_out(expert.policy, worlds, move, horizon).mean() for horizon in (1, 0)])
-    short, whole = np.transpose(found)
-    assert (short != whole).mean() > 0.5
-    assert np.polyfit(short[short != whole], whole[short != whole], 1)[0] == pytest.approx(1, abs=0.2)
+@pytest.mark.parametrize(("name", "tries_them"), [("expert-v0:8", False), ("expert-v1:8", True)])
+def test_only_an_expert_with_a_belief_tries_the_moves_that_its_champion_rules_out(monkeypatch, name, tries_them):
+    expert, tried, least = trickgym.load_agent(name, "chamberlain", 0), [], 1
 
-
-def test_a_call_is_played_out_to_the_end_and_a_card_is_not(monkeypatch):
-    expert, horizons = trickgym.load_agent("expert:4", "oh_hell", 0), set()
-
-    def noting(policy, worlds, moves, horizon):
-        horizons.add((bool(moves.max() >= 52), horizon))
-        return play_out(policy, worlds, moves, horizon)
+    def noting(policy, worlds, moves):
+        tried.extend(moves)
+        return play_out(policy, worlds, moves)
 
     monkeypatch.setattr("trickgym.agents.search.expert.play_out", noting)
-    assert len(list(decisions(expert, 60))) == 60
-    assert horizons == {(True, 0), (False, 3)}
+    for seen, _ in decisions(expert.policy, 60):
+        tried.clear()
+        expert.act(seen)
+        prior = expert.prefer(seen["observation"][None], seen["action_mask"][None])[0]
+        least = prior[tried].min(initial=least)
+    assert (least < 1e-6) == tries_them
 
 
 def test_the_champions_belief_is_nearer_the_truth_than_uniform_worlds():

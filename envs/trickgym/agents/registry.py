@@ -16,7 +16,6 @@ from trickgym.agents.shipped import knows, load_shipped
 from trickgym.core.game import Game
 from trickgym.support.errors import warn
 
-EXPERTS_HORIZON = 3
 WITHDRAWN = {"search-v0": ("search-v1", "it lost a card in many of the worlds that it searched")}  # successor and cause
 
 
@@ -114,8 +113,8 @@ def _expert(version: int, champion: str) -> BuiltIn:
     def make(wanted: Request) -> expert.Searcher:
         policy = load_shipped(champion, wanted.game, 0, False, wanted.any_options)
         worlds = expert.DEFAULT_WORLDS if wanted.effort is None else wanted.effort
-        belief, horizon = (policy, EXPERTS_HORIZON) if policy.runner.values else (None, 0)
-        return expert.Searcher(f"expert-v{version}", policy, wanted.seed, worlds, belief, horizon)
+        belief = policy if (checkpoint := policy.runner.checkpoint) and "belief" in checkpoint.graph else None
+        return expert.Searcher(f"expert-v{version}", policy, wanted.seed, worlds, belief, broad=belief is not None)
 
     return BuiltIn("expert", version, make, partial(knows, champion), takes_effort=True)
 

@@ -26,7 +26,7 @@ from trickgym.support.tensors import pack_tensors, read_tensors
 
 FORMAT_VERSION = 4  # 2 added users' modules, greedy play and standings; 3 values and probes; 4 beliefs, more FLAGS
 LARGEST_FILE = 2**30
-MOST_SETTINGS = 64
+MOST_SETTINGS = 128
 FLAGS = ("standings", "suits_apart", "digits", "relative_ranks")  # of a `Shape`; a file has the true ones
 
 Weights = dict[str, np.ndarray]

@@ -262,7 +262,7 @@ def test_a_config_as_people_save_it(tmp_path):
         ('game = "okinawa"\n[options]\nplayers = 3', "unknown okinawa option 'players'"),
         ('game = "chamberlain"\nsettings = [{players = 3}, {players = 5}]', "from 3 to 4, not 5"),
         ('game = "okinawa"\nsettings = [{}, {reward = "win"}]', "the same reward"),
-        (f'game = "okinawa"\nsettings = [{"{}, " * 65}]', "settings should have at most 64 items, not 65$"),
+        (f'game = "okinawa"\nsettings = [{"{}, " * 129}]', "settings should have at most 128 items, not 129$"),
         ('game = "okinawa"\n[against]\nrule = 0.7\nrandom = -1', "against.random should be greater than or equal to 0"),
     ],
 )

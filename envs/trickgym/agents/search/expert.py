@@ -21,7 +21,7 @@ DEFAULT_WORLDS, MOST_WORLDS = 128, 10_000
 MOST_MOVES = 4  # that are tried, if the policy ranks them
 UNLIKELY = 1e-4  # a move that the policy gives less than this is not tried
 DOUBT = 1.0  # standard errors by which a move must beat the policy's
-ROUNDS = (0.25, 0.5, 1.0)  # shares of the worlds, after each of which the moves that are clearly behind drop out
+ROUNDS = (0.25, 0.5, 1.0)  # shares of the worlds, after each of which the moves that are behind drop out
 
 
 class MoveValues(np.ndarray):
@@ -59,8 +59,10 @@ def mean_and_error(results: Floats, counts: Ints) -> tuple[Floats, Floats]:
 class Searcher(BatchAgent):
     """`policy` ranks the moves, and plays the worlds out. It also judges the hidden cards, unless a `belief` does.
 
-    A `horizon` cuts the playouts short when it chooses a card. A call is played out, because values take a high bid
-    for a sign of good cards. A batch is shared among all cores if the policy is pure, so that the result is the same.
+    A `broad` search also tries moves that the policy all but rules out, for a policy that ends its training with little
+    entropy rules out good ones. It saves the time by dropping a move as soon as it is behind at all.
+
+    A batch is shared among all cores if the policy is pure, so that the result is the same.
     """
 
     history, deterministic = True, True
@@ -72,10 +74,11 @@ class Searcher(BatchAgent):
         seed: int | None,
         worlds: object = DEFAULT_WORLDS,
         belief: Any = None,
-        horizon: int = 0,
+        broad: bool = False,
     ) -> None:
         self.worlds = whole_number("the number of worlds to search", worlds, 2, MOST_WORLDS)
-        self.policy, self.belief, self.horizon, self.threads = policy, belief, horizon, cores()
+        self.policy, self.belief, self.threads = policy, belief, cores()
+        self.unlikely, self.patience = (0.0, 0.0) if broad else (UNLIKELY, DOUBT)
         super().__init__(f"{name}:{self.worlds}", policy.game, seed)
 
     @property
@@ -156,12 +159,11 @@ class Searcher(BatchAgent):
         if len(moves) == 1:
             return moves[0]
         (worlds, counts), results = self._worlds(view, observation, weights, random), np.empty((0, len(moves)))
-        horizon = self.horizon if moves.max() < CARDS else 0
         for share in ROUNDS:
             if len(new := worlds[len(results) : int(np.ceil(share * len(worlds)))]):
-                results = np.concatenate([results, play_out(self.policy, new, moves, horizon)])
+                results = np.concatenate([results, play_out(self.policy, new, moves)])
             gains, errors = mean_and_error(results - results[:, :1], counts[: len(results)])
-            kept = (gains + DOUBT * errors > 0) | (moves == moves[0])
+            kept = (gains + self.patience * errors > 0) | (moves == moves[0])
             if kept.sum() == 1:
                 return moves[0]
             moves, results, worth = moves[kept], results[:, kept], (gains - DOUBT * errors)[kept]
@@ -174,7 +176,7 @@ class Searcher(BatchAgent):
         ranks_moves = np.count_nonzero(prior) > 1  # a bot gives only its own move
         if ranks_moves and not worth_searching(self.game, view):
             return order[:1]
-        order = order[(np.bincount(kinds, prior)[kinds] >= UNLIKELY)[order] | (is_usual[order] & (not ranks_moves))]
+        order = order[(np.bincount(kinds, prior)[kinds] >= self.unlikely)[order] | (is_usual[order] & (not ranks_moves))]
         order = order[mask[order] != 0]
         return order[np.sort(np.unique(kinds[order], return_index=True)[1])][: MOST_MOVES if ranks_moves else None]
 
