@@ -19,7 +19,7 @@ SLOW_DEALS = {
     "expert": {"okinawa": 1_200, "chamberlain": 600, "okinawa_pots": 10_000}
     | {"hearts": 300, "spades": 400, "euchre": 1_500, "oh_hell": 600},
 }
-OWN_SEEDS = {("expert", "okinawa_pots"): 20_269}  # matches on other seeds shaped the search in this game
+OWN_SEEDS = {("expert", "okinawa_pots"): 20_273}  # matches on other seeds shaped the search in this game
 TIMED_MOVES = 150
 
 

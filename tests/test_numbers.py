@@ -143,4 +143,4 @@ def test_the_loading_flags_hold_for_a_policy_that_is_already_loaded(seen):
         != champion.fingerprint
     )
     assert set(greedy.probabilities_batch(*seen).flat) == {0, 1}
-    assert trickgym.load_agent(champion, GAME, any_options=True, pot_cap=3).name == "champion-v1"
+    assert trickgym.load_agent(champion, GAME, any_options=True, pot_cap=3).name == "champion-v2"

@@ -40,7 +40,7 @@ def test_the_champion_is_ahead_of_the_rule_bot_under_every_option(name, options)
         return
     deals = {"okinawa": 300, "chamberlain": 100, "okinawa_pots": 8_000 // options.get("players", 4)}[name]
     result = trickgym.evaluate(name, "champion", "rule", deals=deals, **options)
-    assert (result.agent, result.low > 0) == ("champion-v1" if name == "okinawa_pots" else "champion-v2", True)
+    assert (result.agent, result.low > 0) == ("champion-v2", True)
 
 
 @pytest.mark.parametrize(("name", "options"), as_params(UNUSUAL))
@@ -61,14 +61,17 @@ def test_each_rung_of_the_ladder_is_above_the_last(name):
         assert trickgym.evaluate(name, agent, below, deals=DEALS.get(name, 2_000)).low > 0
 
 
-@pytest.mark.parametrize(("name", "deals"), [("okinawa", 15_000), ("chamberlain", 5_000)])
-def test_the_newest_champion_is_ahead_of_the_last(name, deals):
-    assert trickgym.evaluate(name, "champion-v2", "champion-v1", deals=deals, deterministic=True).low > 0
+@pytest.mark.parametrize(
+    ("name", "deals", "options"),
+    [("okinawa", 15_000, {}), ("chamberlain", 5_000, {}), ("okinawa_pots", 10_000, {"fold": "any_trick"})],
+)
+def test_the_newest_champion_is_ahead_of_the_last(name, deals, options):
+    assert trickgym.evaluate(name, "champion-v2", "champion-v1", deals=deals, deterministic=True, **options).low > 0
 
 
 @pytest.mark.parametrize(
     ("name", "options", "champion", "expert"),
-    [("chamberlain", {}, 2, 1), ("okinawa_pots", {"ranks": 8}, 1, 0), ("euchre", {}, 1, 0)],
+    [("chamberlain", {}, 2, 1), ("okinawa_pots", {"ranks": 8}, 2, 1), ("euchre", {}, 1, 0)],
 )
 def test_a_bare_name_is_the_newest_version_that_the_game_has(name, options, champion, expert):
     loaded = [trickgym.load_agent(agent, name, any_options=True, **options) for agent in ("champion", "expert:2")]
@@ -83,7 +86,7 @@ def test_a_version_that_the_game_lacks_is_refused_by_its_name():
         trickgym.load_agent("champion-v2", "hearts")
 
 
-@pytest.mark.parametrize("name", ["okinawa", "chamberlain", *CLASSICS])
+@pytest.mark.parametrize("name", GAMES + CLASSICS)
 def test_the_champion_has_values_and_a_belief(name):
     outputs = trickgym.load_agent("champion", name).outputs_batch(trickgym.make_batch(name, 2, 0).reset().observation)
     assert {*outputs} == {"logits", "values", "belief"}
@@ -112,7 +115,7 @@ def test_a_run_resumes_with_the_champion_that_it_began_with(tmp_path):
     """The first release noted no versions, and its bare name meant the first champion."""
     small = {"ppo": {"tables": 8, "rollout_steps": 16}, "threads": 1, "score_against": [], "progress": False}
     run = train("okinawa_pots", against={"champion": 1}, steps=1, out=tmp_path, **small)
-    assert train(tmp_path, resume=True, steps=256, progress=False).config.pinned("champion") == "champion-v1"
+    assert train(tmp_path, resume=True, steps=256, progress=False).config.pinned("champion") == "champion-v2"
     released = read_config({key: own for key, own in run.config.stored().items() if key != "agent_versions"})
     resumed = resumed_config(released, "okinawa_pots", {"against": "champion"}, False)
     assert opponents(resumed, "train", False)["champion"].name == "champion-v0"

@@ -90,6 +90,11 @@ def test_only_an_expert_with_a_belief_tries_the_moves_that_its_champion_rules_ou
     assert (least < 1e-6) == tries_them
 
 
+@every_game
+def test_the_expert_draws_its_worlds_by_the_belief_except_where_that_misleads_it(name):
+    assert (trickgym.load_agent("expert", name).belief is None) == (name == "okinawa_pots")
+
+
 def test_the_champions_belief_is_nearer_the_truth_than_uniform_worlds():
     expert, hits = trickgym.load_agent("expert:32", "euchre", 0), np.zeros(2)
     for seed, (observation, batch) in enumerate(decisions(expert.policy, 300)):
@@ -142,7 +147,7 @@ def test_the_experts_moves_depend_on_its_seed_and_not_on_its_threads(name):
         expert = trickgym.load_agent("expert:16", name, 5)
         expert.threads = threads
         moves.append(expert.act_batch(*arrays))
-    assert expert.name == ("expert-v0:16" if name == "okinawa_pots" else "expert-v1:16")
+    assert expert.name == "expert-v1:16"
     assert (moves[0] == moves[1]).all()
     assert arrays[1][np.arange(24), moves[0]].all()
 

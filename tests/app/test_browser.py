@@ -504,7 +504,7 @@ def test_a_name_that_fits_its_seat_is_not_cut(page, address):
         assert page.locator(".who").evaluate_all(
             "names => names.every((own) => own.scrollWidth <= own.clientWidth && own.offsetHeight < 20)"
         )
-    expect(page.locator(".who")).to_have_text(["champion-v1"] * 3)
+    expect(page.locator(".who")).to_have_text(["champion-v2"] * 3)
 
 
 def test_a_fold_that_ends_the_game_says_so_and_waits_to_be_confirmed(page, address):

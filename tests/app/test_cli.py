@@ -9,7 +9,7 @@ from trickgym_app.cli import main
 def test_train_leaves_a_policy_and_ends_with_a_table(tmp_path, capsys):
     assert main(["train", "okinawa_pots", "--steps", "1", "--players", "2", "--seed", "3", "--out", str(tmp_path)]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert [line.split()[0] for line in lines if " to " in line] == ["random-v0", "rule-v0", "champion-v1"]
+    assert [line.split()[0] for line in lines if " to " in line] == ["random-v0", "rule-v0", "champion-v2"]
     assert (
         trickgym.load_agent(tmp_path / "policy.safetensors", "okinawa_pots", players=2).checkpoint.training["steps"] > 0
     )

@@ -16,6 +16,7 @@ from trickgym.agents.shipped import knows, load_shipped
 from trickgym.core.game import Game
 from trickgym.support.errors import warn
 
+MISLED_BY_BELIEF = "okinawa_pots"  # where worlds drawn by the champion's belief make the search weaker than none
 WITHDRAWN = {"search-v0": ("search-v1", "it lost a card in many of the worlds that it searched")}  # successor and cause
 
 
@@ -113,7 +114,8 @@ def _expert(version: int, champion: str) -> BuiltIn:
     def make(wanted: Request) -> expert.Searcher:
         policy = load_shipped(champion, wanted.game, 0, False, wanted.any_options)
         worlds = expert.DEFAULT_WORLDS if wanted.effort is None else wanted.effort
-        belief = policy if (checkpoint := policy.runner.checkpoint) and "belief" in checkpoint.graph else None
+        checkpoint, is_sound = policy.runner.checkpoint, wanted.game.name != MISLED_BY_BELIEF
+        belief = policy if is_sound and checkpoint and "belief" in checkpoint.graph else None
         return expert.Searcher(f"expert-v{version}", policy, wanted.seed, worlds, belief, broad=belief is not None)
 
     return BuiltIn("expert", version, make, partial(knows, champion), takes_effort=True)

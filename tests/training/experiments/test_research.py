@@ -22,9 +22,9 @@ def test_an_exploiter_also_starts_from_the_agents_weights_and_is_chosen_on_other
     found = exploit(
         "okinawa_pots", "champion", steps=4_000, deals=500, checks=1, ppo=SMALL, out=tmp_path, progress=False
     )
-    assert (found.start, found.run.folder) == ("champion-v1", tmp_path / "warm-start")
-    assert found.trials["champion-v1"].low > found.trials["nothing"].high
-    assert found.gain.seed != found.trials["nothing"].seed == found.trials["champion-v1"].seed
+    assert (found.start, found.run.folder) == ("champion-v2", tmp_path / "warm-start")
+    assert found.trials["champion-v2"].low > found.trials["nothing"].high
+    assert found.gain.seed != found.trials["nothing"].seed == found.trials["champion-v2"].seed
 
 
 def test_the_exploit_command(tmp_path, capsys):
