@@ -87,7 +87,7 @@ def test_the_value_of_action_values_is_the_best_legal_one(tmp_path):
     assert agent.values_batch(observations[:0]).shape == (0,)
 
 
-@pytest.mark.parametrize("agent", ["champion", "rule", "expert", "policy-1.onnx", "run-1", "run-2"])
+@pytest.mark.parametrize("agent", ["champion-v1", "rule", "expert", "policy-1.onnx", "run-1", "run-2"])
 def test_older_files_and_other_agents_say_that_they_have_no_values(agent):
     source = path if (path := ROOT / "tests/golden" / agent).exists() else agent
     with pytest.raises(trickgym.TrickgymError, match="has no values"):
@@ -95,13 +95,14 @@ def test_older_files_and_other_agents_say_that_they_have_no_values(agent):
 
 
 @pytest.mark.parametrize("reward", ["raw", "win"])
-def test_a_champion_comes_back_as_a_module_that_plays_the_same(reward, tmp_path):
-    module, (observations, masks, _) = load_network("champion", POTS, reward=reward), positions()
-    champion = trickgym.load_agent("champion", POTS, reward=reward)
+@pytest.mark.parametrize(("name", "values"), [("champion-v1", False), ("champion-v2", True)])
+def test_a_champion_comes_back_as_a_module_that_plays_the_same(name, values, reward, tmp_path):
+    module, (observations, masks, _) = load_network(name, POTS, reward=reward), positions()
+    champion = trickgym.load_agent(name, POTS, reward=reward)
     assert type(module) is SuitNetwork and not module.training
     found = module(torch.tensor(observations).float())[0].masked_fill(torch.tensor(masks) == 0, -torch.inf).softmax(1)
     np.testing.assert_allclose(found.detach(), champion.probabilities_batch(observations, masks), atol=1e-5)
-    save_agent(module, path := tmp_path / "again.safetensors", POTS)
+    save_agent(module, path := tmp_path / "again.safetensors", POTS, values=values)
     assert trickgym.load_agent(path, POTS).fingerprint == champion.fingerprint
 
 

@@ -126,9 +126,23 @@ def test_a_folder_of_seeds_outlasts_the_version_of_its_shipped_config(recipe, tm
     assert train(tmp_path / "seed-1", resume=True, progress=False).config.version == 1
 
 
+@pytest.mark.parametrize("algo", ["ppo", "mmd"])
+def test_stored_work_outlasts_a_new_search_of_its_recipe(algo, tmp_path):
+    recipe = f"configs/okinawa_{algo}.toml"
+    small = {key.replace("ppo", algo): own for key, own in SMALL.items()}
+    first = train(recipe, version=1, out=tmp_path / "seed-0", **small).config
+    assert differences(first, load_config(recipe), free=("steps", "threads", "checks", "score_against"))
+    again = train(recipe, out=tmp_path / "seed-0", resume=True, **small).config
+    assert (getattr(again, algo), again.network) == (getattr(first, algo), first.network)
+    with pytest.raises(trickgym.TrickgymError, match="relative_ranks was False"):
+        train("okinawa", algo=algo, out=tmp_path / "seed-0", resume=True, network={"relative_ranks": True}, **small)
+    assert len(train_seeds(recipe, 2, tmp_path, deals=2, **small)) == 2
+
+
 def test_stored_work_outlasts_a_key_that_its_shipped_file_has_gained(tmp_path, monkeypatch):
     stored = read_config(load_config("configs/okinawa_ppo.toml", version=1).stored())
-    assert not differences(stored, load_config("configs/okinawa_ppo.toml"))
+    same = read_config(load_config("configs/chamberlain_ppo.toml", version=1).stored())
+    assert not differences(same, load_config("configs/chamberlain_ppo.toml"))
     gained = pinned(1)["okinawa_ppo"]["ppo"] | {"whole_table": True}
     versions = shutil.copytree(VERSIONS, tmp_path / "versions")
     (versions / f"{VERSION}.json").write_text(json.dumps(pinned(VERSION) | {"okinawa_ppo": {"ppo": gained}}))

@@ -15,7 +15,7 @@ from trickgym.networks.graph import declared_inputs
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, known_keys, tidy, unknown, warn
 from trickgym_training.algorithms import registry
-from trickgym_training.common.settings import as_meant, inside, naming_faults
+from trickgym_training.common.settings import as_meant, naming_faults
 from trickgym_training.runs.changes import changed
 from trickgym_training.runs.config import VERSION, Config, listed, validate
 
@@ -89,9 +89,13 @@ def defaults_taken(config: Config) -> str | None:
 def retunings(section: str, version: int, given: set[str]) -> Iterator[dict[str, tuple[Any, Any]]]:
     """Each shipped file's changes since that version, with both values. A new key counts if all its keys are given."""
     then, now = (json.loads((VERSIONS / f"{own}.json").read_bytes()) for own in (version, VERSION))
-    for old, new in ((then[name].get(section, {}), now[name].get(section, {})) for name in then.keys() & now.keys()):
-        keys = old | new if new.keys() <= inside(section, given) else old
-        yield {f"{section}.{key}": (old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)}
+    for name in then.keys() & now.keys():
+        old, new = (
+            {f"{table}.{key}": value for table in (section, "network") for key, value in own.get(table, {}).items()}
+            for own in (then[name], now[name])
+        )
+        keys = old | new if new.keys() <= given else old
+        yield {key: (old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)}
 
 
 def _recipe_name(game: object, algo: str | None, version: object, searched: bool = False) -> str | None:

@@ -176,8 +176,8 @@ class Searcher(BatchAgent):
         ranks_moves = np.count_nonzero(prior) > 1  # a bot gives only its own move
         if ranks_moves and not worth_searching(self.game, view):
             return order[:1]
-        order = order[(np.bincount(kinds, prior)[kinds] >= self.unlikely)[order] | (is_usual[order] & (not ranks_moves))]
-        order = order[mask[order] != 0]
+        is_tried = (np.bincount(kinds, prior)[kinds] >= self.unlikely) | (is_usual & (not ranks_moves))
+        order = order[(is_tried & (mask != 0))[order]]
         return order[np.sort(np.unique(kinds[order], return_index=True)[1])][: MOST_MOVES if ranks_moves else None]
 
     def _view(self, observation: Rows, mask: Rows) -> States:
