@@ -11,13 +11,15 @@ import pytest
 
 import trickgym
 import trickgym_training
-from helpers import GAMES, GOLDEN, every_game, unpack_tensors
+from helpers import CLASSICS, GAMES, GOLDEN, every_game, unpack_tensors
 from trickgym.support import files
 from trickgym_app.cli import main
 from trickgym_training import load_config, protocol_config, train, train_seeds
 
 AGENTS = ("random-v0", "rule-v0", "search-v1:64", "champion-v0")
 LADDER = ("beginner-v0", "casual-v0", "champion-v1", "expert-v0:8")
+NEWER = dict.fromkeys(GAMES, ("champion-v2", "expert-v1:8"))
+NEWER |= dict.fromkeys(CLASSICS, ("rule-v0", "search-v1:8", *LADDER))
 MATCH = {"game": "okinawa_pots-v0", "agent": "rule-v0", "opponent": "random-v0", "deals": 4, "seed": 1}
 PARTNERS = MATCH | {"game": "okinawa-v0", "partner": "random-v0"}
 HEADS_UP = MATCH | {"game": "kuhn-v0", "deals": 8}
@@ -59,7 +61,7 @@ def stored(name):
     return json.loads((GOLDEN / name).read_text(encoding="utf-8"))
 
 
-@every_game
+@pytest.mark.parametrize("name", GAMES + CLASSICS)
 def test_the_transcripts(name):
     assert transcript(name) == (GOLDEN / f"{name}-v0.txt").read_text()
 
@@ -97,10 +99,10 @@ def test_seeds_that_were_scored_against_the_withdrawn_search_keep_none_of_those_
     assert "search-v0 is withdrawn" in caplog.text
 
 
-def ladder_choices(name):
+def ladder_choices(name, agents=LADDER):
     return {
         f"{agent} in {name}-v0, for {reward}": choices(agent, name, reward=reward)
-        for agent in LADDER
+        for agent in agents
         for reward in ("points", "win")
     }
 
@@ -109,6 +111,11 @@ def ladder_choices(name):
 def test_the_ladders_moves(name):
     """The later file replaces those entries of the earlier one that no release has played."""
     assert ladder_choices(name).items() <= (stored("agents-v0c.json") | stored("agents-v0d.json")).items()
+
+
+@pytest.mark.parametrize("name", NEWER)
+def test_the_moves_of_the_classics_agents_and_of_the_second_champion(name):
+    assert ladder_choices(name, NEWER[name]).items() <= stored("agents-v2.json").items()
 
 
 def test_a_record_a_result_and_a_curve():
@@ -210,7 +217,7 @@ def test_folders_of_a_recipe_that_has_been_retuned_carry_on(tmp_path, monkeypatc
     assert [(curve.steps[-1], curve.familiar) for curve in curves] == [(100, True)] * 2
 
 
-@pytest.mark.parametrize("name", ["run-2", "run-2-mlp", "run-2-rnad", "run-2-own", "run-3"])
+@pytest.mark.parametrize("name", ["run-2", "run-2-mlp", "run-2-rnad", "run-2-own", "run-3", "run-4"])
 def test_a_run_keeps_its_weights_and_its_optimizer_and_carries_on(name, tmp_path):
     folder = shutil.copytree(GOLDEN / name, tmp_path / "run")
     old, notes = unpack_tensors((folder / "state.safetensors").read_bytes())
@@ -254,7 +261,7 @@ def write_missing():
         return "{\n" + ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in table.items()) + "\n}\n"
 
     writers = {
-        **{f"{name}-v0.txt": lambda path, name=name: path.write_text(transcript(name)) for name in GAMES},
+        **{f"{name}-v0.txt": lambda path, name=name: path.write_text(transcript(name)) for name in NEWER},
         "record-1.json": lambda path: seeded_game("okinawa_pots")[0].record().save(path),
         "result-1.json": lambda path: trickgym.evaluate(**MATCH).save(path),
         "curve-1.json": trickgym.Curve("mine", "okinawa-v0", 0, [0, 100], [-1.5, 0.25]).save,
@@ -266,6 +273,10 @@ def write_missing():
         ),
         "run-2": lambda path: small_run(path, "config-1b.toml"),
         "run-3": lambda path: small_run(path, "config-1b.toml"),
+        "run-4": lambda path: small_run(path, "config-2.toml"),
+        "agents-v2.json": lambda path: path.write_text(
+            lines({key: moves for name in NEWER for key, moves in ladder_choices(name, NEWER[name]).items()})
+        ),
         "policy-1.onnx": lambda path: trickgym_training.export_onnx(GOLDEN / "run-2", path, trusted=True),
         "result-2.json": lambda path: trickgym.evaluate(**PARTNERS).save(path),
         "curve-2.json": trickgym.Curve(

@@ -144,10 +144,6 @@ def test_its_bot_beats_random_and_search_beats_its_bot():
     assert trickgym.evaluate("spades", "search:16", "rule", deals=150).low > 0
 
 
-def test_it_deals_observes_and_pays_as_the_example_did():
-    assert transcript("spades") == (GOLDEN / "spades-v0.txt").read_text()
-
-
 def test_what_was_stored_with_the_example_loads():
     moves = json.loads((EXAMPLE / "moves.json").read_text())
     assert (choices("rule-v0", "spades"), choices(EXAMPLE / "run", "spades")) == (moves["rule"], moves["run"])

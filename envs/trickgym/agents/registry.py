@@ -16,7 +16,6 @@ from trickgym.agents.shipped import knows, load_shipped
 from trickgym.core.game import Game
 from trickgym.support.errors import warn
 
-MISLED_BY_BELIEF = "okinawa_pots"  # where worlds drawn by the champion's belief make the search weaker than none
 WITHDRAWN = {"search-v0": ("search-v1", "it lost a card in many of the worlds that it searched")}  # successor and cause
 
 
@@ -91,8 +90,9 @@ def announce_successor(name: str) -> str:
     return new
 
 
-def newest_version(name: str) -> int:
-    return max(agent.version for agent in _agents if agent.name == name)
+def has_versions(name: str) -> bool:
+    """Whether a bare name has meant more than one agent."""
+    return any(agent.version for agent in _agents if agent.name == name)
 
 
 def versioned(name: str, game: Game) -> str:
@@ -110,12 +110,13 @@ def _search(wanted: Request) -> SearchAgent:
     return SearchAgent(wanted.game, wanted.seed, DEFAULT_WORLDS if wanted.effort is None else wanted.effort)
 
 
-def _expert(version: int, champion: str) -> BuiltIn:
+def _expert(version: int, champion: str, by_belief: tuple[str, ...]) -> BuiltIn:
+    """In the games `by_belief`, the champion's belief draws the worlds, and the search is broad."""
+
     def make(wanted: Request) -> expert.Searcher:
         policy = load_shipped(champion, wanted.game, 0, False, wanted.any_options)
         worlds = expert.DEFAULT_WORLDS if wanted.effort is None else wanted.effort
-        checkpoint, is_sound = policy.runner.checkpoint, wanted.game.name != MISLED_BY_BELIEF
-        belief = policy if is_sound and checkpoint and "belief" in checkpoint.graph else None
+        belief = policy if wanted.game.name in by_belief else None
         return expert.Searcher(f"expert-v{version}", policy, wanted.seed, worlds, belief, broad=belief is not None)
 
     return BuiltIn("expert", version, make, partial(knows, champion), takes_effort=True)
@@ -131,8 +132,8 @@ def _shipped(name: str, version: int) -> BuiltIn:
     return BuiltIn(name, version, lambda wanted: load_shipped(folder, *wanted[:4]), partial(knows, folder))
 
 
-register(_expert(1, "champion-v2"))
-register(_expert(0, "champion-v1"))
+register(_expert(1, "champion-v2", ("okinawa", "chamberlain")))  # the belief made it weaker in okinawa_pots
+register(_expert(0, "champion-v1", ("hearts", "spades", "euchre", "oh_hell")))
 register(_shipped("champion", 2))
 register(_shipped("champion", 1))
 register(_shipped("champion", 0))

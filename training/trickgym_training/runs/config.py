@@ -148,7 +148,7 @@ class Config(registry.Sections, Keys):
         """The built-in agents that have several versions, and that it names with none or with a withdrawn one."""
         named = (name.partition(":")[0] for name in [self.start_from or "", *self.against, *self.score_against])
         bare = (name if agents.successor(name) == name else name.rpartition("-v")[0] for name in named)
-        return [name for name in dict.fromkeys(bare) if name in agents.names() and agents.newest_version(name)]
+        return [name for name in dict.fromkeys(bare) if agents.has_versions(name)]
 
     def pinned(self, agent: str) -> str:
         """An agent's name with the version that this run means by it."""
