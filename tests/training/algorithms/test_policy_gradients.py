@@ -40,8 +40,16 @@ def test_advantages_over_the_whole_table_follow_both_sides():
     torch.testing.assert_close(table_advantages(batch, 0.0), batch.reward + own_next - batch.value)
 
 
-@pytest.mark.parametrize(("game", "options"), [("okinawa", {"reward": "raw"}), ("chamberlain", {})])
-def test_other_seats_values_are_not_used_where_they_say_nothing_of_a_seats_own(game, options):
-    learner = learner_of(game, **options)
+@pytest.mark.parametrize(
+    ("game", "keys"),
+    [
+        ("okinawa", {"reward": "raw"}),
+        ("chamberlain", {}),
+        ("okinawa", {"ppo.symmetric_critic": True}),
+        ("okinawa", {"network": {"module": "nets:Net"}}),
+    ],
+)
+def test_other_seats_values_are_not_used_where_they_say_nothing_of_a_seats_own(game, keys):
+    learner = learner_of(game, **keys)
     batch = learner.collector.collect(learner.learner)
     assert (batch.next_seat == batch.seat)[~batch.end].all()

@@ -39,7 +39,8 @@ class PPO:
         self.average = Average(self.learner, self.settings.averaging)
         self.policy = self.average.network
         self.optimizer = setup.optimizer(self.learner)
-        whole_table = self.settings.whole_table and all(map(has_two_opposed_sides, setup.games))
+        # A blind critic's value for the next seat is what that seat makes of the move, and not what the move is worth.
+        whole_table = self.settings.whole_table and sees_hands and all(map(has_two_opposed_sides, setup.games))
         self.collector = setup.collector(hands=True, true_state=belief, whole_table=whole_table)
 
     def improve(self) -> None:
