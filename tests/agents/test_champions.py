@@ -103,7 +103,9 @@ def test_a_shipped_policy_is_what_its_recipe_makes(path):
     is_first = path.parent.name == "champion-v0"
     recipe = load_config(f"configs/{path.stem}_champion.toml" if is_first else path.with_suffix(".toml"))
     notes = Checkpoint.load(path).training
-    assert not differences(read_config(notes["config"]), recipe, free=("network", "protocol"))
+    stored = read_config(notes["config"])
+    assert not differences(stored, recipe, free=("network", "protocol"))
+    assert dict(stored.ppo) == dict(recipe.ppo)
     assert notes["steps"] >= recipe.steps
 
 
