@@ -1,6 +1,7 @@
 """The champions of the classics: under other rules, in whole games, and against OpenSpiel's ISMCTS."""
 
 import argparse
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from trickgym_app.tables import print_table
 SEED = 20_272  # used for nothing but these figures
 DEALS, GAMES = 2_000, 1_000
 ISMCTS, ISMCTS_DEALS, DEALS_A_JOB = "ismcts:10000", {"spades": 16, "euchre": 100, "oh_hell": 24}, 4
+REVERSE_SEED, REVERSE_DEALS = SEED + 1_000, {"oh_hell": 96}  # with the bot alone, a deal takes half as long
 
 # Most of these were at none of the training tables.
 OPTIONS = {
@@ -49,19 +51,24 @@ def in_whole_games(name: str) -> None:
     print(f"{name}: it wins {interval_text(result.win_interval, WINS)} of {GAMES:,} games alone against rule")
 
 
-def some_deals(name: str, seed: int) -> np.ndarray:
-    return trickgym.evaluate(name, "champion", ISMCTS, deals=DEALS_A_JOB, seed=seed, deterministic=True).values
+def some_deals(name: str, agent: str, opponent: str, seed: int) -> np.ndarray:
+    return trickgym.evaluate(name, agent, opponent, deals=DEALS_A_JOB, seed=seed, deterministic=True).values
 
 
-def against_ismcts(name: str) -> None:
+def slow_match(agent: str, opponent: str, sizes: dict[str, int], seed: int, name: str) -> None:
     """A move of the bot takes seconds, so the deals are shared among the cores."""
-    if deals := ISMCTS_DEALS.get(name):
-        jobs = [(name, SEED + first) for first in range(0, deals, DEALS_A_JOB)]
+    if deals := sizes.get(name):
+        jobs = [(name, agent, opponent, seed + first) for first in range(0, deals, DEALS_A_JOB)]
         lead = mean_interval(np.concatenate(list(on_all_cores(some_deals, jobs))))
-        print(f"{name}: {figure(lead)} points a deal alone against {ISMCTS}, over {deals} deals", flush=True)
+        print(f"{name}: {figure(lead)} points a deal for {agent} alone against {opponent}, over {deals} deals")
 
 
-PARTS = {"rule": against_rule, "wins": in_whole_games, "ismcts": against_ismcts}
+PARTS = {
+    "rule": against_rule,
+    "wins": in_whole_games,
+    "ismcts": partial(slow_match, "champion", ISMCTS, ISMCTS_DEALS, SEED),
+    "ismcts-alone": partial(slow_match, ISMCTS, "champion", REVERSE_DEALS, REVERSE_SEED),
+}
 
 
 def main() -> None:

@@ -282,6 +282,15 @@ def test_ismcts_tells_a_defenders_choice_from_its_lead():
     assert env.game.action_names[choice] in ("alone", "with partner")
 
 
+def test_ismcts_tells_apart_the_suits_that_are_named_in_euchres_second_round():
+    env = trickgym.make("euchre", history=True)
+    env.reset(seed=0)
+    for _ in range(4):
+        env.step(env.game.action_names.index("pass"))
+    seen = env.last()[0]
+    assert seen["action_mask"][trickgym.load_agent("ismcts:20000", env.game, 0).act(seen)]
+
+
 def test_one_bot_may_serve_every_move():
     bot = python_ismcts(pyspiel.load_game("euchre"), 0)
     assert trickgym.evaluate("euchre", native_bot(lambda game, seed: bot, "euchre"), deals=2).agent == "ISMCTSBot"

@@ -55,7 +55,7 @@ class NativeAgent(BatchAgent):
             raise self.game.impossible("this observation with its history and its mask")
         bot = self._new_bot(native, self._seed(), player)
         try:
-            with _in_our_worlds(bot, self._endless_states(native, observation)):
+            with _in_our_worlds(bot, native, self._endless_states(native, observation)):
                 chosen = _ask(bot, state.clone())
         except Exception as error:
             raise AgentError(f"the bot {self.name} raised {type(error).__name__}: {error}\n\n{state}") from error
@@ -89,16 +89,17 @@ class NativeAgent(BatchAgent):
 
 
 @contextmanager
-def _in_our_worlds(bot: Any, states: Iterator[Any]) -> Iterator[None]:
+def _in_our_worlds(bot: Any, native: NativeGame, states: Iterator[Any]) -> Iterator[None]:
     """Let a Python `ISMCTSBot` that has no sampler of its own search `states`.
 
-    Its keys also get the move's number. In Euchre, a defender's choice to go alone and its lead have the same string.
+    In Euchre its keys also get the trump and the move's number. OpenSpiel's string leaves out a suit that was named in
+    the second round, and is the same for a defender's choice to go alone and its lead.
     """
     if getattr(bot, "_resampler_cb", True) is not None:
         yield
         return
-    key = bot.get_state_key
-    bot.get_state_key = lambda state: (key(state), state.move_number())
+    key, is_euchre = bot.get_state_key, native.counterpart.name == "euchre"
+    bot.get_state_key = (lambda state: (key(state), state.trump_suit(), state.move_number())) if is_euchre else key
     bot.set_resampler(lambda state, player: next(states))
     try:
         yield
