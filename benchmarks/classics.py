@@ -16,7 +16,7 @@ from trickgym_app.tables import print_table
 SEED = 20_272  # used for nothing but these figures
 DEALS, GAMES = 2_000, 1_000
 ISMCTS, ISMCTS_DEALS, DEALS_A_JOB = "ismcts:10000", {"spades": 16, "euchre": 100, "oh_hell": 24}, 4
-REVERSE_SEED, REVERSE_DEALS = SEED + 1_000, {"oh_hell": 96}  # with the bot alone, a deal takes half as long
+REVERSE_SEED, REVERSE_DEALS = SEED + 1_000, {"spades": 64, "oh_hell": 96}  # where the first match is too short
 
 # Most of these were at none of the training tables.
 OPTIONS = {
