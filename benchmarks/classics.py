@@ -74,7 +74,7 @@ PARTS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*", default=CLASSICS)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["rule", "wins"])
     arguments = parser.parse_args()
     for name in arguments.games:
         for part in arguments.parts:

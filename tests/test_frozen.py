@@ -261,7 +261,7 @@ def write_missing():
         return "{\n" + ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in table.items()) + "\n}\n"
 
     writers = {
-        **{f"{name}-v0.txt": lambda path, name=name: path.write_text(transcript(name)) for name in NEWER},
+        **{f"{name}-v0.txt": lambda path, name=name: path.write_text(transcript(name)) for name in GAMES + CLASSICS},
         "record-1.json": lambda path: seeded_game("okinawa_pots")[0].record().save(path),
         "result-1.json": lambda path: trickgym.evaluate(**MATCH).save(path),
         "curve-1.json": trickgym.Curve("mine", "okinawa-v0", 0, [0, 100], [-1.5, 0.25]).save,

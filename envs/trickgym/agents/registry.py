@@ -91,7 +91,7 @@ def announce_successor(name: str) -> str:
 
 
 def has_versions(name: str) -> bool:
-    """Whether a bare name has meant more than one agent."""
+    """Whether a bare name has a version above 0, and so has meant more than one agent."""
     return any(agent.version for agent in _agents if agent.name == name)
 
 

@@ -33,6 +33,11 @@ def as_meant(value: Any) -> Any:
     return int_if_whole(value)
 
 
+def dotted(values: Mapping[str, Any], *tables: str) -> dict[str, Any]:
+    """What those tables hold, under keys such as "ppo.entropy"."""
+    return {f"{table}.{key}": value for table in tables for key, value in values.get(table, {}).items()}
+
+
 def inside(table: str, keys: Iterable[str]) -> set[str]:
     """Those of the dotted keys that are in that table, by their names there."""
     return {key.split(".")[1].strip().lower() for key in keys if key.startswith(f"{table}.")}

@@ -16,7 +16,7 @@ from trickgym.networks.checkpoint import MOST_SETTINGS
 from trickgym.support import files, imports
 from trickgym.support.errors import known_keys, tidy
 from trickgym_training.algorithms import registry
-from trickgym_training.common.settings import Section, Settings, as_meant, inside, naming_faults
+from trickgym_training.common.settings import Section, Settings, as_meant, dotted, inside, naming_faults
 from trickgym_training.networks.registry import NetworkSettings
 
 VERSION = 2  # of what a config means. It rises when a shipped config changes, and the defaults never do
@@ -106,8 +106,8 @@ class Config(registry.Sections, Keys):
     def flat(self, *, given: bool = False) -> dict[str, Any]:
         """Its plain values, or only those that the user gave, under keys such as "seed" and "ppo.entropy"."""
         values = self.model_dump(exclude=registry.SECTIONS.keys() - {self.section}, exclude_unset=given)
-        tables = {name: values.pop(name, {}) for name in ("network", self.section)}
-        return values | {f"{name}.{key}": own for name, table in tables.items() for key, own in table.items()}
+        tables = "network", self.section
+        return {key: own for key, own in values.items() if key not in tables} | dotted(values, *tables)
 
     @property
     def given(self) -> set[str]:

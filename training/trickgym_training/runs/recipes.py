@@ -15,7 +15,7 @@ from trickgym.networks.graph import declared_inputs
 from trickgym.support import files
 from trickgym.support.errors import TrickgymError, known_keys, tidy, unknown, warn
 from trickgym_training.algorithms import registry
-from trickgym_training.common.settings import as_meant, naming_faults
+from trickgym_training.common.settings import as_meant, dotted, naming_faults
 from trickgym_training.runs.changes import changed
 from trickgym_training.runs.config import VERSION, Config, listed, validate
 
@@ -90,10 +90,7 @@ def retunings(section: str, version: int, given: set[str]) -> Iterator[dict[str,
     """Each shipped file's changes since that version, with both values. A new key counts if all its keys are given."""
     then, now = (json.loads((VERSIONS / f"{own}.json").read_bytes()) for own in (version, VERSION))
     for name in then.keys() & now.keys():
-        old, new = (
-            {f"{table}.{key}": value for table in (section, "network") for key, value in own.get(table, {}).items()}
-            for own in (then[name], now[name])
-        )
+        old, new = (dotted(own[name], section, "network") for own in (then, now))
         keys = old | new if new.keys() <= given else old
         yield {key: (old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)}
 

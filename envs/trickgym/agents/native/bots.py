@@ -90,16 +90,12 @@ class NativeAgent(BatchAgent):
 
 @contextmanager
 def _in_our_worlds(bot: Any, native: NativeGame, states: Iterator[Any]) -> Iterator[None]:
-    """Let a Python `ISMCTSBot` that has no sampler of its own search `states`.
-
-    In Euchre its keys also get the trump and the move's number. OpenSpiel's string leaves out a suit that was named in
-    the second round, and is the same for a defender's choice to go alone and its lead.
-    """
+    """Let a Python `ISMCTSBot` that has no sampler of its own search `states`, with keys that tell them apart."""
     if getattr(bot, "_resampler_cb", True) is not None:
         yield
         return
-    key, is_euchre = bot.get_state_key, native.counterpart.name == "euchre"
-    bot.get_state_key = (lambda state: (key(state), state.trump_suit(), state.move_number())) if is_euchre else key
+    key, omitted = bot.get_state_key, native.counterpart.omitted
+    bot.get_state_key = lambda state: (key(state), *(getattr(state, method)() for method in omitted))
     bot.set_resampler(lambda state, player: next(states))
     try:
         yield

@@ -24,12 +24,14 @@ class Counterpart(NamedTuple):
     draws: tuple[str, ...] = ()  # the members that chance draws before the cards; with no dealer, player 0 is eldest
     dealer_first: bool = False  # whether the dealer gets the first card, and not player 0
     calls_follow_cards: bool = True  # or else their numbers start at 0 too
+    omitted: tuple[str, ...] = ()  # a state's methods for what its information string leaves out
 
 
 COUNTERPARTS = {
     "hearts-v0": Counterpart("hearts", "CDHS", ("pass_direction",)),
     "spades-v0": Counterpart("spades", ""),
-    "euchre-v0": Counterpart("euchre", "CDHS", ("dealer",), dealer_first=True),
+    # Euchre's string lacks a suit named in the second round, and is the same for a lone defender's choice and its lead.
+    "euchre-v0": Counterpart("euchre", "CDHS", ("dealer",), dealer_first=True, omitted=("trump_suit", "move_number")),
     "oh_hell-v0": Counterpart("oh_hell", "CDSH", ("num_tricks", "dealer")),
     "kuhn-v0": Counterpart("kuhn_poker", "C", calls_follow_cards=False),
     "leduc-v0": Counterpart("leduc_poker", "CD", calls_follow_cards=False),
