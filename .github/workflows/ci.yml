@@ -14,7 +14,7 @@ jobs:
     timeout-minutes: 30
     strategy:
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
     container: python:${{ matrix.python }}-bookworm
     steps:
       - uses: actions/checkout@v4

@@ -49,10 +49,20 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--option", action="append", default=[], type=assignment, metavar="NAME=VALUE", help=about)
 
 
+class _Switch(argparse.Action):
+    """`--NAME` and `--no-NAME`. `BooleanOptionalAction` misreads a name that itself begins with "no"."""
+
+    def __init__(self, option_strings: list[str], **rest: Any) -> None:
+        super().__init__([*option_strings, option_strings[0].replace("--", "--no-", 1)], nargs=0, **rest)
+
+    def __call__(self, parser: object, namespace: object, values: object, option_string: str | None = None) -> None:
+        setattr(namespace, self.dest, option_string == self.option_strings[0])
+
+
 def kind_of(option: Option) -> dict[str, Any]:
     """How argparse reads its values."""
     if isinstance(option.default, bool):
-        return {"action": argparse.BooleanOptionalAction}
+        return {"action": _Switch}
     return {"metavar": "|".join(option.words)} if option.words else {"type": int, "metavar": "N"}
 
 

@@ -3,7 +3,8 @@ import json
 import pytest
 
 import trickgym
-from trickgym_app.cli import main
+from trickgym_app.cli import main, make_parser
+from trickgym_app.flags import rule_options
 
 
 def test_train_leaves_a_policy_and_ends_with_a_table(tmp_path, capsys):
@@ -23,6 +24,11 @@ def test_eval_prints_the_librarys_figures(capsys):
     assert (printed["mean"], printed["low"], printed["high"]) == (result.mean, result.low, result.high)
     assert main(command) == 0
     assert f"{result.low:+.2f} to {result.high:+.2f}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("flag", "value"), [("--no-pts-on-first-trick", True), ("--no-no-pts-on-first-trick", False)])
+def test_an_option_whose_name_begins_with_no_is_set_by_its_own_flag(flag, value):
+    assert rule_options(make_parser().parse_args(["eval", "hearts", "rule", flag])) == {"no_pts_on_first_trick": value}
 
 
 def test_json_stays_clean_when_an_agent_prints(tmp_path, monkeypatch, capsys):
