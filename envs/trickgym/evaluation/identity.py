@@ -115,6 +115,7 @@ class _UsersWalk(Walk):
         kind = type(value)
         if isinstance(value, type):
             own = {name: member for name, member in vars(value).items() if callable(member) or name[:2] != "__"}
+            own.pop("__annotate_func__", None)  # from Python 3.14, it reaches the number of the class's line
             return value.__bases__, self.follows(value.__module__) and own
         if kind in PARTS:
             return PARTS[kind](value)

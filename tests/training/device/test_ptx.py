@@ -109,6 +109,7 @@ def test_maths_comes_from_libdevice(dtype, tmp_path):
     assemble(driver.loaded[0], tmp_path)
 
 
+@pytest.mark.skipif(llvm.llvm_version_info < (20,), reason="this LLVM leaves the stand-in's loop as it is")
 def test_code_that_was_optimised_for_an_arm_host_with_sve_assembles(monkeypatch, tmp_path):
     """LLVM's own vectoriser, aimed at an Arm processor with wide vectors, stands in for the host's."""
     llvm.initialize_all_targets()
