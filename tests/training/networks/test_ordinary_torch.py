@@ -271,5 +271,7 @@ def test_a_built_in_network_compiles_as_one_graph_and_gives_float32_under_autoca
     torch.testing.assert_close((logits, values), wanted, atol=0.02, rtol=0)
     (logits.sum() + values.sum()).backward(retain_graph=True)
     assert not network.has_values and not network.module.own_value.weight.grad.any()
+    if torch.__version__ < "2.11":  # which cannot go back twice through a compiled graph that writes to a buffer
+        errors = compiled(observation, hands, return_errors=True)[2]
     errors.sum().backward()
     assert network.has_values and network.module.own_value.weight.grad.any()
