@@ -55,12 +55,13 @@ def some_deals(name: str, agent: str, opponent: str, seed: int) -> np.ndarray:
     return trickgym.evaluate(name, agent, opponent, deals=DEALS_A_JOB, seed=seed, deterministic=True).values
 
 
-def slow_match(agent: str, opponent: str, sizes: dict[str, int], seed: int, name: str) -> None:
+def slow_match(alone: str, others: str, sizes: dict[str, int], seed: int, name: str) -> None:
     """A move of the bot takes seconds, so the deals are shared among the cores."""
     if deals := sizes.get(name):
-        jobs = [(name, agent, opponent, seed + first) for first in range(0, deals, DEALS_A_JOB)]
-        lead = mean_interval(np.concatenate(list(on_all_cores(some_deals, jobs))))
-        print(f"{name}: {figure(lead)} points a deal for {agent} alone against {opponent}, over {deals} deals")
+        jobs = [(name, alone, others, seed + first) for first in range(0, deals, DEALS_A_JOB)]
+        values = np.concatenate(list(on_all_cores(some_deals, jobs)))
+        lead = figure(mean_interval(values if alone == "champion" else -values))
+        print(f"{name}: the champion leads by {lead} points a deal, over {deals} deals with {alone} alone", flush=True)
 
 
 PARTS = {

@@ -33,7 +33,7 @@ def gather_curves(places: Iterable[files.PathLike], opponent: str | None = None)
         if not wanted:
             kinds = {None: CURVE_FILE, "": "curve of exploitability"}
             raise TrickgymError(f"{place} holds no {kinds.get(opponent, f'curve against {opponent}')}")
-        newest = max(curve.opponent for curve in wanted.values())  # the built-in agents' versions have one digit
+        newest = max((curve.opponent for curve in wanted.values()), key=lambda name: (len(name), name))  # v10 after v9
         curves |= {path: curve for path, curve in wanted.items() if opponent is None or curve.opponent == newest}
     for method in {curve.method for curve in curves.values()}:
         curves |= _told_apart({path: curve for path, curve in curves.items() if curve.method == method})
