@@ -197,8 +197,12 @@ def test_suit_policy_refuses_what_it_has_no_use_for_and_still_loads_alone(tmp_pa
             MaskablePPO(SuitPolicy, tables(), policy_kwargs=unused)
     MaskablePPO(SuitPolicy, tables(), policy_kwargs={"suit_width": 8}).policy.save(tmp_path / "policy.pt")
     assert SuitPolicy.load(tmp_path / "policy.pt").mlp_extractor.network.layers.shape.suit_width == 8
-    with pytest.raises(trickgym.TrickgymError, match="algo sb3 has no thinning"):
-        train(POTS, algo="sb3", ppo={"thinning": 1}, out=tmp_path / "run")
+
+
+@pytest.mark.parametrize(("key", "value"), [("thinning", 1), ("belief_weight", 0.1), ("whole_table", True)])
+def test_sb3_refuses_a_setting_that_it_lacks(key, value, tmp_path):
+    with pytest.raises(trickgym.TrickgymError, match=f"algo sb3 has no {key}"):
+        train(POTS, algo="sb3", ppo={key: value}, steps=1, out=tmp_path / "run")
 
 
 def test_each_table_gets_its_own_reset_options():

@@ -37,7 +37,15 @@ class SelfPlay:
     SB3's tables cannot be saved, so they and the pool start again after each save.
     """
 
-    fixed_settings: ClassVar = {"call_entropy": 1, "thinning": 0, "averaging": 0, "optimizer": "adam", "momentum": 0.9}
+    fixed_settings: ClassVar = {
+        "call_entropy": 1,
+        "thinning": 0,
+        "averaging": 0,
+        "optimizer": "adam",
+        "momentum": 0.9,
+        "belief_weight": 0,
+        "whole_table": False,
+    }
 
     def __init__(self, setup: Setup) -> None:
         _check(setup)
