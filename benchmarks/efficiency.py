@@ -110,15 +110,15 @@ def with_order():
     return "okinawa_in_order", judge
 
 
-SEARCHED = {"version": 1}  # the winner of the random search
+BASE = {"version": 1}
 TABLE, LONGER = {"mmd.whole_table": True}, {"mmd.tables": 512, "mmd.rollout_steps": 24}
 CHANGES = {
-    "searched": SEARCHED,
-    "searched, whole table": SEARCHED | TABLE,
-    "searched, no thinning": SEARCHED | {"mmd.thinning": 0},
-    "searched, one-deal games": SEARCHED | {"max_deals": 1},
-    "searched, 512 tables of 24 steps": SEARCHED | LONGER,
-    "searched, whole table, 512 tables of 24 steps": SEARCHED | TABLE | LONGER,
+    "base": BASE,
+    "base, whole table": BASE | TABLE,
+    "base, no thinning": BASE | {"mmd.thinning": 0},
+    "base, one-deal games": BASE | {"max_deals": 1},
+    "base, 512 tables of 24 steps": BASE | LONGER,
+    "base, whole table, 512 tables of 24 steps": BASE | TABLE | LONGER,
     "recipe, no relative ranks": {"network.relative_ranks": False},
     "recipe": {},
     "recipe, belief": {"mmd.belief_weight": 0.3},

@@ -8,7 +8,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-RELEASE = "0d95721"
+RELEASE = "8f80599"
 CHECKOUT = Path(__file__).resolve().parent.parent
 
 

@@ -141,7 +141,8 @@ def add_recipe(parser: argparse.ArgumentParser, fine_tunes: bool = True) -> None
     parser.add_argument("recipe", metavar="GAME|CONFIG", help=f"{', '.join(trickgym.GAMES)} or a TOML file")
     parser.add_argument("--steps", type=int, metavar="N", help="stop after this many decisions")
     parser.add_argument("--seed", type=int, help="decides the first weights and the cards")
-    parser.add_argument("--threads", type=int, metavar="N", help="the most cores to use (default: all)")
+    about = "the most cores to use (default: all, but 1 under the protocol and in tune)"
+    parser.add_argument("--threads", type=int, metavar="N", help=about)
     parser.set_defaults(start_from=None)
     if fine_tunes:
         parser.add_argument("--from", dest="start_from", metavar="POLICY", help="fine-tune champion or a checkpoint")

@@ -6,7 +6,7 @@ A game is four modules, which must define these names. `help("trickgym.engine.ga
   `legal(state)`, `apply(state, action)` and `is_over(state)`.
 - `view`: `LAYOUT` and `holding(state, seat)`.
 - `bot`: `advise(state)`.
-- `text`: `describe(state)`, `describe_seat(state, seat)` and `explain(state)`.
+- `text`: `describe(state)`, `describe_seat(state, seat)`, and `explain(state)` or `account(state, seat)`.
 
 A card is its id, which is `RANKS` × suit + rank. A *set* of cards, suits, seats or calls is one integer, with the bit
 `1 << member` for each. So `a | b`, `a & b` and `a & ~b` are the union, the intersection and the difference.
