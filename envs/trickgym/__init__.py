@@ -23,7 +23,7 @@ from trickgym.records.imitation import imitation_arrays
 from trickgym.records.record import Record
 from trickgym.support.errors import AgentError, IllegalActionError, TrickgymError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "GAMES",
     "Agent",

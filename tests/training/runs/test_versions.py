@@ -16,7 +16,10 @@ from trickgym_training.runs.config import VERSION
 from trickgym_training.runs.recipes import VERSIONS
 from trickgym_training.runs.resuming import differences, read_config
 
-RELEASED = {1: "99cfa5f06366798fc7be1f175185a7c3d35b47f2deaad89250f6a8f777fbc6a8"}
+RELEASED = {
+    1: "99cfa5f06366798fc7be1f175185a7c3d35b47f2deaad89250f6a8f777fbc6a8",
+    2: "70d3c26fd33ed819186f7d0abe877f3668bd7929dbf9eb8cae8a063b9d50f3cd",
+}
 MEANINGS = json.loads((GOLDEN / "config-1-meanings.json").read_text())
 SMALL = {"steps": 1, "threads": 1, "checks": 1, "score_against": ["random"], "ppo.tables": 2, "progress": False}
 
