@@ -45,12 +45,12 @@ def _keep_for_linking(library: Any) -> None:
                 function.linkage = linkage
 
 
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 # Helpers never allocate, and are inlined so that the layouts' offsets become constants.
-HELPER_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINED_OPTIONS = HELPER_OPTIONS | {"pipeline_class": _HelperCompiler}
-KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED_OPTIONS = OPTIONS | {"_nrt": False, "forceinline": True, "pipeline_class": _HelperCompiler}
+KERNEL_OPTIONS = OPTIONS | {"nogil": True}
 
-# Code for a GPU is made from the host's, and a GPU has no vectors of unknown length, as Arm's SVE does.
+# Numba's own functions reach a GPU as the host optimised them, and a GPU has no vectors of unknown length, as SVE does.
 llvm.set_option("trickgym", "-scalable-vectorization=off")
 
 

@@ -111,13 +111,17 @@ def test_maths_comes_from_libdevice(dtype, tmp_path):
 
 @pytest.mark.skipif(llvm.llvm_version_info < (20,), reason="this LLVM leaves the stand-in's loop as it is")
 def test_code_that_was_optimised_for_an_arm_host_with_sve_assembles(monkeypatch, tmp_path):
-    """LLVM's own vectoriser, aimed at an Arm processor with wide vectors, stands in for the host's."""
+    """LLVM's own vectoriser, aimed at an Arm processor with wide vectors, stands in for the host's.
+
+    The host's optimiser still sees the functions that come with Numba, such as an array's `sum`.
+    """
     llvm.initialize_all_targets()
     machine = llvm.Target.from_triple(ARM).create_target_machine(cpu="neoverse-v1", opt=3)
     unvectorised, codes = CPUCodeLibrary.get_llvm_str, []
 
     def on_arm(library):
-        module = llvm.parse_assembly(re.sub(r'"target-(cpu|features)"="[^"]*"', "", unvectorised(library)))
+        of_the_host = r'"target-(cpu|features)"="[^"]*"|available_externally'
+        module = llvm.parse_assembly(re.sub(of_the_host, "", unvectorised(library)))
         module.triple, module.data_layout = ARM, str(machine.target_data)
         passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
         passes.getModulePassManager().run(module, passes)

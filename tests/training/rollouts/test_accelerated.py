@@ -26,7 +26,8 @@ def rollouts(name, **options):
     behaviours = algorithm.policy, EpsilonGreedy(algorithm.policy, 0.5)
     batches = [algorithm.collector.collect(*behaviours) for _ in range(3)]
     names = "table", "observation", "hands", "action", "log_prob", "reward", "next_mask", "behaviour"
-    return [[batch.advantages(0.5), *(getattr(batch, name) for name in names)] for batch in batches]
+    sums = [batch.sum_ahead(batch.reward + batch.next_value - batch.value, 0.5) for batch in batches]
+    return sums, [[getattr(batch, name) for name in names] for batch in batches]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Compiling a row kernel to PTX, the assembly language that NVIDIA's driver takes. It needs no GPU.
 
-Numba compiles the kernel's function to LLVM's intermediate code, as it does for the CPU. That is joined to an entry
-point which gives each thread one row, and LLVM emits the whole for the GPU.
+Numba compiles the kernel's function to LLVM's intermediate code, as it does a helper, so that its loops are not widened
+to the host's vectors: those of AVX-512 would overflow a thread's registers. That code is joined to an entry point which
+gives each thread one row, and LLVM optimises and emits the whole for the GPU.
 """
 
 import re
@@ -17,7 +18,7 @@ from numba.core import cgutils, types
 from numba.core.errors import NumbaError
 
 from trickgym.engine.fingerprint import fingerprint
-from trickgym.engine.jit import HELPER_OPTIONS, Compilable, RowKernel
+from trickgym.engine.jit import INLINED_OPTIONS, Compilable, RowKernel
 from trickgym.support.errors import TrickgymError, require
 from trickgym_training.device.arguments import Argument, numba_type
 
@@ -49,7 +50,7 @@ def _own_fingerprint() -> str:
 
 def _compile(kernel: RowKernel, game: Compilable | None, signature: Sequence[types.Type]) -> str:
     refusal = f"{game.name if game else kernel.function.__name__} cannot be compiled for a GPU"
-    one_row = numba.njit(**HELPER_OPTIONS, no_cpython_wrapper=True)(kernel.function)
+    one_row = numba.njit(**INLINED_OPTIONS, no_cpython_wrapper=True)(kernel.function)
     try:
         one_row.compile((types.int64, *signature))
     except NumbaError as error:
