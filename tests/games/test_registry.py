@@ -115,8 +115,8 @@ def losing_deal(state):
     ("changes", "message"),
     [
         ({"observe": peeking_observe}, "hides the cards that its seat cannot see: see hand"),
-        ({"advise": peeking_advise}, "rule bot uses only what its seat can see"),
-        ({"state_from_observation": forgetful}, "restores all that observe writes: see target"),
+        ({"advise": peeking_advise}, "rule bot uses only what the seat to move can see"),
+        ({"state_from_observation": forgetful}, "restores all that it shows: see target"),
         ({"deal": losing_deal}, "every card is in one place"),
         ({"pack": lambda state: state.no_such_member}, "does not compile"),
     ],
