@@ -67,7 +67,7 @@ def export_onnx(
                 (observations[:3].float(),),
                 input_names=[INPUT],
                 output_names=names,
-                dynamic_shapes=({0: torch.export.Dim("rows")},),
+                dynamic_shapes=({0: "rows"},),
                 dynamo=True,
                 verbose=False,
             )
