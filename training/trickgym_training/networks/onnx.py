@@ -67,7 +67,7 @@ def export_onnx(
                 (observations[:3].float(),),
                 input_names=[INPUT],
                 output_names=names,
-                dynamic_shapes=({0: "rows"},),
+                dynamic_shapes=({0: torch.export.Dim("rows", min=2)},),  # torch 2.9 sets one row apart; ONNX does not
                 dynamo=True,
                 verbose=False,
             )
